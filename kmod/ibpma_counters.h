@@ -1,0 +1,59 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Counter ids, names and wire positions, shared by the module and userspace.
+ * Ids are the bit numbers of the pma_* masks, so ids and names are ABI: only
+ * ever append.
+ */
+#ifndef IBPMA_COUNTERS_H
+#define IBPMA_COUNTERS_H
+
+/*
+ * X(id, name, PortCounters offset, width and select bit,
+ *   PortCountersExtended offset and select bit)
+ *
+ * Offsets and widths are in bits from the start of the attribute. Width 0: not
+ * in PortCounters. Every extended counter is 64 bits wide. Select bits from 16
+ * up are in CounterSelect2.
+ */
+#define IBPMA_COUNTERS(X)						\
+	X(SYMBOL_ERROR, "symbol_error", 32, 16, 0, 576, 16)		\
+	X(LINK_ERROR_RECOVERY, "link_error_recovery", 48, 8, 1, 640, 17) \
+	X(LINK_DOWNED, "link_downed", 56, 8, 2, 704, 18)		\
+	X(RCV_ERRORS, "port_rcv_errors", 64, 16, 3, 768, 19)		\
+	X(RCV_REMOTE_PHYSICAL_ERRORS, "port_rcv_remote_physical_errors", 80, 16, 4, 832, 20) \
+	X(RCV_SWITCH_RELAY_ERRORS, "port_rcv_switch_relay_errors", 96, 16, 5, 896, 21) \
+	X(XMIT_DISCARDS, "port_xmit_discards", 112, 16, 6, 960, 22)	\
+	X(XMIT_CONSTRAINT_ERRORS, "port_xmit_constraint_errors", 128, 8, 7, 1024, 23) \
+	X(RCV_CONSTRAINT_ERRORS, "port_rcv_constraint_errors", 136, 8, 8, 1088, 24) \
+	X(LOCAL_LINK_INTEGRITY_ERRORS, "local_link_integrity_errors", 152, 4, 9, 1152, 25) \
+	X(EXCESSIVE_BUFFER_OVERRUNS, "excessive_buffer_overrun_errors", 156, 4, 10, 1216, 26) \
+	X(VL15_DROPPED, "VL15_dropped", 176, 16, 11, 1280, 27)		\
+	X(XMIT_WAIT, "port_xmit_wait", 320, 32, 16, 1344, 28)		\
+	X(QP1_DROPPED, "QP1_dropped", 160, 16, 17, 1408, 29)		\
+	X(XMIT_DATA, "port_xmit_data", 192, 32, 12, 64, 0)		\
+	X(RCV_DATA, "port_rcv_data", 224, 32, 13, 128, 1)		\
+	X(XMIT_PACKETS, "port_xmit_packets", 256, 32, 14, 192, 2)	\
+	X(RCV_PACKETS, "port_rcv_packets", 288, 32, 15, 256, 3)		\
+	X(UNICAST_XMIT_PACKETS, "unicast_xmit_packets", 0, 0, 0, 320, 4) \
+	X(UNICAST_RCV_PACKETS, "unicast_rcv_packets", 0, 0, 0, 384, 5)	\
+	X(MULTICAST_XMIT_PACKETS, "multicast_xmit_packets", 0, 0, 0, 448, 6) \
+	X(MULTICAST_RCV_PACKETS, "multicast_rcv_packets", 0, 0, 0, 512, 7)
+
+#define IBPMA_COUNTER_ID(id, ...) IBPMA_##id,
+
+enum ibpma_counter_id {
+	IBPMA_COUNTERS(IBPMA_COUNTER_ID)
+	IBPMA_NUM_COUNTERS
+};
+
+/* Put before counter and lane names by the "prefixed" parameter. */
+#define IBPMA_PREFIX		"pma_"
+
+/* How far to trust the counters. The first three are masks by counter id. */
+#define IBPMA_NAME_SATURATED	"pma_saturated"
+#define IBPMA_NAME_LOSSY	"pma_lossy"
+#define IBPMA_NAME_STALE	"pma_stale"
+#define IBPMA_NAME_RESETS	"pma_resets"
+#define IBPMA_NAME_QUERY_ERRORS	"pma_query_errors"
+
+#endif /* IBPMA_COUNTERS_H */
