@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 # Tests run in milliseconds and compile in seconds.
 add_compile_options(-O0 -g1)
@@ -7,7 +8,8 @@ add_compile_options(-O0 -g1)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${IBPMA_ROOT}/kmod)
-target_compile_definitions(test_support PUBLIC IBPMA_ROOT="${IBPMA_ROOT}")
+target_compile_definitions(test_support PUBLIC
+    IBPMA_ROOT="${IBPMA_ROOT}" IBPMA_PROGRAM="${IBPMA_OUTPUT}/bin/ibpma")
 
 # A GoogleTest program, as tests/NAME in the build folder.
 function(ibpma_add_test name)

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <ibpma/counter.hpp>
+#include <ibpma/error.hpp>
+#include <ibpma/rates.hpp>
+#include <ibpma/reader.hpp>
+#include <ibpma/snapshot.hpp>
