@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "output/csv.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "model/counter_table.hpp"
+#include "model/words.hpp"
+#include "output/text.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+void append_value(std::string& /*text*/, std::monostate /*unknown*/) {}
+
+void append_value(std::string& text, bool value) {
+    text += value ? "true" : "false";
+}
+
+void append_value(std::string& text, std::uint64_t value) {
+    text += fmt::format_int(value).c_str();
+}
+
+void append_value(std::string& text, double value) {
+    fmt::format_to(std::back_inserter(text), "{}", value);
+}
+
+void append_value(std::string& text, std::string_view raw) {
+    std::string cell = printable(raw);
+    // A spreadsheet would run these as formulas.
+    if (trim(cell).find_first_of("=+-@") == 0)
+        cell.insert(0, "'");
+    if (cell.find_first_of(",;\"") == std::string::npos) {
+        text += cell;
+        return;
+    }
+    text += '"';
+    for (const char letter : cell)
+        text.append(letter == '"' ? 2 : 1, letter);
+    text += '"';
+}
+
+template <class Value>
+void append_cell(std::string& text, const Value& value) {
+    text += ',';
+    append_value(text, value);
+}
+
+Figures row_figures(const Report::Row& row) {
+    Figures figures = port_figures(*row.port);
+    const auto add = [&](Figures more) { std::ranges::move(more, std::back_inserter(figures)); };
+    if (const auto& peer = row.port->peer)
+        add({{"peer_node", peer->node},
+             {"peer_port", std::uint64_t{peer->port}},
+             {"peer_guid", peer->guid ? guid_text(*peer->guid) : ""},
+             {"peer_lid", known(peer->lid)}});
+    if (row.interval)
+        add(rate_figures(*row.interval));
+    add(row.extra);
+    return figures;
+}
+
+/// Looks first where the last one was found, since rows mostly keep to the order of the columns.
+template <class Item>
+const Item* find_from(const std::vector<Item>& items, size_t& next, const std::string& name) {
+    for (size_t tried = 0; tried < items.size(); ++tried) {
+        const size_t place = (next + tried) % items.size();
+        if (items[place].name == name) {
+            next = place + 1;
+            return &items[place];
+        }
+    }
+    return nullptr;
+}
+
+} // namespace
+
+std::string CsvWriter::heading(const Report& report) {
+    std::set<std::string, std::less<>> seen_figures;
+    std::set<std::string, std::less<>> seen_counters;
+    const auto add_figures = [&](const Report::Row& row) {
+        for (const Figure& figure : row_figures(row))
+            if (seen_figures.insert(figure.name).second)
+                figure_columns_.push_back(figure.name);
+    };
+    const auto add_counter = [&](std::string_view name) {
+        if (!seen_counters.contains(name))
+            counter_columns_.push_back(*seen_counters.emplace(name).first);
+    };
+
+    for (const PmaCounter& counter : kPmaCounters)
+        if (filter_.wants(counter.name))
+            add_counter(counter.name);
+    std::set<std::pair<bool, bool>> kinds;
+    for (const Report::Row& row : report.rows) {
+        if (kinds.emplace(row.port->remote(), row.port->peer.has_value()).second)
+            add_figures(row);
+        for (const Counter& counter : row.port->counters)
+            add_counter(counter.name);
+    }
+    if (report.rows.empty()) {
+        const PortRecord local{.device = "any"};
+        const Interval interval(nullptr, local);
+        add_figures({&local, report.with_rates ? &interval : nullptr});
+    }
+
+    std::string text = "time";
+    for (const std::string& name : figure_columns_)
+        append_cell(text, name);
+    text += ",source";
+    // EFA has a counter called rx_bytes, and columns must differ.
+    for (const std::string& name : counter_columns_)
+        append_cell(text, seen_figures.contains(name) ? "driver_" + name : name);
+    for (const Mark& mark : kMarks)
+        append_cell(text, mark.name);
+    return text + ",errors\n";
+}
+
+void CsvWriter::append_row(std::string& text, const std::string& time, const Report::Row& row) const {
+    const PortRecord& port = *row.port;
+    text += time;
+
+    const Figures figures = row_figures(row);
+    size_t next = 0;
+    for (const std::string& name : figure_columns_) {
+        text += ',';
+        if (const Figure* figure = find_from(figures, next, name))
+            std::visit([&](const auto& value) { append_value(text, value); }, figure->value);
+    }
+
+    const auto source = best_source(port);
+    append_cell(text, source ? to_string(*source) : std::string_view());
+    next = 0;
+    for (const std::string& name : counter_columns_) {
+        text += ',';
+        if (const Counter* counter = find_from(port.counters, next, name))
+            append_value(text, counter->value);
+    }
+
+    for (const Mark& mark : kMarks)
+        append_cell(text, join(marked_counters(port, mark), " "));
+    std::vector<std::string> errors;
+    for (const Problem& problem : port.errors)
+        errors.push_back(problem.what + ": " + problem.message);
+    append_cell(text, join(errors, "; "));
+    text += '\n';
+}
+
+std::string CsvWriter::text(const Report& report) {
+    std::string text = std::exchange(started_, true) ? "" : heading(report);
+    const std::string time = utc_text(report.record->time);
+    for (const Report::Row& row : report.rows)
+        append_row(text, time, row);
+    return text;
+}
+
+} // namespace ibpma::cli
