@@ -20,6 +20,7 @@ include(GNUInstallDirs)
 
 add_subdirectory(lib)
 add_subdirectory(cli)
+add_subdirectory(examples)
 
 if(IBPMA_TESTS)
     add_subdirectory(../tests tests)

@@ -16,6 +16,7 @@ set_target_properties(ibpma_internal PROPERTIES
     VISIBILITY_INLINES_HIDDEN ON)
 
 add_library(ibpma_shared SHARED $<TARGET_OBJECTS:ibpma_internal>)
+add_library(ibpma::ibpma ALIAS ibpma_shared)
 target_include_directories(ibpma_shared INTERFACE ../include)
 target_link_libraries(ibpma_shared PRIVATE PkgConfig::LIB_DEPENDENCIES Threads::Threads)
 # nodelete: a thread that waits on a hung device may outlive dlclose().

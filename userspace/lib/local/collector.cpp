@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "local/collector.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "local/device_reader.hpp"
+#include "sysfs/descriptor.hpp"
+
+namespace ibpma::local {
+
+using Outcome = Workers::Outcome;
+
+/// State that belongs to a worker for as long as it is `busy`, however long that is.
+struct Collector::Task {
+    std::atomic<bool> busy = false;
+    Progress progress;
+    std::string failure;
+
+    template <class Work>
+    void run(Work work) noexcept {
+        try {
+            failure.clear();
+            work();
+        } catch (const std::exception& error) {
+            failure = error.what();
+        }
+        busy = false;
+    }
+
+    /// Whether its job left a result.
+    bool settle(Outcome outcome) {
+        if (outcome == Outcome::not_started)
+            busy = false;
+        return outcome == Outcome::finished && failure.empty();
+    }
+
+    Problem why_unfinished(Outcome outcome) const {
+        if (outcome == Outcome::not_started)
+            return {"device", "timed out before its turn came"};
+        return {progress.current(),
+                outcome == Outcome::finished ? failure : "timed out; the read has not returned"};
+    }
+};
+
+struct Collector::InventoryTask : Task {
+    InventoryTask(std::shared_ptr<const Settings> settings, PortFilter filter)
+        : inventory(std::move(settings), std::move(filter)) {}
+
+    Inventory inventory;
+    std::shared_ptr<const DeviceList> result;
+};
+
+struct Collector::DeviceTask : Task {
+    std::optional<DeviceReader> reader;
+    std::vector<PortRecord> result;
+};
+
+Collector::Collector(const Options& options, Extras extras)
+    : settings_(std::make_shared<Settings>(options, std::move(extras))),
+      inventory_(
+          std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
+      list_(std::make_shared<DeviceList>()) {
+    std::vector<Problem> reported_by_snapshots;
+    refresh_list(Clock::now() + settings_->timeout, reported_by_snapshots);
+    if (!list_->unmatched.empty()) {
+        const Problem& first = list_->errors.empty() ? list_->unmatched.front() : list_->errors.front();
+        throw Error(std::errc::no_such_device, first.what + ": " + first.message);
+    }
+}
+
+void Collector::refresh_list(Clock::time_point deadline, std::vector<Problem>& errors) {
+    sysfs::Descriptor::refresh_budget();
+    Outcome outcome = Outcome::abandoned;
+    if (!inventory_->busy.exchange(true)) {
+        const auto job = [task = inventory_] {
+            task->run([&] { task->result = task->inventory.refresh(task->progress); });
+        };
+        outcome = workers_.run({job}, deadline).front();
+    }
+    if (inventory_->settle(outcome))
+        list_ = inventory_->result;
+    else
+        errors.push_back(inventory_->why_unfinished(outcome));
+}
+
+std::vector<std::shared_ptr<Collector::DeviceTask>> Collector::tasks_for_list() {
+    std::vector<std::shared_ptr<DeviceTask>> tasks;
+    decltype(devices_) kept;
+    for (const Device& device : list_->devices) {
+        // By instance where there is one, so that a hung device is not asked again under a new name.
+        const std::pair key(device.instance, device.instance == Instance{} ? device.name : "");
+        auto known = devices_.extract(key);
+        tasks.push_back(known ? std::move(known.mapped()) : std::make_shared<DeviceTask>());
+        kept.emplace(key, tasks.back());
+    }
+    for (auto& [key, task] : devices_)
+        if (task->busy)
+            kept.emplace(key, std::move(task));
+    devices_ = std::move(kept);
+    return tasks;
+}
+
+std::vector<PortName> Collector::ports() {
+    std::vector<Problem> reported_by_snapshots;
+    refresh_list(Clock::now() + settings_->timeout, reported_by_snapshots);
+    std::vector<PortName> names;
+    for (const Device& device : list_->devices)
+        for (const unsigned port : device.ports)
+            names.push_back({device.name, port});
+    return names;
+}
+
+Record Collector::snapshot(std::chrono::milliseconds sooner) {
+    const Clock::time_point start = Clock::now();
+    const Clock::duration timeout = std::min(settings_->timeout, sooner);
+    Record record{std::chrono::system_clock::now()};
+    // Half, so that the devices already known still have time if the listing hangs.
+    refresh_list(start + timeout / 2, record.errors);
+    for (const auto* problems : {&list_->errors, &list_->portless, &list_->unmatched})
+        record.errors.insert(record.errors.end(), problems->begin(), problems->end());
+
+    const std::vector<std::shared_ptr<DeviceTask>> tasks = tasks_for_list();
+    std::vector<std::function<void()>> jobs;
+    std::vector<std::optional<size_t>> job_of(tasks.size());
+    for (size_t place = 0; place < tasks.size(); ++place) {
+        if (tasks[place]->busy.exchange(true))
+            continue;
+        job_of[place] = jobs.size();
+        jobs.emplace_back([task = tasks[place], settings = settings_, list = list_, place] {
+            task->run([&] {
+                if (!task->reader || task->reader->device() != list->devices[place])
+                    task->reader.emplace(settings, list->devices[place]);
+                task->result = task->reader->read(*list, task->progress);
+            });
+        });
+    }
+    const std::vector<Outcome> outcomes = workers_.run(std::move(jobs), start + timeout);
+
+    record.ports.reserve(tasks.size());
+    for (size_t place = 0; place < tasks.size(); ++place) {
+        DeviceTask& task = *tasks[place];
+        const Outcome outcome = job_of[place] ? outcomes[*job_of[place]] : Outcome::abandoned;
+        if (task.settle(outcome)) {
+            std::ranges::move(std::exchange(task.result, {}), std::back_inserter(record.ports));
+            continue;
+        }
+        for (const unsigned number : list_->devices[place].ports) {
+            PortRecord& port = record.ports.emplace_back(blank_record(list_->devices[place], number));
+            port.errors.push_back(task.why_unfinished(outcome));
+            port.unreadable = true;
+            port.device_time = timeout;
+        }
+    }
+    return record;
+}
+
+bool Collector::has_abandoned_read() const {
+    return inventory_->busy ||
+           std::ranges::any_of(devices_, [](const auto& entry) { return entry.second->busy.load(); });
+}
+
+} // namespace ibpma::local

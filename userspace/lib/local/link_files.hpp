@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "local/device.hpp"
+#include "netlink/parse.hpp"
+#include "sysfs/file.hpp"
+#include "sysfs/parse.hpp"
+
+namespace ibpma::local {
+
+/// What a port is, as against what it has counted: state, rate, link layer, GUID and netdev.
+class LinkFiles {
+public:
+    /// The device must outlive it.
+    LinkFiles(const Device& device, unsigned port, std::string port_folder);
+
+    /// For when something on the host has changed.
+    void reopen();
+
+    /// Takes from the netlink reply, if there is one, what it has.
+    void read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply, PortRecord& record);
+
+private:
+    std::string find_netdev(const Attempt& attempt) const;
+    void read_rate(const Attempt& attempt, bool by_netlink, PortRecord& record);
+
+    const Device* device_;
+    unsigned port_;
+    std::string folder_;
+    sysfs::File state_;
+    sysfs::File physical_state_;
+    sysfs::File rate_;
+    sysfs::File link_layer_;
+    sysfs::File gid_;
+    std::optional<std::string> netdev_;
+
+    std::optional<sysfs::LinkRate> last_rate_;
+    std::optional<unsigned> state_at_rate_;
+    Clock::time_point rate_read_at_;
+};
+
+} // namespace ibpma::local

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "local/file_set.hpp"
+#include "model/counter_filter.hpp"
+#include "model/counter_table.hpp"
+
+namespace ibpma::local {
+
+/// One port's counters/ and counters_ext/ folders, where each file read is a query to the PMA.
+class StockFiles {
+public:
+    explicit StockFiles(const std::string& port_folder)
+        : plain_(port_folder, "counters"), extended_(port_folder, "counters_ext") {}
+
+    void list(sysfs::FolderWatch& watch, const CounterFilter& filter);
+
+    /// In two steps, so that the port's timestamp can be that of its traffic.
+    void read_traffic(const Attempt& attempt, PortRecord& record);
+    void read_rest(const Attempt& attempt, PortRecord& record);
+
+    /// Fills the record's `legacy` from counters that another source gave.
+    void copy_legacy(PortRecord& record) const;
+
+    /// Whether there is a PMA behind the files, even if it is failing.
+    bool has_pma() const;
+    bool has_plain() const { return !plain_.listing().names.empty(); }
+    bool has_extended() const { return !extended_.listing().names.empty(); }
+
+private:
+    struct Entry {
+        std::string name;
+        const PmaCounter* standard;
+        sysfs::File* plain;
+        sysfs::File* extended;
+
+        bool is_main_traffic() const { return standard && standard->is_traffic() && standard->width != 0; }
+    };
+
+    void read(const Entry& entry, const Attempt& attempt, PortRecord& record);
+    bool saturated(const Entry& entry, std::uint64_t value);
+
+    FileSet plain_;
+    FileSet extended_;
+    std::vector<Entry> entries_;
+    bool wide_traffic_ = false;
+    // Masks by counter id, of what readings have proved.
+    std::uint64_t seen_wide_ = 0;
+    std::uint64_t extended_counts_ = 0;
+};
+
+} // namespace ibpma::local
