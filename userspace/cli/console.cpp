@@ -5,6 +5,8 @@
 #include <cstdio>
 #include <system_error>
 
+#include <ibpma/error.hpp>
+
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -16,6 +18,18 @@ void print(std::string_view text) {
 
 void tell(std::string_view message) {
     std::fprintf(stderr, "ibpma: %s\n", printable(message).c_str());
+}
+
+int report_failure(const std::function<int()>& work) {
+    try {
+        return work();
+    } catch (const Error& error) {
+        tell(error.what());
+        return error.code() == std::errc::invalid_argument ? kUsage : kFailure;
+    } catch (const std::exception& error) {
+        tell(error.what());
+        return kFailure;
+    }
 }
 
 } // namespace ibpma::cli

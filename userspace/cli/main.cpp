@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include <ibpma/error.hpp>
-
 #include "commands/commands.hpp"
 #include "console.hpp"
 
@@ -25,7 +23,9 @@ Common flags: --json, --csv, --source, --sysfs-root, --exclude, --counters, --ti
 Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad usage.)";
 
 std::vector<Command> all_commands() {
-    return {};
+    return {
+        show_command(),
+    };
 }
 
 void declare(CLI::App& parser, const Flag& flag) {
@@ -110,14 +110,5 @@ int run(std::vector<std::string> words) {
 } // namespace ibpma::cli
 
 int main(int argc, char** argv) {
-    using namespace ibpma::cli;
-    try {
-        return run({argv + 1, argv + argc});
-    } catch (const ibpma::Error& error) {
-        tell(error.what());
-        return error.code() == std::errc::invalid_argument ? kUsage : kFailure;
-    } catch (const std::exception& error) {
-        tell(error.what());
-        return kFailure;
-    }
+    return ibpma::cli::report_failure([&] { return ibpma::cli::run({argv + 1, argv + argc}); });
 }
