@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * Every difference between kernels. Kbuild sets the IBPMA_HAVE_* macros from
+ * the headers, not from the version, because vendors backport.
+ */
+#ifndef IBPMA_COMPAT_H
+#define IBPMA_COMPAT_H
+
+#include <rdma/ib_verbs.h>
+
+#ifdef IBPMA_HAVE_CLASS_INTERFACE_ARG
+#define IBPMA_CLASS_INTERFACE_ARGS(dev) struct device *dev, struct class_interface *interface
+#else
+#define IBPMA_CLASS_INTERFACE_ARGS(dev) struct device *dev
+#endif
+
+/*
+ * Some kernels after 6.12 count optional counters per QP. The driver writes
+ * those at its own indexes, and ib_core would add them to the counters that we
+ * had put there.
+ */
+static inline bool ibpma_can_insert_counters(const struct ib_device *ibdev)
+{
+	return !__is_defined(IBPMA_HAVE_OPTIONAL_QP_COUNTERS) ||
+	       !ibdev->ops.modify_hw_stat || !ibdev->ops.counter_alloc_stats;
+}
+
+#endif /* IBPMA_COMPAT_H */

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/* What the module keeps for each RDMA device, from first sight to device_del(). */
+#ifndef IBPMA_DEVICE_H
+#define IBPMA_DEVICE_H
+
+#include <rdma/ib_verbs.h>
+
+#include "port.h"
+
+struct ibpma_files;
+
+/*
+ * A port's entries go into the statistics that ib_core serves as far as they
+ * can (stats.c), and the others into files of our own (files.c).
+ */
+struct ibpma_attachment {
+	struct ibpma_port *port;	/* NULL: nothing is published */
+
+	/* ib_core sees the driver's regular counters, ours, then its optional ones. */
+	unsigned int first_slot;
+	unsigned int num_slots;		/* 0: ib_core sees the driver's alone */
+	struct rdma_stat_desc *descs;
+	struct rdma_hw_stats *driver_stats;
+	struct rdma_hw_stats *placeholder;
+
+	struct ibpma_files *files;
+};
+
+struct ibpma_device {
+	struct ib_device *ibdev;
+	struct work_struct release;
+	bool wrapped;			/* ibdev->ops points here, so the module is pinned */
+	bool settled;			/* its ports have been, or will never be, probed */
+
+	struct {
+		typeof_member(struct ib_device_ops, alloc_hw_port_stats) alloc_hw_port_stats;
+		typeof_member(struct ib_device_ops, get_hw_stats) get_hw_stats;
+		typeof_member(struct ib_device_ops, modify_hw_stat) modify_hw_stat;
+		typeof_member(struct ib_device_ops, counter_alloc_stats) counter_alloc_stats;
+	} driver;
+
+	struct ibpma_attachment ports[];	/* by port number; 0 stays empty */
+};
+
+/* main.c */
+struct ibpma_device *ibpma_device_find(struct ib_device *ibdev);
+
+/* stats.c */
+int ibpma_stats_wrap(struct ibpma_device *dev);
+void ibpma_stats_unwrap(struct ibpma_device *dev);
+
+/* files.c */
+struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num);
+struct ibpma_files *ibpma_files_add(struct ibpma_port *port, unsigned int first_entry);
+void ibpma_files_remove(struct ibpma_files *files);
+
+#endif /* IBPMA_DEVICE_H */

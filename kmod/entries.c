@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+/* What a port publishes: names, their order, and each one's value. */
+#include <linux/slab.h>
+
+#include "params.h"
+#include "port.h"
+
+#define COUNTER_NAME(id, name, ...) [IBPMA_##id] = name,
+
+static const char * const counter_names[] = { IBPMA_COUNTERS(COUNTER_NAME) };
+
+static const char * const mark_names[IBPMA_NUM_MARKS] = {
+	[IBPMA_ENTRY_SATURATED] = IBPMA_NAME_SATURATED,
+	[IBPMA_ENTRY_LOSSY] = IBPMA_NAME_LOSSY,
+	[IBPMA_ENTRY_STALE] = IBPMA_NAME_STALE,
+	[IBPMA_ENTRY_RESETS] = IBPMA_NAME_RESETS,
+	[IBPMA_ENTRY_QUERY_ERRORS] = IBPMA_NAME_QUERY_ERRORS,
+};
+
+struct builder {
+	struct ibpma_port *port;
+	ibpma_name_taken_fn *taken;
+	void *context;
+};
+
+/* Returns false if the name belongs to the driver. */
+static __printf(4, 5) bool add_entry(const struct builder *builder, enum ibpma_entry_kind kind,
+				     unsigned int id, const char *format, ...)
+{
+	struct ibpma_port *port = builder->port;
+	struct ibpma_entry *entry = &port->entries[port->num_entries];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(entry->name, sizeof(entry->name), format, args);
+	va_end(args);
+	if (builder->taken(entry->name, builder->context))
+		return false;
+
+	entry->kind = kind;
+	entry->id = id;
+	port->num_entries++;
+	return true;
+}
+
+static void add_counters(const struct builder *builder, const char *prefix, u32 counters)
+{
+	unsigned int id;
+
+	ibpma_for_each_counter(id, counters)
+		if (add_entry(builder, IBPMA_ENTRY_COUNTER, id, "%s%s", prefix, counter_names[id]))
+			builder->port->published |= BIT(id);
+}
+
+static void add_lanes(const struct builder *builder, const char *prefix)
+{
+	unsigned int i, lane;
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++) {
+		const struct ibpma_lane_set *set = &builder->port->lanes.sets[i];
+
+		for (lane = 0; lane < set->count; lane++)
+			add_entry(builder, IBPMA_ENTRY_LANE, i * IBPMA_LANES_PER_SET + lane,
+				  "%s%s%u_%s", prefix, set->unit, lane, set->quantity);
+	}
+}
+
+/* The caller frees port->entries, also on failure. */
+int ibpma_entries_create(struct ibpma_port *port, u32 counters,
+			 ibpma_name_taken_fn *taken, void *context)
+{
+	const struct builder builder = { port, taken, context };
+	const char *prefix = ibpma_prefixed ? IBPMA_PREFIX : "";
+	unsigned int count = IBPMA_NUM_MARKS + hweight32(counters);
+	unsigned int i;
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++)
+		count += port->lanes.sets[i].count;
+	port->entries = kcalloc(count, sizeof(*port->entries), GFP_KERNEL);
+	if (!port->entries)
+		return -ENOMEM;
+
+	for (i = 0; i < IBPMA_NUM_MARKS; i++)
+		if (!add_entry(&builder, i, 0, "%s", mark_names[i]))
+			return -EEXIST;
+	add_counters(&builder, prefix, counters & IBPMA_TRAFFIC);
+	add_counters(&builder, prefix, counters & ~IBPMA_TRAFFIC);
+	add_lanes(&builder, prefix);
+	return 0;
+}
+
+static u64 current_value(const struct ibpma_port *port, const struct ibpma_entry *entry)
+{
+	const struct ibpma_sampler *sampler = &port->sampler;
+
+	switch (entry->kind) {
+	case IBPMA_ENTRY_SATURATED:
+		return sampler->saturated & port->published;
+	case IBPMA_ENTRY_LOSSY:
+		return sampler->lossy & port->published;
+	case IBPMA_ENTRY_STALE:
+		return sampler->stale & port->published;
+	case IBPMA_ENTRY_RESETS:
+		return port->resets;
+	case IBPMA_ENTRY_QUERY_ERRORS:
+		return sampler->pma.errors;
+	case IBPMA_ENTRY_COUNTER:
+		return sampler->totals[entry->id].value;
+	default:
+		return ibpma_lane_value(&port->lanes.sets[entry->id / IBPMA_LANES_PER_SET],
+					entry->id % IBPMA_LANES_PER_SET);
+	}
+}
+
+/* Values are copied so that a background poll cannot tear a snapshot. */
+void ibpma_entries_update(struct ibpma_port *port)
+{
+	unsigned int i;
+
+	for (i = 0; i < port->num_entries; i++)
+		port->entries[i].value = current_value(port, &port->entries[i]);
+	port->snapshot_at = jiffies;
+}

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "lanes.h"
+
+#define EVERY_OPCODE	0xff
+
+static const struct ibpma_field option_mask = { 96, 64 };
+
+static const struct lane_kind {
+	const char *unit;
+	const char *quantity;
+	struct ibpma_attr attr;
+	u8 width;
+	u8 option_bit;
+} kinds[IBPMA_LANE_SETS] = {
+	{ "vl", "xmit_wait", { "PortVLXmitWaitCounters", 0x1c }, 16, 23 },
+	{ "vl", "data", { "PortVLOpData", 0x1a, EVERY_OPCODE }, 32, 21 },
+	{ "vl", "packets", { "PortVLOpPackets", 0x19, EVERY_OPCODE }, 16, 20 },
+	{ "sl", "xmit_data", { "PortXmitDataSL", 0x36 }, 32, 55 },
+	{ "sl", "rcv_data", { "PortRcvDataSL", 0x37 }, 32, 56 },
+};
+
+static struct ibpma_field lane_field(const struct ibpma_lane_set *set, unsigned int lane)
+{
+	return (struct ibpma_field){ 32 + lane * set->width, set->width };
+}
+
+/* Returns whether a lane fell. */
+static bool accumulate(struct ibpma_lane_set *set, const u8 *data)
+{
+	unsigned int lane;
+	bool fell = false;
+
+	for (lane = 0; lane < set->count; lane++) {
+		struct ibpma_field field = lane_field(set, lane);
+
+		fell |= ibpma_total_advance(&set->totals[lane], ibpma_field_get(data, field),
+					    ibpma_field_max(field), IBPMA_FALL_RESET);
+	}
+	return fell;
+}
+
+/*
+ * Success alone does not show that an optional attribute exists. The reply must
+ * name it, and OptionMask, if the PMA has one, must list it.
+ */
+void ibpma_lanes_probe(struct ibpma_lanes *lanes, struct ibpma_pma *pma, u8 data_vls)
+{
+	static const struct ibpma_attr samples_control = {
+		.name = "PortSamplesControl",
+		.id = IBPMA_ATTR_SAMPLES_CONTROL,
+	};
+	int err = ibpma_pma_probe(pma, &samples_control);
+	u64 options = U64_MAX;
+	unsigned int i;
+
+	if (err != -EOPNOTSUPP) {
+		if (err || !pma->echoed)
+			return;
+		options = ibpma_field_get(pma->data, option_mask);
+	}
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++) {
+		const struct lane_kind *kind = &kinds[i];
+		struct ibpma_lane_set *set = &lanes->sets[i];
+
+		if (!(options & BIT_ULL(kind->option_bit)) ||
+		    ibpma_pma_probe(pma, &kind->attr) || !pma->echoed)
+			continue;
+		set->unit = kind->unit;
+		set->quantity = kind->quantity;
+		set->attr = kind->attr;
+		set->width = kind->width;
+		set->count = strcmp(kind->unit, "vl") ? IBPMA_LANES_PER_SET : data_vls;
+		accumulate(set, pma->data);
+	}
+}
+
+/* Returns whether someone has reset a lane. */
+bool ibpma_lanes_read(struct ibpma_lanes *lanes, struct ibpma_pma *pma)
+{
+	bool reset = false;
+	unsigned int i;
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++) {
+		struct ibpma_lane_set *set = &lanes->sets[i];
+
+		if (!set->count)
+			continue;
+		set->stale = !ibpma_pma_get(pma, &set->attr);
+		if (!set->stale)
+			reset |= accumulate(set, pma->data);
+	}
+	return reset;
+}
+
+u64 ibpma_lane_value(const struct ibpma_lane_set *set, unsigned int lane)
+{
+	const struct ibpma_total *total = &set->totals[lane];
+
+	if (set->stale || total->reading == ibpma_field_max(lane_field(set, lane)))
+		return IBPMA_LANE_UNKNOWN;
+	return total->value;
+}
