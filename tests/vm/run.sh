@@ -1,0 +1,104 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs a command under a test kernel in QEMU. See Documentation/simulator.rst.
+set -euo pipefail
+
+here=$(dirname "$(realpath "$0")")
+kernels=$(realpath -m "$here/../../build/kernels")
+
+fail() {
+    echo "run.sh: $1" >&2
+    exit 125
+}
+
+usage="usage: run.sh [--interactive] [--bench] [--timeout SECONDS] 6.1|6.12|debug COMMAND..."
+interactive=
+checks=slub_debug=FZP
+seconds=
+while [[ ${1-} == -* ]]; do
+    case $1 in
+    -i | --interactive) interactive=yes ;;
+    --bench) checks= ;;
+    --timeout) seconds=${2:?$usage} && shift ;;
+    *) fail "$usage" ;;
+    esac
+    shift
+done
+(($# >= 2)) || fail "$usage"
+kernel=$kernels/$1
+[[ -f $kernel/initramfs ]] || fail "no test kernel \"$1\": make guest prepares 6.1 and 6.12"
+[[ -z $interactive || -t 0 ]] || fail "--interactive needs a terminal"
+[[ -n $seconds ]] || { [[ -n $interactive ]] && seconds=0 || seconds=900; }
+release=$(ls "$kernel/lib/modules")
+command=("${@:2}")
+directory=$PWD
+
+job=$(mktemp -d "$kernels/job.XXXXXX")
+qemu_pid=
+trap '[[ -z $qemu_pid ]] || kill "$qemu_pid" 2>/dev/null; rm -rf "$job"' EXIT
+cp "$here/guest.sh" "$job"
+echo "$kernel" >"$job/kernel"
+{
+    declare -p release directory command
+    for name in PATH TERM "${!GTEST_@}" "${!IBPMA_@}"; do
+        [[ -z ${!name-} ]] || printf 'export %s=%q\n' "$name" "${!name}"
+    done
+    echo "export LANG=C.UTF-8"
+    [[ -z $interactive ]] || stty size | awk '{ print "terminal_size=\"rows " $1 " cols " $2 "\"" }'
+} >"$job/settings"
+
+machine=(qemu-system-x86_64 -nodefaults -display none -no-reboot -smp 2 -m 2G -kernel "$kernel/boot/vmlinuz-$release")
+options="console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic reboot=t"
+options+=" mitigations=off nokaslr tsc=reliable no_timer_check cryptomgr.notests"
+
+# A /dev/kvm that opens does not always run a guest. With no root to mount, a
+# kernel that does run soon panics, which ends QEMU.
+if [[ ! -f $kernels/accelerator ]]; then
+    accelerator=tcg
+    if [[ -w /dev/kvm ]] && timeout 6 "${machine[@]}" -accel kvm -cpu host -append "$options" \
+        -serial "file:$job/console" </dev/null 2>/dev/null && grep -q 'mount root' "$job/console"; then
+        accelerator=kvm
+    fi
+    echo $accelerator >"$kernels/accelerator"
+fi
+[[ $(<"$kernels/accelerator") == kvm ]] && machine+=(-accel kvm -cpu host) || machine+=(-accel tcg)
+
+machine+=(-initrd "$kernel/initramfs" -append "$options $checks" -serial "file:$job/console"
+    -virtfs "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"
+    -virtfs "local,path=${job//,/,,},mount_tag=job,security_model=none")
+
+boot() {
+    if [[ -n $interactive ]]; then
+        timeout --foreground "$seconds" "${machine[@]}" -chardev stdio,id=user,signal=off -serial chardev:user
+        return
+    fi
+    : >"$job/out"
+    : >"$job/err"
+    timeout "$seconds" "${machine[@]}" </dev/null &
+    qemu_pid=$!
+    tail -c +1 -s 0.1 --pid $qemu_pid -f "$job/err" >&2 &
+    tail -c +1 -s 0.1 --pid $qemu_pid -f "$job/out"
+    wait $!
+    wait $qemu_pid
+}
+
+# An emulated boot now and then dies before init. Nothing later is tried twice.
+for _ in 1 2 3; do
+    boot && ended=0 || ended=$?
+    qemu_pid=
+    [[ ! -e $job/booted && $ended == 0 ]] || break
+done
+
+fail_with_console() {
+    tail -n 150 "$job/console" >&2
+    fail "Linux $release: $1"
+}
+
+((ended != 124)) || fail_with_console "no result after $seconds s"
+[[ -s $job/status ]] || fail_with_console "the guest stopped without a result"
+read -r status taint <"$job/status"
+# Our modules are out of tree and unsigned; any other taint is a fault.
+if ((taint & ~(1 << 12 | 1 << 13))) || grep -qE 'BUG[: ]|WARNING:|Call Trace:' "$job/console"; then
+    fail_with_console "the kernel reported a fault"
+fi
+exit "$status"
