@@ -2,7 +2,6 @@
 #include "detach.hpp"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -21,15 +20,12 @@ int leave_behind_signal() {
 int await_child(pid_t child, const sigset_t& signals) {
     for (;;) {
         siginfo_t info{};
-        const int signal = sigwaitinfo(&signals, &info);
-        int status = 0;
-        if (signal == leave_behind_signal() && info.si_pid == child)
+        if (sigwaitinfo(&signals, &info) < 0)
+            continue;
+        if (info.si_signo == leave_behind_signal() && info.si_pid == child)
             return info.si_value.sival_int;
-        if (signal == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
-            return shell_status(status);
-        // The terminal signals the child itself.
-        if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL)
-            kill(child, signal);
+        if (const auto status = relay_to_child(child, info))
+            return *status;
     }
 }
 

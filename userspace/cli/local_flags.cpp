@@ -71,6 +71,10 @@ void check_counter_names(const std::vector<std::string>& words, const Record& re
 void tell_host_problems(const Options& options, const Record& record) {
     for (const Problem& problem : record.errors)
         tell(problem.what + ": " + problem.message);
+    tell_if_no_device(options, record);
+}
+
+void tell_if_no_device(const Options& options, const Record& record) {
     if (record.ports.empty() && record.errors.empty())
         tell(options.exclude.empty() ? "no RDMA devices found"
                                      : "no RDMA devices found, but for any excluded");

@@ -24,6 +24,8 @@ std::vector<Flag> local_flags(LocalRequest& target);
 /// error.
 void check_counter_names(const std::vector<std::string>& words, const Record& record);
 
+void tell_if_no_device(const Options& options, const Record& record);
+
 /// Tells of problems that belong to no port, or that there is no port.
 void tell_host_problems(const Options& options, const Record& record);
 

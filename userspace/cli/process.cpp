@@ -38,8 +38,14 @@ std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_po
     }
 }
 
-int shell_status(int wait_status) {
-    return WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 128 + WTERMSIG(wait_status);
+std::optional<int> relay_to_child(pid_t child, const siginfo_t& info) {
+    int status = 0;
+    if (info.si_signo == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
+        return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    // The terminal sends Ctrl-C to the child as well, but a hangup to the session leader alone.
+    if (info.si_signo != SIGCHLD && (info.si_code != SI_KERNEL || info.si_signo == SIGHUP))
+        kill(child, info.si_signo);
+    return std::nullopt;
 }
 
 void raise_descriptor_limit() {

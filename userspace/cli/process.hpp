@@ -15,12 +15,13 @@ sigset_t stop_signals();
 /// Takes one of these signals, which must be blocked, or nothing at the deadline.
 std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_point deadline);
 
-/// A wait status as a shell reports it: 128 + the signal for a process that was killed.
-int shell_status(int wait_status);
+/// For a process that stands in for its child: passes a signal on or, for SIGCHLD, gives the child's exit
+/// status as a shell would, if it has ended.
+std::optional<int> relay_to_child(pid_t child, const siginfo_t& info);
 
 /// Lets the library keep every counter file open.
 void raise_descriptor_limit();
-/// For a child, which may not be ready for large descriptors. Safe after fork().
+/// For a child, which may not be ready for large descriptors.
 void restore_descriptor_limit();
 
 } // namespace ibpma::cli

@@ -43,6 +43,14 @@ void append_value(std::string& text, std::string_view raw) {
     text += '"';
 }
 
+void append_value(std::string& text, const std::vector<Problem>& problems) {
+    std::vector<std::string> lines;
+    lines.reserve(problems.size());
+    for (const Problem& problem : problems)
+        lines.push_back(problem.what + ": " + problem.message);
+    append_value(text, join(lines, "; "));
+}
+
 template <class Value>
 void append_cell(std::string& text, const Value& value) {
     text += ',';
@@ -142,10 +150,7 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
 
     for (const Mark& mark : kMarks)
         append_cell(text, join(marked_counters(port, mark), " "));
-    std::vector<std::string> errors;
-    for (const Problem& problem : port.errors)
-        errors.push_back(problem.what + ": " + problem.message);
-    append_cell(text, join(errors, "; "));
+    append_cell(text, port.errors);
     text += '\n';
 }
 

@@ -13,7 +13,8 @@ namespace ibpma::cli {
 
 /// A named value beside a port's counters: a JSON key and a CSV column. Unknown is std::monostate.
 struct Figure {
-    using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string>;
+    using Value =
+        std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Problem>>;
 
     std::string name;
     Value value;

@@ -12,21 +12,23 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
 
-void add(Json& object, const Figures& figures) {
-    for (const Figure& figure : figures)
-        std::visit(
-            [&](const auto& value) {
-                if constexpr (!std::is_same_v<decltype(value), const std::monostate&>)
-                    object[figure.name] = value;
-            },
-            figure.value);
-}
-
 Json to_json(const std::vector<Problem>& problems) {
     Json array = Json::array();
     for (const Problem& problem : problems)
         array.push_back({{"what", problem.what}, {"message", problem.message}});
     return array;
+}
+
+void add(Json& object, const Figures& figures) {
+    for (const Figure& figure : figures)
+        std::visit(
+            [&](const auto& value) {
+                if constexpr (std::is_same_v<decltype(value), const std::vector<Problem>&>)
+                    object[figure.name] = to_json(value);
+                else if constexpr (!std::is_same_v<decltype(value), const std::monostate&>)
+                    object[figure.name] = value;
+            },
+            figure.value);
 }
 
 Json to_json(const Peer& peer) {
@@ -47,7 +49,7 @@ Json to_json(const Counter& counter, const Interval* interval) {
     object["source"] = to_string(counter.source);
     object["saturated"] = counter.saturated;
     object["stale"] = counter.stale;
-    if (from_module(counter.source)) // no other source remembers
+    if (from_module(counter.source) || counter.lossy) // no other source can vouch that it is not
         object["lossy"] = counter.lossy;
     if (interval)
         add(object, {{"increase", known(interval->increase(counter))},

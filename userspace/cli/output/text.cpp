@@ -83,6 +83,17 @@ size_t display_width(std::string_view text) {
     return width;
 }
 
+std::string clip(std::string_view text, size_t width) {
+    std::string kept;
+    size_t used = 0;
+    each_character(text, [&](std::string_view bytes, std::optional<wchar_t>) {
+        used += display_width(bytes);
+        if (used <= width)
+            kept += bytes;
+    });
+    return kept;
+}
+
 std::string human(double amount, std::string_view unit) {
     constexpr std::array<std::string_view, 8> prefixes{"", "k", "M", "G", "T", "P", "E", "Z"};
     size_t step = 0;

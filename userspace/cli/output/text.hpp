@@ -23,6 +23,9 @@ std::string valid_utf8(std::string_view text);
 /// The columns that printable text takes on a terminal.
 size_t display_width(std::string_view text);
 
+/// As much of printable text as fits in that many columns.
+std::string clip(std::string_view text, size_t width);
+
 /// Three digits and a decimal prefix: "1.23 GB", or with no unit "1.23G".
 std::string human(double amount, std::string_view unit = {});
 

@@ -10,68 +10,12 @@
 #include "model/link.hpp"
 #include "model/traffic.hpp"
 #include "model/words.hpp"
+#include "output/cells.hpp"
 #include "output/table.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
 namespace {
-
-/// Adds up counters, and says so when the sum is only a lower bound or is out of date.
-class Total {
-public:
-    void add(const Counter& counter, unsigned scale = 1) {
-        amount_ = amount_.value_or(0) + static_cast<double>(counter.value) * scale;
-        lower_bound_ = lower_bound_ || counter.saturated || counter.lossy;
-        stale_ = stale_ || counter.stale;
-    }
-
-    void miss() { lower_bound_ = true; }
-
-    std::string text(std::string_view unit = {}) const {
-        return fmt::format("{}{}{}", amount_ && lower_bound_ ? ">=" : "", human(amount_, unit),
-                           stale_ ? "?" : "");
-    }
-
-private:
-    std::optional<double> amount_;
-    bool lower_bound_ = false;
-    bool stale_ = false;
-};
-
-std::string traffic_cell(const PortRecord& port, Traffic traffic) {
-    Total total;
-    if (const auto terms = traffic_terms(port, traffic)) {
-        total.add(*terms->first, terms->scale);
-        if (terms->second)
-            total.add(*terms->second, terms->scale);
-    }
-    return total.text(counts_bytes(traffic) ? "B" : "");
-}
-
-std::string wait_cell(const PortRecord& port) {
-    Total total;
-    if (const Counter* wait = port.find(kXmitWait))
-        total.add(*wait);
-    return total.text();
-}
-
-std::string errors_cell(const PortRecord& port) {
-    Total total;
-    for (const PmaCounter& kind : kPmaCounters) {
-        if (!kind.is_error())
-            continue;
-        if (const Counter* counter = port.find(kind.name))
-            total.add(*counter);
-        else if (std::ranges::any_of(port.errors,
-                                     [&](const Problem& p) { return p.what.ends_with(kind.name); }))
-            total.miss();
-    }
-    return total.text();
-}
-
-std::string or_dash(std::string_view text) {
-    return text.empty() ? "-" : std::string(text);
-}
 
 std::string ports_table(const Record& record) {
     const bool with_peers =

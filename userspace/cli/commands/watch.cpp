@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <algorithm>
+#include <memory>
+
+#include "commands/commands.hpp"
+#include "console.hpp"
+#include "detach.hpp"
+#include "local_flags.hpp"
+#include "model/counter_table.hpp"
+#include "output/csv.hpp"
+#include "output/json.hpp"
+#include "output/rate_table.hpp"
+#include "problem_log.hpp"
+#include "process.hpp"
+#include "ticker.hpp"
+#include "values.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool has_lanes(const Record& record) {
+    return std::ranges::any_of(record.ports, [](const PortRecord& port) {
+        return std::ranges::any_of(port.counters,
+                                   [](const Counter& c) { return parse_lane(c.name).has_value(); });
+    });
+}
+
+struct Watch {
+    LocalRequest request;
+    Format format = Format::table;
+    std::chrono::nanoseconds interval = 1s;
+    std::uint64_t samples = UINT64_MAX;
+
+    RateTable::Rows rows(const Record& first) const {
+        if (!request.options.counters.empty())
+            return RateTable::Rows::counters;
+        return request.extras.lanes && has_lanes(first) ? RateTable::Rows::lanes : RateTable::Rows::ports;
+    }
+
+    int run(local::Collector& collector) const {
+        ProblemLog problems;
+        Record before = collector.snapshot();
+        // From after the first sample, which opens every file and so takes longest.
+        Ticker ticker(Clock::now(), interval);
+        check_counter_names(request.options.counters, before);
+        problems.tell_news(before);
+        tell_if_no_device(request.options, before);
+
+        CsvWriter csv{CounterFilter(request.options.counters)};
+        RateTable table(rows(before), interval % 1s != 0s);
+        const sigset_t stop = stop_signals();
+        for (std::uint64_t done = 0; done < samples && !wait_for_signal(stop, ticker.due()); ++done) {
+            Record after = collector.snapshot();
+            const std::vector<Interval> rates = intervals(before, after);
+            if (format == Format::table)
+                print(table.text(after, rates));
+            else
+                print(format == Format::json ? json_text({after, rates}) : csv.text({after, rates}));
+            problems.tell_news(after);
+            before = std::move(after);
+            ticker.advance(Clock::now());
+        }
+        return exit_status(request.options, before);
+    }
+};
+
+} // namespace
+
+Command watch_command() {
+    const auto watch = std::make_shared<Watch>();
+    Command command{"watch", "Rates, a line for each port and sample",
+                    "  ibpma watch                           every second, until Ctrl-C\n"
+                    "  ibpma watch mlx5_0 -i 10ms -n 500     five seconds in fine detail\n"
+                    "  ibpma watch --counters symbol_error   the increase of chosen counters\n"
+                    "  ibpma watch --json                    one JSON object a line"};
+    command.add({interval_flag("Time between samples, from 10ms (default: 1s)", watch->interval),
+                 {"-n,--count", Flag::Takes::value, "N", "Stop after this many samples",
+                  [watch](const std::string& value) {
+                      watch->samples = parse_count("--count", value, 1, UINT32_MAX);
+                  }}});
+    command.add(local_flags(watch->request));
+    command.add(format_flags(watch->format));
+    command.run = [watch] {
+        return run_detached(watch->request, OnStop::finish,
+                            [&](auto& collector) { return watch->run(collector); });
+    };
+    return command;
+}
+
+} // namespace ibpma::cli
