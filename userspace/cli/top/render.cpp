@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "top/render.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/counter_table.hpp"
+#include "model/link.hpp"
+#include "output/text.hpp"
+#include "top/plot.hpp"
+
+namespace ibpma::cli::top {
+namespace {
+
+constexpr size_t kRateWidth = 6;
+constexpr size_t kUseWidth = 4;
+constexpr size_t kWaitWidth = 6;
+constexpr size_t kErrorsWidth = 6;
+constexpr size_t kNoteWidth = 5;
+constexpr size_t kTallestPlot = 4;
+
+constexpr std::array<std::string_view, 17> kHelp{
+    "",
+    "  Up Down j k    choose a port; also PgUp, PgDn, Home, End",
+    "  Enter d        details of the port: lanes, errors, marks",
+    "  s              sort by name, rx, tx, wait or errors",
+    "  a              scale plots to the link or to their peak",
+    "  p Space        pause the display; sampling goes on",
+    "  ? h            this help",
+    "  q              quit",
+    "",
+    "  RX TX          bytes a second, and USE of the link's data rate",
+    "  WAIT/s         ticks a second with data to send and none sent",
+    "  ERRORS         new since top began, highlighted for 10 s",
+    "  - and ?        no rate, which is not the same as 0",
+    "  STUCK          a counter is at its hardware maximum",
+    "  STALE          a counter's last query failed",
+    "  FAIL           the port could not be read",
+    "  Press any of the keys to go back.",
+};
+
+struct Columns {
+    size_t name;
+    size_t plot;
+};
+
+Columns lay_out(const std::vector<const PortHistory*>& rows, size_t width) {
+    size_t name = 8;
+    for (const PortHistory* port : rows)
+        name = std::max(name, display_width(printable(port_label(port->latest.port()))));
+    name = std::min(name, std::max<size_t>(width / 4, 8));
+    constexpr size_t gaps = 9;
+    const size_t fixed =
+        1 + name + 2 * (kRateWidth + kUseWidth) + kWaitWidth + kErrorsWidth + kNoteWidth + gaps;
+    return {name, (width - std::min(width, fixed)) / 2};
+}
+
+std::string_view note(const PortRecord& port) {
+    if (port.unreadable)
+        return "FAIL";
+    if (std::ranges::any_of(port.counters, &Counter::saturated))
+        return "STUCK";
+    if (std::ranges::any_of(port.counters, &Counter::stale))
+        return "STALE";
+    return port.state == kStateActive ? "" : state_name(port.state);
+}
+
+std::string errors_text(const PortHistory& port) {
+    if (const std::uint64_t count = port.new_error_count())
+        return "+" + human(static_cast<double>(count));
+    return new_errors_text(port.latest.new_errors());
+}
+
+void add_port(Screen& screen, const PortHistory& port, const View& view, const Canvas& canvas,
+              Columns columns, size_t height, bool selected) {
+    const double top = plot_top(port, view, columns.plot);
+    const std::array plots{plot(port.bytes[0], top, columns.plot, height, canvas.unicode),
+                           plot(port.bytes[1], top, columns.plot, height, canvas.unicode)};
+    for (size_t row = 0; row < height; ++row) {
+        // The figures stand on the plot's base line.
+        const bool base = row + 1 == height;
+        Line& line = screen.emplace_back(canvas.line());
+        line.add(base && selected ? ">" : " ");
+        line.left(base ? port_label(port.latest.port()) : "", columns.name,
+                  base && selected ? Style::selected : Style::plain);
+        for (size_t way = 0; way < kWays.size(); ++way) {
+            const auto use = port.latest.utilization(kWays[way]);
+            line.left(plots[way][row], columns.plot, kWayStyles[way]);
+            line.right(base ? human(port.latest.per_second(kWays[way])) : "", kRateWidth);
+            line.right(!base ? "" : use ? fmt::format("{:.0f}%", *use * 100) : "-", kUseWidth);
+        }
+        if (!base)
+            continue;
+        line.right(human(port.latest.per_second(kXmitWait)), kWaitWidth);
+        line.right(errors_text(port), kErrorsWidth, port.recent_error() ? Style::alarm : Style::plain);
+        line.add(note(port.latest.port()), Style::warning);
+    }
+}
+
+void add_ports(Screen& screen, const std::vector<const PortHistory*>& rows, View& view, const Canvas& canvas,
+               size_t room) {
+    const Columns columns = lay_out(rows, canvas.width);
+    Line& heading = screen.emplace_back(canvas.line());
+    heading.left(" PORT", columns.name + 1, Style::heading);
+    for (const auto& [title, rate] : {std::pair("RECEIVE", "RX B/s"), std::pair("TRANSMIT", "TX B/s")})
+        heading.left(title, columns.plot, Style::heading)
+            .right(rate, kRateWidth, Style::heading)
+            .right("USE", kUseWidth, Style::heading);
+    heading.right("WAIT/s", kWaitWidth, Style::heading)
+        .right("ERRORS", kErrorsWidth, Style::heading)
+        .fill(Style::heading);
+
+    const size_t height = std::clamp<size_t>(room / rows.size(), 1, kTallestPlot);
+    const size_t selected = view.selected_row(rows);
+    view.page = std::min(std::max<size_t>(room / height, 1), rows.size());
+    view.first_row = std::clamp(view.first_row, selected + 1 - std::min(selected + 1, view.page), selected);
+    view.first_row = std::min(view.first_row, rows.size() - view.page);
+    for (size_t row = view.first_row; row < view.first_row + view.page; ++row)
+        add_port(screen, *rows[row], view, canvas, columns, height, row == selected);
+}
+
+Line title(const History& history, const View& view, const Canvas& canvas) {
+    const std::string stamp = utc_text(history.record().time);
+    const size_t ports = history.ports().size();
+    Line line = canvas.line();
+    line.add("ibpma top", Style::selected);
+    line.add(fmt::format("  {} UTC  {} port{}  sort: {}  scale: {}  ", stamp.substr(stamp.find('T') + 1, 8),
+                         ports, ports == 1 ? "" : "s", kOrderNames[static_cast<size_t>(view.order)],
+                         view.scale_to_peak ? "peak" : "link"));
+    return line.add(view.paused ? "PAUSED" : "", Style::alarm);
+}
+
+Line footer(const View& view, size_t ports, const Canvas& canvas) {
+    Line line = canvas.line();
+    line.add("q quit  ? help  Enter details  s sort  a scale  p pause");
+    if (!view.help && view.page < ports)
+        line.add(fmt::format("   {}-{} of {}", view.first_row + 1, view.first_row + view.page, ports));
+    return line;
+}
+
+} // namespace
+
+double plot_top(const PortHistory& port, const View& view, size_t width) {
+    const auto capacity = port.latest.port().data_bits_per_second;
+    if (capacity && !view.scale_to_peak)
+        return static_cast<double>(*capacity) / 8;
+    return std::max(recent_peak(port.bytes[0], width), recent_peak(port.bytes[1], width));
+}
+
+Screen render(const History& history, View& view, const Canvas& canvas) {
+    constexpr size_t frame = 3; // title, heading and footer
+    Screen screen{title(history, view, canvas)};
+    const std::vector<const PortHistory*> rows = view.sorted(history);
+    size_t room = canvas.height - std::min(canvas.height, frame);
+
+    if (const auto& errors = history.record().errors; !errors.empty()) {
+        screen.push_back(
+            canvas.line().add(errors.front().what + ": " + errors.front().message, Style::warning));
+        room -= std::min<size_t>(room, 1);
+    }
+    if (view.help) {
+        for (const std::string_view text : kHelp)
+            screen.push_back(canvas.line().add(text));
+    } else if (rows.empty()) {
+        screen.push_back(canvas.line().add("No RDMA devices found; waiting for one."));
+    } else {
+        Screen pane;
+        if (view.detail)
+            pane = render_detail(
+                *rows[view.selected_row(rows)], view,
+                {canvas.width, room - std::min({room, rows.size(), room / 5 + 1}), canvas.unicode});
+        add_ports(screen, rows, view, canvas, room - pane.size());
+        screen.insert(screen.end(), pane.begin(), pane.end());
+    }
+
+    if (canvas.height > 1) {
+        screen.resize(canvas.height - 1, canvas.line());
+        screen.push_back(footer(view, rows.size(), canvas));
+    }
+    screen.resize(canvas.height, canvas.line());
+    return screen;
+}
+
+} // namespace ibpma::cli::top

@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "top/history.hpp"
+
+namespace ibpma::cli::top {
+
+enum class Key : std::uint8_t {
+    up,
+    down,
+    page_up,
+    page_down,
+    home,
+    end,
+    detail,
+    sort,
+    scale,
+    pause,
+    help,
+    back,
+    quit
+};
+
+enum class Order : std::uint8_t { name, rx, tx, wait, errors };
+inline constexpr std::array<std::string_view, 5> kOrderNames{"name", "rx", "tx", "wait", "errors"};
+
+/// What the user has chosen to look at.
+struct View {
+    Order order = Order::name;
+    std::string selected; // a port's label, so that it follows the port when the order changes
+    size_t first_row = 0;
+    size_t page = 1;
+    bool detail = false;
+    bool scale_to_peak = false;
+    bool paused = false;
+    bool help = false;
+
+    std::vector<const PortHistory*> sorted(const History& history) const;
+    size_t selected_row(const std::vector<const PortHistory*>& rows) const;
+    void press(Key key, const History& history);
+};
+
+} // namespace ibpma::cli::top
