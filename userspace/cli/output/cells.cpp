@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
 #include "model/counter_table.hpp"
@@ -62,8 +61,7 @@ std::string errors_cell(const PortRecord& port) {
             continue;
         if (const Counter* counter = port.find(kind.name))
             total.add(*counter);
-        else if (std::ranges::any_of(port.errors,
-                                     [&](const Problem& p) { return p.what.ends_with(kind.name); }))
+        else if (port.failed_to_read(kind.name))
             total.miss();
     }
     return total.text();

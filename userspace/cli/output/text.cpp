@@ -96,6 +96,8 @@ std::string clip(std::string_view text, size_t width) {
 
 std::string human(double amount, std::string_view unit) {
     constexpr std::array<std::string_view, 8> prefixes{"", "k", "M", "G", "T", "P", "E", "Z"};
+    if (amount > 0 && amount < 0.005)
+        return "<" + human(0.01, unit);
     size_t step = 0;
     for (; amount >= 999.5 && step + 1 < prefixes.size(); ++step)
         amount /= 1000;

@@ -77,7 +77,8 @@ std::optional<Interval::NewErrors> Interval::new_errors() const {
             any = true;
             if (__builtin_add_overflow(errors.count, *more, &errors.count))
                 return NewErrors{UINT64_MAX, false};
-        } else if (after_->find(kind.name) || (before_ && before_->find(kind.name))) {
+        } else if (after_->find(kind.name) || after_->failed_to_read(kind.name) ||
+                   (before_ && before_->find(kind.name))) {
             errors.complete = false;
         }
     }

@@ -30,6 +30,11 @@ const Counter* PortRecord::find(std::string_view name) const {
     return found == counters.end() ? nullptr : &*found;
 }
 
+bool PortRecord::failed_to_read(std::string_view counter) const {
+    return std::ranges::any_of(errors,
+                               [&](const Problem& problem) { return problem.what.ends_with(counter); });
+}
+
 std::optional<Source> best_source(const PortRecord& port) {
     if (port.counters.empty())
         return std::nullopt;

@@ -67,6 +67,7 @@ struct PortRecord {
     Clock::duration device_time{}; // how long the whole device took
 
     const Counter* find(std::string_view name) const;
+    bool failed_to_read(std::string_view counter) const;
     bool remote() const { return device.empty(); }
 };
 

@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+#include <memory>
+
+#include "local/collector.hpp"
+#include "model/traffic.hpp"
+#include "support/sysfs_tree.hpp"
+
+namespace ibpma {
+
+inline void PrintTo(const Problem& problem, std::ostream* out) {
+    *out << problem.what << ": " << problem.message;
+}
+
+inline void PrintTo(const Counter& counter, std::ostream* out) {
+    *out << counter.name << '=' << counter.value << ' ' << to_string(counter.source)
+         << (counter.saturated ? " saturated" : "") << (counter.stale ? " stale" : "")
+         << (counter.lossy ? " lossy" : "");
+}
+
+namespace test {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+/// A made-up host, read by one long-lived collector on a clock that moves only when told.
+class Host : public testing::Test {
+protected:
+    static constexpr const char* kCounters = "mlx5_0/ports/1/counters";
+    static constexpr const char* kHwCounters = "mlx5_0/ports/1/hw_counters";
+
+    Record snapshot(Clock::duration later = 1s) {
+        *now_ = now_->load() + later;
+        if (!collector) {
+            options.sysfs_root = tree.root();
+            extras.now = [now = now_] { return now->load(); };
+            collector.emplace(options, extras);
+        }
+        return collector->snapshot();
+    }
+
+    PortRecord port(Clock::duration later = 1s) { return snapshot(later).ports.at(0); }
+
+    void add_module(const SysfsTree::Values& values) const {
+        tree.write(kHwCounters, {{"pma_saturated", 0},
+                                 {"pma_lossy", 0},
+                                 {"pma_stale", 0},
+                                 {"pma_resets", 0},
+                                 {"pma_query_errors", 0}});
+        tree.write(kHwCounters, values);
+    }
+
+    static Counter counter(const PortRecord& port, std::string_view name) {
+        const Counter* found = port.find(name);
+        return found ? *found : Counter{"absent"};
+    }
+
+    SysfsTree tree;
+    Options options;
+    local::Extras extras;
+    std::optional<local::Collector> collector;
+
+private:
+    std::shared_ptr<std::atomic<Clock::time_point>> now_ = std::make_shared<std::atomic<Clock::time_point>>();
+};
+
+} // namespace test
+} // namespace ibpma

@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// When there is a rate and when there is none, between two samples and over a job.
+#include <ibpma/ibpma.hpp>
+
+#include "api/access.hpp"
+#include "host.hpp"
+#include "job/tally.hpp"
+#include "output/cells.hpp"
+#include "ticker.hpp"
+
+namespace ibpma::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr auto none = std::nullopt;
+
+class RateRules : public Host {
+protected:
+    /// The first port's rates since the call before.
+    Rates next(Clock::duration later = 1s) {
+        const Snapshot after = Access::snapshot(snapshot(later));
+        const Snapshot before = last_.value_or(after);
+        last_ = after;
+        note = cli::rate_note(intervals(Access::record(before), Access::record(after)).at(0));
+        return rates(before, after).at(0);
+    }
+
+    std::string note;
+
+private:
+    std::optional<Snapshot> last_;
+};
+
+TEST_F(RateRules, RatesAreExactAtAnyTotalBecauseSubtractionComesFirst) {
+    tree.add_stock_port("mlx5_0");
+    tree.write(kCounters, {{"port_rcv_data", UINT64_MAX - 10}});
+    EXPECT_EQ(next().seconds(), none);
+    tree.write(kCounters, {{"port_rcv_data", UINT64_MAX - 9},
+                           {"port_xmit_data", 3'125'000'000},
+                           {"port_rcv_packets", 6},
+                           {"port_xmit_packets", 8},
+                           {"symbol_error", 3}});
+    const Rates rates = next(2s);
+    EXPECT_EQ(rates.seconds(), 2);
+    EXPECT_EQ(rates.rx_bytes_per_second(), 2);
+    EXPECT_EQ(rates.tx_bytes_per_second(), 6.25e9);
+    EXPECT_EQ(rates.rx_packets_per_second(), 3);
+    EXPECT_EQ(rates.tx_packets_per_second(), 4);
+    EXPECT_EQ(rates.rx_utilization(), 16 / 1e11);
+    EXPECT_EQ(rates.tx_utilization(), 0.5);
+    EXPECT_EQ(rates.increase("symbol_error"), 3U);
+    EXPECT_EQ(rates.per_second("symbol_error"), 1.5);
+    EXPECT_EQ(rates.per_second("link_downed"), 0);
+    EXPECT_EQ(rates.per_second("QP1_dropped"), none);
+    EXPECT_EQ(note, "");
+}
+
+TEST_F(RateRules, UtilizationIsOfWhatLineCodingLeaves) {
+    tree.add_stock_port("mlx5_0");
+    next();
+    std::uint64_t words = 0;
+    const auto at_32_gbits = [&] {
+        tree.write(kCounters, {{"port_rcv_data", words += 1'000'000'000}});
+        return next().rx_utilization();
+    };
+    tree.write("mlx5_0/ports/1/rate", "40 Gb/sec (4X QDR)");
+    EXPECT_EQ(at_32_gbits(), none) << "the rate changed in between";
+    EXPECT_EQ(at_32_gbits(), 1);
+    tree.write("mlx5_0/ports/1/rate", "56 Gb/sec (4X FDR)");
+    EXPECT_EQ(port().data_bits_per_second, 54'545'454'545U);
+    tree.add_port("roce");
+    tree.write("roce/ports/1/link_layer", "Ethernet");
+    tree.write("roce/ports/1/rate", "40 Gb/sec (4X QDR)");
+    EXPECT_EQ(snapshot().ports.at(1).data_bits_per_second, 40'000'000'000U);
+}
+
+TEST_F(RateRules, AResetCostsOneIntervalOfItsOwnCounter) {
+    tree.write(kCounters, {{"port_rcv_data", 100}, {"port_xmit_data", 100}});
+    next();
+    tree.write(kCounters, {{"port_rcv_data", 5}, {"port_xmit_data", 101}});
+    const Rates rates = next();
+    EXPECT_EQ(rates.rx_bytes_per_second(), none);
+    EXPECT_EQ(rates.tx_bytes_per_second(), 4);
+    EXPECT_EQ(note, "reset: port_rcv_data");
+    EXPECT_EQ(next().rx_bytes_per_second(), 0);
+}
+
+TEST_F(RateRules, ASaturatedCounterHasNoRateAndMakesNewErrorsALowerBound) {
+    tree.write(kCounters, {{"link_downed", 250}, {"symbol_error", 0}});
+    const Record before = snapshot();
+    tree.write(kCounters, {{"link_downed", 255}, {"symbol_error", 2}});
+    const Record after = snapshot();
+    const auto errors = intervals(before, after).at(0).new_errors().value();
+    EXPECT_EQ(std::pair(errors.count, errors.complete), std::pair(std::uint64_t{2}, false));
+    next();
+    EXPECT_EQ(next().per_second("link_downed"), none);
+    EXPECT_EQ(note, "saturated: link_downed");
+}
+
+TEST_F(RateRules, TheModulesMarksWithholdRatesThoughItsTotalsNeverFall) {
+    add_module({{"port_rcv_data", 0}});
+    next();
+    std::uint64_t words = 0;
+    const auto after = [&](const SysfsTree::Values& marks) {
+        tree.write(kHwCounters, marks);
+        tree.write(kHwCounters, {{"port_rcv_data", ++words}});
+        return next().rx_bytes_per_second();
+    };
+    for (const char* mask : {"pma_stale", "pma_saturated"}) {
+        EXPECT_EQ(after({{mask, 1 << 15}}), none);
+        EXPECT_EQ(after({{mask, 0}}), none) << "the earlier end is still marked";
+        EXPECT_EQ(after({{mask, 1 << 14}}), 4);
+    }
+    EXPECT_EQ(after({{"pma_resets", 1}}), none);
+    EXPECT_EQ(after({{"pma_lossy", 1 << 15}}), none);
+    EXPECT_EQ(note, "lost counts: port_rcv_data");
+    EXPECT_EQ(after({}), 4);
+}
+
+TEST_F(RateRules, NoRateSpansAChangeOfSourceOrAReloadOfTheModule) {
+    tree.write(kCounters, {{"port_rcv_data", 1}});
+    next();
+    tree.write("../../module/ibpma/first", "");
+    add_module({{"port_rcv_data", 1'000'000}});
+    EXPECT_EQ(next().rx_bytes_per_second(), none);
+    EXPECT_EQ(next().rx_bytes_per_second(), 0);
+
+    fs::rename(tree.path("../../module/ibpma"), tree.path("../../module/gone"));
+    tree.write("../../module/ibpma/second", "");
+    fs::remove_all(tree.path(kHwCounters));
+    add_module({{"port_rcv_data", 2'000'000}});
+    EXPECT_EQ(next().rx_bytes_per_second(), none);
+}
+
+TEST_F(RateRules, ARenameKeepsItsRateAndAReplacementDoesNot) {
+    tree.write(kCounters, {{"port_rcv_data", 1}});
+    next();
+    fs::rename(tree.path("mlx5_0"), tree.path("ibp26s0"));
+    tree.write("ibp26s0/ports/1/counters", {{"port_rcv_data", 3}});
+    const Rates renamed = next();
+    EXPECT_EQ(renamed.port().device(), "ibp26s0");
+    EXPECT_EQ(renamed.rx_bytes_per_second(), 8);
+
+    tree.write("new/ports/1/counters", {{"port_rcv_data", 1000}});
+    tree.write("new/node_guid", "0000:0000:0000:0001");
+    fs::remove_all(tree.path("ibp26s0"));
+    fs::rename(tree.path("new"), tree.path("ibp26s0"));
+    EXPECT_EQ(next().rx_bytes_per_second(), none);
+    tree.write("ibp26s0/node_guid", "0000:0000:0000:0002");
+    EXPECT_EQ(next().rx_bytes_per_second(), none);
+    EXPECT_EQ(next().rx_bytes_per_second(), 0);
+}
+
+TEST_F(RateRules, SamplesInsideSysfssCacheGiveNoFalseZero) {
+    tree.write(kHwCounters, {{"rx_bytes", 1}, {"lifespan", 1000}});
+    next();
+    EXPECT_EQ(next(1999ms).rx_bytes_per_second(), none);
+    EXPECT_EQ(next(2s).rx_bytes_per_second(), 0);
+}
+
+TEST_F(RateRules, AStalledReadGivesNoSpike) {
+    tree.write(kCounters, {{"port_rcv_data", 1}});
+    PortRecord before = port();
+    PortRecord after = port();
+    after.taken_width = 600ms;
+    EXPECT_EQ(Interval(&before, after).per_second(Traffic::rx_bytes), none);
+    before.taken_width = 600ms;
+    EXPECT_EQ(Interval(&before, after).per_second(Traffic::rx_bytes), 0);
+    EXPECT_EQ(Interval(&after, before).seconds(), none);
+}
+
+TEST(Ticker, KeepsToItsGridAndDropsMissedTicks) {
+    const Clock::time_point start;
+    cli::Ticker ticker(start, 10ms);
+    ticker.advance(start + 13ms);
+    EXPECT_EQ(ticker.due(), start + 20ms);
+    ticker.advance(start + 57ms);
+    EXPECT_EQ(ticker.due(), start + 60ms);
+}
+
+class JobTally : public Host {
+protected:
+    cli::PortTally after(std::initializer_list<const char*> readings) {
+        cli::Tally tally(1s);
+        for (const char* reading : readings) {
+            tree.write("mlx5_0/ports/1/counters/port_rcv_data", reading);
+            tally.add(snapshot());
+        }
+        return tally.result().at(0);
+    }
+};
+
+TEST_F(JobTally, GivesTotalMeanAndPeak) {
+    const cli::PortTally tally = after({"100", "110", "160", "160", "200"});
+    EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 100, Source::counters}));
+    EXPECT_EQ(tally.mean[0], 100);
+    EXPECT_EQ(tally.peak[0], 200);
+    EXPECT_EQ(tally.mean[1], none);
+}
+
+TEST_F(JobTally, AFailedSampleInTheMiddleLosesNothing) {
+    const cli::PortTally tally = after({"100", "junk", "160"});
+    EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 60, Source::counters}));
+    EXPECT_THAT(tally.totals.errors, IsEmpty());
+}
+
+TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
+    const auto expect_lower_bound = [](const cli::PortTally& tally, std::uint64_t total,
+                                       const std::string& why) {
+        EXPECT_THAT(tally.totals.counters,
+                    ElementsAre(Counter{"port_rcv_data", total, Source::counters, false, false, true}));
+        EXPECT_EQ(tally.totals.errors.back(),
+                  (Problem{"port_rcv_data", why + "; the total is a lower bound"}));
+        EXPECT_EQ(tally.mean[0], none);
+    };
+    expect_lower_bound(after({"100", "110", "5", "25"}), 30, "reset");
+    expect_lower_bound(after({"100", "110", "4294967295"}), 10, "saturated");
+    expect_lower_bound(after({"junk", "110", "111"}), 1, "missing at the start");
+    expect_lower_bound(after({"100", "110", "junk"}), 10, "missing at the end");
+}
+
+TEST_F(JobTally, ACounterStuckThroughoutHasNoTotal) {
+    const cli::PortTally tally = after({"4294967295", "4294967295"});
+    EXPECT_THAT(tally.totals.counters, IsEmpty());
+    EXPECT_THAT(tally.totals.errors, ElementsAre(Problem{"port_rcv_data", "saturated; no total"}));
+}
+
+} // namespace
+} // namespace ibpma::test
