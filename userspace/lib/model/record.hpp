@@ -59,6 +59,7 @@ struct PortRecord {
 
     std::vector<Problem> errors;
     std::vector<Problem> passed_over; // why each better source was not used
+    std::vector<Problem> unsupported; // lanes and details that were asked for by MAD, and that it lacks
     bool unreadable = false;          // it should have counters, and gave none
 
     Instance instance{};

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "mad/exchange.hpp"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace ibpma::mad {
+namespace {
+
+constexpr unsigned kMostRedirections = 3;
+constexpr unsigned kBusyPausesPerTimeout = 20;
+
+// A transaction id is a serial number above the index of its slot.
+constexpr unsigned kSlotBits = 8;
+static_assert(kWidestWindow <= 1U << kSlotBits);
+
+// ClassPortInfo, as a redirection carries it.
+constexpr Bits kRedirectServiceLevel = in_attribute(200, 4);
+constexpr Bits kRedirectLid = in_attribute(224, 16);
+constexpr Bits kRedirectPKey = in_attribute(240, 16);
+constexpr Bits kRedirectQueuePair = in_attribute(264, 24);
+constexpr Bits kRedirectQKey = in_attribute(288, 32);
+
+Reply failure(std::string reason) {
+    return {Outcome::failed, std::move(reason)};
+}
+
+unsigned status_of(const Packet& reply) {
+    const auto status = static_cast<unsigned>(reply.get(kStatus));
+    // A directed route keeps its direction in the top bit.
+    return reply.get(kClass) == UMAD_CLASS_SUBN_DIRECTED_ROUTE ? status & 0x7fff : status;
+}
+
+Reply refusal(unsigned status) {
+    switch (status & UMAD_STATUS_INVALID_FIELD_MASK) {
+        case UMAD_STATUS_BAD_VERSION:
+        case UMAD_STATUS_METHOD_NOT_SUPPORTED:
+        case UMAD_STATUS_ATTR_NOT_SUPPORTED:
+            return {Outcome::unsupported, "not supported"};
+        case UMAD_STATUS_INVALID_ATTR_VALUE:
+            return {Outcome::invalid, "rejected as invalid"};
+        default:
+            std::array<char, 32> text{};
+            std::snprintf(text.data(), text.size(), "MAD status 0x%04x", status);
+            return failure(text.data());
+    }
+}
+
+} // namespace
+
+Exchange::Exchange(std::unique_ptr<Transport> transport, Limits limits)
+    : transport_(std::move(transport)),
+      limits_(limits),
+      slots_(std::clamp(limits.window, 1U, kWidestWindow)) {
+    for (Slot& slot : slots_)
+        free_slots_.push_back(&slot);
+}
+
+void Exchange::submit(const Address& to, Request request) {
+    const auto management_class = static_cast<std::uint32_t>(request.packet.get(kClass));
+    Agent& agent = agents_[management_class << 16 | to.lid];
+    agent.home = to;
+    agent.subnet =
+        management_class == UMAD_CLASS_SUBN_LID_ROUTED || management_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+    agent.waiting.push_back(std::move(request));
+    get_in_line(agent);
+}
+
+std::deque<Exchange::Agent*>& Exchange::line_for(const Agent& agent) {
+    return agent.subnet ? subnet_line_ : general_line_;
+}
+
+void Exchange::get_in_line(Agent& agent) {
+    if (agent.in_line || agent.waiting.empty() || agent.outstanding >= kWindowPerAgent)
+        return;
+    agent.in_line = true;
+    line_for(agent).push_back(&agent);
+}
+
+Exchange::Agent* Exchange::next_agent() {
+    auto& line = !subnet_line_.empty() && subnet_outstanding_ < kSubnetWindow ? subnet_line_ : general_line_;
+    if (line.empty())
+        return nullptr;
+    Agent* agent = line.front();
+    line.pop_front();
+    agent->in_line = false;
+    return agent;
+}
+
+void Exchange::fill_window() {
+    while (!free_slots_.empty()) {
+        if (Agent* agent = next_agent())
+            start(*agent);
+        else if (!hooks_.feed)
+            return;
+        else if (!hooks_.feed())
+            hooks_.feed = nullptr;
+    }
+}
+
+void Exchange::start(Agent& agent) {
+    Slot& slot = *free_slots_.back();
+    free_slots_.pop_back();
+    slot.agent = &agent;
+    slot.request = std::move(agent.waiting.front());
+    agent.waiting.pop_front();
+    ++agent.outstanding;
+    subnet_outstanding_ += agent.subnet ? 1 : 0;
+    get_in_line(agent);
+
+    const Clock::time_point time = now();
+    slot.attempts = 0;
+    slot.redirections = 0;
+    slot.busy = false;
+    slot.retried = false;
+    slot.answers_before = agent.answers;
+    slot.deadline = std::min(time + limits_.timeout, hooks_.deadline);
+    if (agent.given_up)
+        finish(slot, *agent.given_up);
+    else if (time >= slot.deadline)
+        finish(slot, failure("no time was left to ask"));
+    else
+        transmit(slot);
+}
+
+void Exchange::transmit(Slot& slot) {
+    stopping_ = stopping_ || (hooks_.stop && hooks_.stop());
+    if (stopping_)
+        return finish(slot, failure("stopped"));
+
+    const Clock::time_point time = now();
+    const auto transaction = ++serial_ << kSlotBits | static_cast<std::uint32_t>(&slot - slots_.data());
+    slot.request.packet.set(kTransaction, transaction);
+    const Address to = slot.agent->redirected.value_or(slot.agent->home);
+    if (const std::error_code error = transport_->send(to, slot.request.packet, slot.deadline - time))
+        return finish(slot, failure("cannot send: " + error.message()));
+    slot.in_flight.push_back({transaction, time});
+    slot.wake = ++slot.attempts < kAttempts ? std::min(time + limits_.timeout / kAttempts, slot.deadline)
+                                            : slot.deadline;
+}
+
+void Exchange::accept(const Arrival& arrival) {
+    const Packet& packet = arrival.packet;
+    const auto transaction = static_cast<std::uint32_t>(packet.get(kTransaction));
+    const size_t index = transaction & ((1U << kSlotBits) - 1);
+    if (index >= slots_.size())
+        return;
+    Slot& slot = slots_[index];
+    const auto attempt = std::ranges::find(slot.in_flight, transaction, &Attempt::transaction);
+    if (attempt == slot.in_flight.end() || packet.get(kClass) != slot.request.packet.get(kClass))
+        return; // a duplicate, or too late
+    const Clock::time_point sent = attempt->sent;
+    slot.in_flight.erase(attempt);
+
+    if (arrival.kind == Arrival::Kind::lost) {
+        if (slot.in_flight.empty())
+            wake_up(slot);
+        return;
+    }
+    const unsigned status = status_of(packet);
+    if (arrival.kind == Arrival::Kind::truncated || packet.get(kMethod) != UMAD_METHOD_GET_RESP)
+        return finish(slot, failure("malformed reply"));
+    if (status & UMAD_STATUS_BUSY) {
+        slot.busy = true;
+        slot.attempts = 0;
+        slot.wake = std::min(now() + limits_.timeout / kBusyPausesPerTimeout, slot.deadline);
+        return;
+    }
+    if (status & UMAD_STATUS_REDIRECT && packet.get(kClass) == UMAD_CLASS_PERF_MGMT)
+        return redirect(slot, packet);
+
+    ++slot.agent->answers;
+    if (status != 0)
+        return finish(slot, refusal(status));
+    if (packet.get(kAttribute) != slot.request.packet.get(kAttribute))
+        return finish(slot, failure("the reply is about another attribute"));
+    finish(slot, {Outcome::answered, {}, packet, sent, now(), slot.retried});
+}
+
+void Exchange::redirect(Slot& slot, const Packet& reply) {
+    const Address to{static_cast<std::uint16_t>(reply.get(kRedirectLid)),
+                     static_cast<std::uint8_t>(reply.get(kRedirectServiceLevel)),
+                     static_cast<std::uint32_t>(reply.get(kRedirectQueuePair)),
+                     static_cast<std::uint32_t>(reply.get(kRedirectQKey)),
+                     static_cast<std::uint16_t>(reply.get(kRedirectPKey))};
+    if (to.lid == 0)
+        return finish(slot, failure("redirected to a GID, which is not supported"));
+    if (to.lid > kLastUnicastLid || to.queue_pair == 0)
+        return finish(slot, failure("redirected to an invalid address"));
+    if (++slot.redirections > kMostRedirections)
+        return finish(slot, failure("redirected in a loop"));
+    slot.agent->redirected = to;
+    slot.in_flight.clear();
+    slot.attempts = 0;
+    wake_up(slot);
+}
+
+void Exchange::wake_up(Slot& slot) {
+    if (now() >= slot.deadline || slot.attempts >= kAttempts)
+        return give_up(slot);
+    slot.retried = true;
+    transmit(slot);
+}
+
+void Exchange::give_up(Slot& slot) {
+    const Reply reply = slot.busy ? failure("busy") : Reply{Outcome::silent, "no answer"};
+    if (slot.request.vital && slot.agent->answers == slot.answers_before)
+        slot.agent->given_up = reply;
+    finish(slot, reply);
+}
+
+void Exchange::finish(Slot& slot, const Reply& reply) {
+    Agent& agent = *slot.agent;
+    const auto done = std::move(slot.request.done);
+    slot.agent = nullptr;
+    slot.in_flight.clear();
+    free_slots_.push_back(&slot);
+    --agent.outstanding;
+    subnet_outstanding_ -= agent.subnet ? 1 : 0;
+    get_in_line(agent);
+    done(reply);
+}
+
+void Exchange::run(const Hooks& hooks) {
+    hooks_ = hooks;
+    stopping_ = false;
+    for (fill_window(); free_slots_.size() < slots_.size(); fill_window()) {
+        Clock::time_point wake = Clock::time_point::max();
+        for (const Slot& slot : slots_)
+            if (slot.agent)
+                wake = std::min(wake, slot.wake);
+        // Timers fire only when nothing is waiting to be read, so a stall of ours is not blamed on a node.
+        if (const auto arrival = transport_->receive(wake)) {
+            accept(*arrival);
+            continue;
+        }
+        const Clock::time_point time = now();
+        for (Slot& slot : slots_)
+            if (slot.agent && slot.wake <= time)
+                wake_up(slot);
+    }
+    hooks_ = {};
+    // Only a redirection that worked is worth keeping for the next run.
+    std::erase_if(agents_,
+                  [](const auto& entry) { return !entry.second.redirected || entry.second.given_up; });
+}
+
+} // namespace ibpma::mad
