@@ -69,6 +69,8 @@ Json to_json(const Report::Row& row) {
     for (const Counter& counter : row.port->counters)
         counters[counter.name] = to_json(counter, row.interval);
     object["counters"] = std::move(counters);
+    if (!row.port->unsupported.empty())
+        object["unsupported"] = to_json(row.port->unsupported);
     object["errors"] = to_json(row.port->errors);
     return object;
 }

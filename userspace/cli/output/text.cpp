@@ -8,6 +8,7 @@
 #include <ctime>
 #include <cwchar>
 
+#include "mad/attributes.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::cli {
@@ -51,7 +52,8 @@ std::string escape_unless(std::string_view text, Keep keep) {
 }
 
 std::string end_label(std::string_view name, std::optional<std::uint64_t> guid,
-                      std::optional<std::uint16_t> lid, unsigned port) {
+                      std::optional<std::uint16_t> lid, unsigned number) {
+    const std::string port = number == mad::kAllPorts ? "sum" : std::to_string(number);
     if (!name.empty())
         return fmt::format("{}/{}", name, port);
     if (guid)

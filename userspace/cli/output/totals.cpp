@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "mad/attributes.hpp"
 #include "model/counter_table.hpp"
 #include "model/link.hpp"
 #include "model/traffic.hpp"
@@ -68,6 +69,32 @@ std::string counters_table(const Record& record, Listing listing) {
 
 } // namespace
 
+std::string support_text(const Record& record) {
+    std::string text;
+    const PortRecord* last = nullptr;
+    for (const PortRecord& port : record.ports) {
+        if (port.unsupported.empty() ||
+            (last && last->device == port.device && last->node_guid == port.node_guid &&
+             last->unsupported == port.unsupported))
+            continue;
+        last = &port;
+        const std::string& name = port.remote() ? port.node : port.device;
+        const std::string label = printable(name.empty() ? port_label(port) : name);
+        std::vector<std::string_view> supported;
+        for (const mad::Attribute& attribute : mad::optional_attributes())
+            if (std::ranges::any_of(attribute.fields, [&](const mad::Field& f) { return port.find(f.name); }))
+                supported.push_back(attribute.name);
+        if (!supported.empty())
+            text += fmt::format("{} has {}\n", label, join(supported));
+        std::map<std::string_view, std::vector<std::string_view>> by_reason;
+        for (const Problem& problem : port.unsupported)
+            by_reason[problem.message].push_back(problem.what);
+        for (const auto& [reason, names] : by_reason)
+            text += fmt::format("{} lacks {} ({})\n", label, join(names), reason);
+    }
+    return text;
+}
+
 std::string port_errors_text(const Record& record) {
     constexpr size_t most_named = 3;
     std::string text;
@@ -91,7 +118,7 @@ std::string totals_text(const Record& record, Listing listing) {
         return "";
     std::string text = ports_table(record);
     for (const std::string& part :
-         {counters_table(record, listing), legend(record), port_errors_text(record)})
+         {counters_table(record, listing), legend(record), support_text(record), port_errors_text(record)})
         if (!part.empty())
             text += "\n" + part;
     return text;

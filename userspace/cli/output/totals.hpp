@@ -18,6 +18,9 @@ enum class Listing : std::uint8_t {
 /// Totals for people: a line for each port, then counters, then what could not be read.
 std::string totals_text(const Record& record, Listing listing);
 
+/// Which of the lanes and details that were asked for each device has. Empty if it has them all.
+std::string support_text(const Record& record);
+
 /// A line for each fault of each port, with like faults together. Empty if there are none.
 std::string port_errors_text(const Record& record);
 
