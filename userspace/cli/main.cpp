@@ -24,9 +24,8 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),   watch_command(),   top_command(),    stat_command(),
-        doctor_command(), metrics_command(), serve_command(),  show_command(),
-        query_command(),  reset_command(),   fabric_command(),
+        show_command(),    watch_command(), top_command(),   stat_command(),  doctor_command(),
+        metrics_command(), serve_command(), query_command(), reset_command(), fabric_command(),
     };
 }
 
