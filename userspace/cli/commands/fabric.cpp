@@ -32,12 +32,12 @@ constexpr const char* kExamples =
 Exit status: 1 if any node did not answer; the rest is still printed.)";
 
 /// One line on standard error, if that is a terminal, gone again afterwards.
-class Progress {
+class ProgressLine {
 public:
-    Progress() = default;
-    Progress(const Progress&) = delete;
-    Progress& operator=(const Progress&) = delete;
-    ~Progress() { show(""); }
+    ProgressLine() = default;
+    ProgressLine(const ProgressLine&) = delete;
+    ProgressLine& operator=(const ProgressLine&) = delete;
+    ~ProgressLine() { show(""); }
 
     void show(const std::string& text) {
         if (!on_terminal_)
@@ -85,7 +85,7 @@ void Survey::check() const {
 }
 
 void Survey::sweep(Record& before, Record& record) const {
-    Progress progress;
+    ProgressLine progress;
     Fabric fabric(options);
     progress.show(options.cache.empty() ? "Discovering the fabric" : "Loading the topology");
     fabric.discover();

@@ -5,11 +5,11 @@
 
 #include "commands/commands.hpp"
 #include "console.hpp"
-#include "fabric/ranking.hpp"
 #include "fabric/remote_node.hpp"
 #include "model/words.hpp"
 #include "output/csv.hpp"
 #include "output/json.hpp"
+#include "output/rate_table.hpp"
 #include "output/totals.hpp"
 
 namespace ibpma::cli {
@@ -33,18 +33,17 @@ struct Query {
     Format format = Format::table;
 
     int run() const;
-    std::string table_text(const Report& report, const Selection& selection) const;
+    std::string table_text(const Record& record, const std::vector<Interval>& rates) const;
 };
 
-std::string Query::table_text(const Report& report, const Selection& selection) const {
-    const Record& record = *report.record;
-    if (!report.with_rates) {
-        const bool asked_for_more = wanted.lanes || wanted.details || !selection.filter().all();
+std::string Query::table_text(const Record& record, const std::vector<Interval>& rates) const {
+    const bool each_counter = wanted.lanes || wanted.details || !counters.empty();
+    if (interval.count() == 0)
         return totals_text(record,
-                           asked_for_more || record.ports.size() == 1 ? Listing::all : Listing::notable);
-    }
+                           each_counter || record.ports.size() == 1 ? Listing::all : Listing::notable);
+    RateTable table(each_counter ? RateTable::Rows::counters : RateTable::Rows::ports, false);
     const std::string notes = support_text(record) + port_errors_text(record);
-    return rates_text(report) + (notes.empty() ? "" : "\n" + notes);
+    return table.text(record, rates) + (notes.empty() ? "" : "\n" + notes);
 }
 
 int Query::run() const {
@@ -81,7 +80,7 @@ int Query::run() const {
     }
     print(format == Format::json  ? json_text(report)
           : format == Format::csv ? CsvWriter(selection.filter()).text(report)
-                                  : table_text(report, selection));
+                                  : table_text(record, rates));
     return std::ranges::any_of(record.ports, has_read_errors) ? kFailure : kSuccess;
 }
 

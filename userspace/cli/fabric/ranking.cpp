@@ -166,8 +166,9 @@ std::string ranking_text(const Report& report, RankBy key, size_t most) {
         rows.emplace(key_of(*row.port), &row);
 
     Table table(report.with_rates
-                    ? std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">TX%", ">RX", ">RX%",
-                                               ">WAIT/s", ">PEER-WAIT/s", ">ERRORS", ">PEER-ERRORS"}
+                    ? std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">TX-USE", ">RX",
+                                               ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS",
+                                               ">PEER-ERRORS"}
                     : std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">RX", ">WAIT",
                                                ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"});
     std::set<const Row*> far_ends;
@@ -185,29 +186,6 @@ std::string ranking_text(const Report& report, RankBy key, size_t most) {
                        key_name(key, report.with_rates),
                        report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
                        blind_spots(report, key));
-}
-
-std::string rates_text(const Report& report) {
-    Table ports({"PORT", ">LINK", ">RX", ">RX%", ">TX", ">TX%", ">WAIT/s", ">ERRORS", "PEER"});
-    Table moved({"PORT", "COUNTER", ">INCREASE", ">PER-SECOND"});
-    for (const Row& row : report.rows) {
-        const PortRecord& port = *row.port;
-        ports.add({port_label(port), link_rate_text(port), traffic_of(row, Traffic::rx_bytes).text("B/s"),
-                   percent(utilization_of(row, Traffic::rx_bytes).value),
-                   traffic_of(row, Traffic::tx_bytes).text("B/s"), percent(utilization_of(row).value),
-                   wait_of(row).text(), errors_of(row).text(), port.peer ? peer_label(*port.peer) : "-"});
-        for (const Counter& counter : port.counters) {
-            const PmaCounter* kind = find_pma_counter(counter.name);
-            const auto increase = row.interval->increase(counter);
-            if ((!kind || kind->is_error()) && increase != 0)
-                moved.add({port_label(port), counter.name,
-                           increase            ? std::to_string(*increase)
-                           : counter.saturated ? "stuck"
-                                               : "-",
-                           human(row.interval->per_second(counter))});
-        }
-    }
-    return ports.text() + (moved.empty() ? "" : "\n" + moved.text());
 }
 
 } // namespace ibpma::cli

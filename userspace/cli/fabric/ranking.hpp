@@ -20,7 +20,4 @@ void rank(Report& report, RankBy key);
 /// ranking cannot see.
 std::string ranking_text(const Report& report, RankBy key, size_t most);
 
-/// A line of rates for each port, then each counter that is an error, a lane or a detail and has moved.
-std::string rates_text(const Report& report);
-
 } // namespace ibpma::cli

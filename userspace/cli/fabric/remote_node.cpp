@@ -288,18 +288,4 @@ bool has_read_errors(const PortRecord& port) {
     });
 }
 
-PortRecord read_peer(mad::Exchange& exchange, unsigned local_port, mad::Wanted wanted) {
-    const auto ends = ports_at(exchange, {{}, {static_cast<std::uint8_t>(local_port)}});
-    const auto& far = ends[1];
-    if (!far)
-        throw Error(std::errc::timed_out, "the far end does not answer subnet management");
-    if (!far->lid)
-        throw Error(std::errc::no_such_device,
-                    peer_label(*far) + " has no LID; is a subnet manager running?");
-    RemoteNode node(exchange, {*far->lid}, {.guid = *far->guid}, {{far->port}});
-    PortRecord port = std::move(node.read(wanted).ports[0]);
-    port.peer = ends[0];
-    return port;
-}
-
 } // namespace ibpma::cli

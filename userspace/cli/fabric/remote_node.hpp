@@ -51,7 +51,4 @@ private:
 /// Whether anything went wrong, other than a total too large to give in bytes.
 bool has_read_errors(const PortRecord& port);
 
-/// The port at the far end of the local port's cable, with its counters. Throws Error if there is none.
-PortRecord read_peer(mad::Exchange& exchange, unsigned local_port, mad::Wanted wanted);
-
 } // namespace ibpma::cli

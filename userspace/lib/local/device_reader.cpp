@@ -104,11 +104,24 @@ Span DeviceReader::read_netlink(Clock::time_point now, std::vector<PortRecord>& 
 }
 
 std::vector<PortRecord> DeviceReader::read(const DeviceList& list, Progress& progress) {
+    // Short of the collector's deadline, so that silence by MAD does not cost the device its other counters.
+    const Clock::time_point start = Clock::now();
+    const Clock::time_point mad_deadline = start + Clock::duration(settings_->timeout) * 3 / 4;
+    std::vector<PortRecord> records;
+    // Finding out which lanes a port has can take a while, but only the first time.
+    if (!read_once(list, progress, mad_deadline, records) && Clock::now() < start + settings_->timeout / 2)
+        read_once(list, progress, mad_deadline, records);
+    return records;
+}
+
+/// False if what came by MAD lagged behind the rest.
+bool DeviceReader::read_once(const DeviceList& list, Progress& progress, Clock::time_point mad_deadline,
+                             std::vector<PortRecord>& records) {
     const Clock::time_point start = settings_->extras.now();
     progress.begin("ports");
     refresh(list.events);
 
-    std::vector<PortRecord> records;
+    records.clear();
     records.reserve(ports_.size());
     for (const PortReader& port : ports_)
         records.emplace_back(blank_record(device_, port.number())).counters.reserve(expected_counters_);
@@ -122,9 +135,12 @@ std::vector<PortRecord> DeviceReader::read(const DeviceList& list, Progress& pro
         netlink_span = read_netlink(start, records, links);
     }
 
+    bool in_step = true;
     for (size_t place = 0; place < ports_.size(); ++place) {
         PortRecord& record = records[place];
         ports_[place].read({progress, start, record.errors}, links[place], netlink_span, record);
+        in_step =
+            ports_[place].read_by_mad({progress, start, record.errors}, mad_deadline, record) && in_step;
         if (settings_->extras.explain)
             ports_[place].explain(list.netlink_failure, record);
         report_traffic_overflow(record);
@@ -133,7 +149,7 @@ std::vector<PortRecord> DeviceReader::read(const DeviceList& list, Progress& pro
     const Clock::duration device_time = settings_->extras.now() - start;
     for (PortRecord& record : records)
         record.device_time = device_time;
-    return records;
+    return in_step;
 }
 
 } // namespace ibpma::local

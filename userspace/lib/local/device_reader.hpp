@@ -28,6 +28,8 @@ public:
 private:
     using LinkReplies = std::vector<std::optional<netlink::PortReply>>;
 
+    bool read_once(const DeviceList& list, Progress& progress, Clock::time_point mad_deadline,
+                   std::vector<PortRecord>& records);
     void refresh(const EventCount& events);
     void read_identity(const Attempt& attempt, std::vector<PortRecord>& records);
     std::vector<netlink::Reply> exchange(const std::vector<netlink::Request>& requests) const;

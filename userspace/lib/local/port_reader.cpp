@@ -30,6 +30,7 @@ PortReader::PortReader(const Settings& settings, const Device& device, unsigned 
       netlink_(settings.counters),
       hw_(folder_),
       stock_(folder_),
+      mad_(settings, device, port, folder_),
       lifespan_(folder_, "hw_counters/lifespan", sysfs::File::Kind::attribute) {}
 
 void PortReader::refresh(bool host_changed, bool watch_folders) {
@@ -112,6 +113,14 @@ void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortR
     link_.read(attempt, reply, record);
 }
 
+bool PortReader::read_by_mad(const Attempt& attempt, Clock::time_point deadline, PortRecord& record) {
+    const size_t had = record.counters.size();
+    mad_.read(attempt, deadline, record);
+    if (record.counters.size() != had)
+        order_and_rename(record.counters);
+    return !mad_.lagged();
+}
+
 void PortReader::explain(const std::string& netlink_failure, PortRecord& record) const {
     const std::string not_chosen = "not tried, since another source was chosen";
     const bool use_files = settings_->may_use(Route::sysfs);
@@ -147,6 +156,8 @@ void PortReader::explain(const std::string& netlink_failure, PortRecord& record)
     for (const auto& [source, reason] : reasons)
         if (source < used)
             record.passed_over.push_back({std::string(to_string(source)), reason});
+    if (!mad_.failure().empty())
+        record.passed_over.push_back({std::string(to_string(Source::mad)), mad_.failure()});
 }
 
 } // namespace ibpma::local

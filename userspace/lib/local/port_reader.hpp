@@ -7,6 +7,7 @@
 #include "local/device.hpp"
 #include "local/hw_files.hpp"
 #include "local/link_files.hpp"
+#include "local/mad_counters.hpp"
 #include "local/netlink_counters.hpp"
 #include "local/settings.hpp"
 #include "local/stock_files.hpp"
@@ -35,6 +36,9 @@ public:
     void read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply, Span netlink_span,
               PortRecord& record);
 
+    /// Adds what comes by MAD, if anything, by the deadline. False if it came too late to share a timestamp.
+    bool read_by_mad(const Attempt& attempt, Clock::time_point deadline, PortRecord& record);
+
     /// Fills `passed_over`.
     void explain(const std::string& netlink_failure, PortRecord& record) const;
 
@@ -52,6 +56,7 @@ private:
     NetlinkCounters netlink_;
     HwFiles hw_;
     StockFiles stock_;
+    MadCounters mad_;
     sysfs::File lifespan_;
     std::uint64_t module_inode_ = 0;
     bool flits_ = false;

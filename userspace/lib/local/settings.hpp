@@ -17,6 +17,7 @@ namespace ibpma::local {
 /// What the program and the tests can ask for beyond the public Options.
 struct Extras {
     bool lanes = false;
+    bool details = false;
     bool explain = false;                        // fill PortRecord::passed_over
     std::optional<std::uint32_t> device_index{}; // the kernel's; where netlink works, it replaces the name
     std::function<Clock::time_point()> now = Clock::now; // for timestamps and back-off, not for deadlines

@@ -19,6 +19,11 @@ inline constexpr unsigned kStateActive = 4;
 inline constexpr std::string_view kInfiniBand = "InfiniBand";
 inline constexpr std::string_view kEthernet = "Ethernet";
 
+/// Like libibumad, takes a port that names no link layer, as ibsim's does not, for InfiniBand.
+constexpr bool is_infiniband(std::string_view link_layer) {
+    return link_layer == kInfiniBand || link_layer.empty();
+}
+
 constexpr std::string_view state_name(std::optional<unsigned> state) {
     return state && *state < kStateNames.size() ? kStateNames[*state] : "";
 }

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "local/device.hpp"
+#include "local/settings.hpp"
+#include "mad/port_query.hpp"
+#include "sysfs/file.hpp"
+
+namespace ibpma::local {
+
+/// A local port's counters by MAD to its own LID. Opens nothing until it is needed.
+class MadCounters {
+public:
+    /// Both must outlive it.
+    MadCounters(const Settings& settings, const Device& device, unsigned port, const std::string& folder);
+
+    /// Adds what was asked for by MAD, or what no other source gave, to a record that has its link's state.
+    void read(const Attempt& attempt, Clock::time_point deadline, PortRecord& record);
+
+    /// Why the last read failed; empty if it did not, or if there was none.
+    const std::string& failure() const { return failure_; }
+    /// Whether the last read came too long after the record's other counters to share their timestamp.
+    bool lagged() const { return lagged_; }
+
+private:
+    mad::Wanted wanted_for(const PortRecord& record) const;
+    std::optional<PortRecord> query(const Attempt& attempt, Clock::time_point deadline, mad::Wanted wanted);
+    void merge(PortRecord answer, bool standard, PortRecord& record);
+
+    const Settings* settings_;
+    const Device* device_;
+    unsigned port_;
+    sysfs::File lid_;
+    mad::Wanted allowed_; // by the options and the counter filter
+    std::optional<mad::Exchange> exchange_;
+    mad::Pma pma_;
+    Backoff backoff_;
+    std::string failure_;
+    bool lagged_ = false;
+};
+
+} // namespace ibpma::local
