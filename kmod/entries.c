@@ -5,7 +5,7 @@
 #include "params.h"
 #include "port.h"
 
-#define COUNTER_NAME(id, name, ...) [IBPMA_##id] = name,
+#define COUNTER_NAME(id, name, ...) name,
 
 static const char * const counter_names[] = { IBPMA_COUNTERS(COUNTER_NAME) };
 

@@ -24,7 +24,7 @@
 
 #define ibpma_for_each_counter(id, mask)				\
 	for ((id) = 0; (id) < IBPMA_NUM_COUNTERS; (id)++)		\
-		if (!((mask) & (1U << (id)))) {} else
+		if ((mask) & (1U << (id)))
 
 /* In bits, from the top bit of the attribute's first byte. */
 struct ibpma_field {

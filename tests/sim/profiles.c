@@ -49,6 +49,7 @@ static const struct sim_profile profiles[] = {
 	  .narrow = ALL_NARROW, .wide = ALL_TRAFFIC },
 	{ "full", .behaviour = SIM_HAS_LANES, .caps = 0x9200, .caps2 = 0x2,
 	  .narrow = ALL_NARROW, .wide = ALL_NARROW | ALL_TRAFFIC },
+	{ "bluffing", .behaviour = SIM_NO_HEADER | SIM_ANY_IS_COUNTERS, .narrow = ALL_NARROW },
 	MLX5("mlx5", 0),
 	MLX5("mlx5_roce", ROCE),
 	MLX5("mlx5_rep", RDMA_CORE_PORT_RAW_PACKET),

@@ -4,11 +4,22 @@
 add_library(test_sim STATIC ../sim/sim.cpp)
 target_link_libraries(test_sim PUBLIC test_support)
 
+add_library(test_hw_counters STATIC hw_counters.cpp)
+target_link_libraries(test_hw_counters PUBLIC test_sim)
+
 file(GLOB guest_sources CONFIGURE_DEPENDS *_test.cpp */*_test.cpp)
-ibpma_add_test(guest_tests main.cpp hw_counters.cpp ${guest_sources})
-target_link_libraries(guest_tests PRIVATE test_sim)
+ibpma_add_test(guest_tests main.cpp ${guest_sources})
+target_link_libraries(guest_tests PRIVATE test_hw_counters)
 
 if(TARGET ibpma_internal)
     find_package(nlohmann_json REQUIRED)
     target_link_libraries(guest_tests PRIVATE ibpma_internal nlohmann_json::nlohmann_json ibverbs)
 endif()
+
+ibpma_add_test(allocation_tests main.cpp debug/allocation.cpp)
+add_executable(bench_widening ../bench/widening.cpp)
+foreach(program allocation_tests bench_widening)
+    target_link_libraries(${program} PRIVATE test_hw_counters)
+    set_target_properties(${program} PROPERTIES
+        EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+endforeach()

@@ -5,7 +5,10 @@ RELEASE_OPTIONS ?= -DCMAKE_BUILD_TYPE=RelWithDebInfo '-DIBPMA_TESTS=vm'
 SERIES := 6.1 6.12
 KERNELS := $(BUILD)/kernels
 SIM_SOURCES := $(wildcard tests/sim/*.[ch]) tests/sim/Kbuild kmod/ibpma_counters.h
+LINUX_SOURCE := $(BUILD)/tools/linux-source/usr/src/linux-source-6.12.tar.xz
+CHECKPATCH := $(BUILD)/tools/checkpatch/checkpatch.pl
 NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
+LINT := $(NO_BTF) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
 KBUILD_PACKAGES := gcc-12 gcc make libc6-dev libelf1 libssl3 kmod xz-utils
 GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 infiniband-diags
 
@@ -13,7 +16,7 @@ GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 inf
 release_of = $$(ls $(KERNELS)/$(1)/lib/modules)
 headers_of = $(KERNELS)/$(1)/lib/modules/$(release_of)/build
 
-.PHONY: guest guest-packages test-guest
+.PHONY: guest guest-packages test-guest test-dkms test-debug-kernel bench-widening lint-kernel
 .PRECIOUS: $(KERNELS)/%/ready
 
 guest-packages:
@@ -38,3 +41,43 @@ test-guest: guest
 	$(call cmake,release,$(RELEASE_OPTIONS))
 	@set -e; for series in $(SERIES); do \
 		tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
+
+test-dkms: guest
+	@$(NEED) lsb-release dpkg-dev patch
+	@tests/tools/unpack.sh $(BUILD)/tools/dkms dkms
+	@rm -rf $(BUILD)/dkms
+	@$(MAKE) -s install-dkms DESTDIR=$(BUILD)/dkms/root
+	@tests/vm/dkms.sh $(BUILD) $(SERIES)
+
+$(LINUX_SOURCE):
+	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12
+
+$(KERNELS)/debug/ready: tests/vm/debug/kernel.config | guest-packages $(LINUX_SOURCE)
+	@$(NEED) bc bison flex libelf-dev
+	@MAKEFLAGS= tests/vm/debug/build-kernel.sh $(LINUX_SOURCE) $(@D)
+
+test-debug-kernel: $(KERNELS)/debug/modules $(KERNELS)/debug/initramfs
+	$(call cmake,release,$(RELEASE_OPTIONS),all allocation_tests)
+	@tests/vm/run.sh --bench --timeout 3600 debug tests/vm/debug/suite.sh \
+		$(BUILD)/release/tests/guest_tests $(BUILD)/release/tests/allocation_tests
+
+bench-widening: $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
+	$(call cmake,release,$(RELEASE_OPTIONS),bench_widening)
+	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_widening
+
+# Debian ships checkpatch only inside the kernel's source.
+$(CHECKPATCH): | $(LINUX_SOURCE)
+	@mkdir -p $(@D)
+	@tar -C $(@D) -I 'xz -T0' --strip-components=2 --occurrence -xmf $(LINUX_SOURCE) \
+		$(addprefix linux-source-6.12/scripts/,checkpatch.pl const_structs.checkpatch spelling.txt)
+
+# Ignored: the SPDX check needs a kernel tree, two checks cannot read X macros,
+# and the module changes an ib_device_ops on purpose.
+lint-kernel: $(CHECKPATCH) $(foreach series,$(SERIES),$(KERNELS)/$(series)/ready)
+	@$(NEED) perl sparse
+	@$(CHECKPATCH) --no-tree --quiet --terse --no-summary --show-types \
+		--ignore SPDX_LICENSE_TAG,COMPLEX_MACRO,MACRO_ARG_UNUSED,CONST_STRUCT -f kmod/*.[ch] tests/sim/*.[ch]
+	@set -e; for series in $(SERIES); do \
+		$(call kbuild,$(call headers_of,$$series),$(BUILD)/lint/$$series/kmod,$(KMOD_SOURCES),$(LINT)); \
+		$(call kbuild,$(call headers_of,$$series),$(BUILD)/lint/$$series/sim,$(SIM_SOURCES),$(LINT)); \
+	done

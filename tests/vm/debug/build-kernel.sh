@@ -1,12 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# debug-kernel.sh TARBALL DIR: build debug.config into DIR, laid out as
+# build-kernel.sh TARBALL DIR: build kernel.config into DIR, laid out as
 # unpack-kernel.sh lays out a stock kernel.
 set -euo pipefail
 
 tarball=$1
 target=$2
-config=$(realpath "$(dirname "$0")/debug.config")
+config=$(realpath "$(dirname "$0")/kernel.config")
 source=$target/source
 
 if [[ ! -d $source ]]; then
