@@ -154,10 +154,11 @@ static void probe_registered_device(struct ibpma_device *dev)
 	}
 	dev->settled = true;
 
-	if (found)
-		pr_info("%s: counters are in sysfs only%s\n", dev->ibdev->name,
-			ibpma_can_insert_counters(dev->ibdev) ?
-			"; they join \"rdma statistic\" when its driver next binds" : " on this kernel");
+	if (found && ibpma_can_insert_counters(dev->ibdev))
+		pr_info("%s: counters are in sysfs only; they join \"rdma statistic\" when its driver next binds\n",
+			dev->ibdev->name);
+	else if (found)
+		pr_info("%s: counters are in sysfs only on this kernel\n", dev->ibdev->name);
 }
 
 static int client_add(struct ib_device *ibdev)

@@ -70,9 +70,12 @@ static u32 past_half_range(const struct ibpma_sampler *sampler, u32 counters)
 	unsigned int id;
 	u32 past = 0;
 
-	ibpma_for_each_counter(id, counters)
-		if (sampler->totals[id].reading > ibpma_field_max(ibpma_counter_field(id, false)) / 2)
+	ibpma_for_each_counter(id, counters) {
+		u64 max = ibpma_field_max(ibpma_counter_field(id, false));
+
+		if (sampler->totals[id].reading > max / 2)
 			past |= BIT(id);
+	}
 	return past;
 }
 
@@ -107,7 +110,8 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 	sampler->clearing = 0;
 
 	if (refused)
-		sampler->clear_again_at_ms = now_ms(sampler) + ibpma_sampler_poll_period_ms(sampler);
+		sampler->clear_again_at_ms = now_ms(sampler) +
+					     ibpma_sampler_poll_period_ms(sampler);
 	if (hopeless) {
 		sampler->clearable &= ~with_companions(sampler, hopeless);
 		sampler->pma.ops->warn(&sampler->pma, sampler->narrow.attr.name,

@@ -88,15 +88,19 @@ static u32 *setting_of(struct sim_device *sim, const struct setting *setting)
 	return (void *)&sim->set + setting->offset;
 }
 
+static int set_name(char *name, const char *value)
+{
+	return strscpy(name, value, SIM_NAME_SIZE) > 0 ? 0 : refuse(value, "empty or too long");
+}
+
 static int set_option(struct sim_device *sim, const char *key, const char *value)
 {
 	const struct setting *setting;
 
 	if (!strcmp(key, "bus"))
-		return strscpy(sim->bus, value, sizeof(sim->bus)) > 0 ? 0 : refuse(key, "bad length");
+		return set_name(sim->bus, value);
 	if (!strcmp(key, "first_counter"))
-		return strscpy(sim->first_counter, value, sizeof(sim->first_counter)) > 0 ?
-			0 : refuse(key, "bad length");
+		return set_name(sim->first_counter, value);
 
 	for (setting = settings; setting < settings + ARRAY_SIZE(settings); setting++) {
 		u32 *number = setting_of(sim, setting);

@@ -151,7 +151,11 @@ static ssize_t hca_type_show(struct device *dev, struct device_attribute *attr, 
 }
 static DEVICE_ATTR_RO(hca_type);
 
-static struct attribute *device_attrs[] = { &dev_attr_board_id.attr, &dev_attr_hca_type.attr, NULL };
+static struct attribute *device_attrs[] = {
+	&dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr,
+	NULL
+};
 
 static const struct attribute_group device_group = { .attrs = device_attrs };
 

@@ -29,7 +29,9 @@ void sim_name_driver_counters(struct sim_device *sim)
 		sim->descs[0].name = sim->first_counter;
 	sim->num_descs = i;
 
-	for (i = 0; sim->set.driver_counters && like_mlx5(sim) && i < ARRAY_SIZE(optional_names); i++)
+	if (!sim->num_descs || !like_mlx5(sim))
+		return;
+	for (i = 0; i < ARRAY_SIZE(optional_names); i++)
 		sim->descs[sim->num_descs++] =
 			(struct rdma_stat_desc){ optional_names[i], IB_STAT_FLAG_OPTIONAL };
 }

@@ -184,9 +184,10 @@ static void loop_back(struct ib_qp *qp, const struct ib_send_wr *wr)
 	if (rdma_ah_get_dlid(&ah->attr) != lid || !kfifo_get(&to_qp(qp)->receives, &receive))
 		return;
 	for (i = 0; i < wr->num_sge; i++) {
-		u32 length = min(wr->sg_list[i].length, receive.sge.length - wc.byte_len);
+		const struct ib_sge *sge = &wr->sg_list[i];
+		u32 length = min(sge->length, receive.sge.length - wc.byte_len);
 
-		memcpy(sge_pointer(&receive.sge) + wc.byte_len, sge_pointer(&wr->sg_list[i]), length);
+		memcpy(sge_pointer(&receive.sge) + wc.byte_len, sge_pointer(sge), length);
 		wc.byte_len += length;
 	}
 	wc.wr_cqe = receive.cqe;

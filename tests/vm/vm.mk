@@ -71,12 +71,14 @@ $(CHECKPATCH): | $(LINUX_SOURCE)
 	@tar -C $(@D) -I 'xz -T0' --strip-components=2 --occurrence -xmf $(LINUX_SOURCE) \
 		$(addprefix linux-source-6.12/scripts/,checkpatch.pl const_structs.checkpatch spelling.txt)
 
-# Ignored: the SPDX check needs a kernel tree, two checks cannot read X macros,
-# and the module changes an ib_device_ops on purpose.
+# Ignored: the SPDX check needs a kernel tree, the module changes an
+# ib_device_ops on purpose, and the macro checks cannot read X macros.
 lint-kernel: $(CHECKPATCH) $(foreach series,$(SERIES),$(KERNELS)/$(series)/ready)
 	@$(NEED) perl sparse
-	@$(CHECKPATCH) --no-tree --quiet --terse --no-summary --show-types \
-		--ignore SPDX_LICENSE_TAG,COMPLEX_MACRO,MACRO_ARG_UNUSED,CONST_STRUCT -f kmod/*.[ch] tests/sim/*.[ch]
+	@$(CHECKPATCH) --no-tree --quiet --strict --terse --no-summary --show-types \
+		--ignore SPDX_LICENSE_TAG,CONST_STRUCT \
+		--ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,MACRO_ARG_REUSE,MACRO_ARG_PRECEDENCE \
+		-f kmod/*.[ch] tests/sim/*.[ch]
 	@set -e; for series in $(SERIES); do \
 		$(call kbuild,$(call headers_of,$$series),$(BUILD)/lint/$$series/kmod,$(KMOD_SOURCES),$(LINT)); \
 		$(call kbuild,$(call headers_of,$$series),$(BUILD)/lint/$$series/sim,$(SIM_SOURCES),$(LINT)); \
