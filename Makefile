@@ -1,22 +1,55 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The one entry point: drives kbuild and CMake, and writes only under build/.
+# Documentation/testing.rst lists the targets.
 
-BUILD := $(CURDIR)/build
+PREFIX ?= /usr/local
+BUILD_TYPE ?= RelWithDebInfo
 JOBS ?= $(shell nproc)
+BUILD := $(CURDIR)/build
 NEED := tests/tools/need.sh
 MAKEFLAGS += --no-print-directory
 
-# $(call cmake,FOLDER,OPTIONS[,TARGETS]): configure and build under build/FOLDER.
+BUILD_PACKAGES := g++ make cmake pkg-config python3-docutils libnl-3-dev libibverbs-dev libibumad-dev \
+	libibmad-dev libibnetdisc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libncurses-dev \
+	libmicrohttpd-dev zlib1g-dev
+PRODUCT_OPTIONS := -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DIBPMA_OUTPUT=$(BUILD) \
+	$(if $(LIBDIR),-DCMAKE_INSTALL_LIBDIR:PATH=$(LIBDIR),-UCMAKE_INSTALL_LIBDIR)
+
+# $(call configure,FOLDER,OPTIONS) and $(call cmake,FOLDER,OPTIONS[,TARGETS]) work in build/FOLDER.
+configure = cmake -S userspace -B $(BUILD)/$(1) --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
+	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null
 define cmake
-	@cmake -S userspace -B $(BUILD)/$(1) --log-level=WARNING $(2)
-	+@cmake --build $(BUILD)/$(1) -j $(JOBS) $(if $(3),--target $(3))
+	@$(call configure,$(1),$(2))
+	@MAKEFLAGS=-s cmake --build $(BUILD)/$(1) -j $(JOBS) $(if $(3),--target $(3))
 endef
 
-.PHONY: all clean
+# Each step uses every core itself, and some share a build folder.
+.NOTPARALLEL:
+.PHONY: all deps install uninstall deb clean
+
 all:
-	$(call cmake,release,-DCMAKE_BUILD_TYPE=RelWithDebInfo)
+	$(call cmake,release,$(PRODUCT_OPTIONS),product)
+
+deps:
+	@$(NEED) $(BUILD_PACKAGES)
+
+install: all
+	@MAKEFLAGS=-s cmake --build $(BUILD)/release --target manual
+	@DESTDIR="$(DESTDIR)" cmake --install $(BUILD)/release --prefix "$(PREFIX)"
+
+# Installs to a scratch folder to learn the names, so it needs no record of the installation.
+uninstall:
+	@rm -rf $(BUILD)/uninstall
+	@$(MAKE) install DESTDIR=$(BUILD)/uninstall >/dev/null
+	@cd $(BUILD)/uninstall && find . ! -type d -printf '$(DESTDIR)/%P\0' | xargs -0 rm -fv
+	@cd $(BUILD)/uninstall && find . -depth -type d -name ibpma -printf '$(DESTDIR)/%P\0' | xargs -0 rm -dfv
+	@rm -rf $(BUILD)/uninstall
+
+deb: deps
+	@$(NEED) build-essential debhelper dh-dkms
+	@userspace/packaging/build-deb.sh $(KMOD_VERSION) $(BUILD)
 
 clean:
 	rm -rf $(BUILD)
 
--include kmod/kmod.mk tests/vm/vm.mk
+include kmod/kmod.mk tests/tests.mk

@@ -14,6 +14,23 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${IBPMA_OUTPUT}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${IBPMA_OUTPUT}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
+add_compile_options(-fstack-protector-strong $<$<CONFIG:RelWithDebInfo>:-Wp,-U_FORTIFY_SOURCE,-D_FORTIFY_SOURCE=2>)
+add_link_options(LINKER:-z,relro,-z,now,--as-needed)
+
+# With CMAKE_UNITY_BUILD, each folder's C++ is one translation unit. Headers are most of the cost of
+# compiling and linting, so this is several times as fast; names must be unique within a folder.
+function(ibpma_unite_folders target)
+    set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cpp$")
+    foreach(source IN LISTS sources)
+        get_filename_component(folder ${source} ABSOLUTE)
+        get_filename_component(folder ${folder} DIRECTORY)
+        get_filename_component(folder ${folder} NAME)
+        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+    endforeach()
+endfunction()
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
@@ -21,6 +38,7 @@ include(GNUInstallDirs)
 add_subdirectory(lib)
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_subdirectory(packaging)
 
 if(IBPMA_TESTS)
     add_subdirectory(../tests tests)

@@ -18,8 +18,6 @@ using namespace std::chrono_literals;
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-constexpr std::uint64_t kWords = 50'000'000'000;
-
 // Repeats an action in a thread of its own. A device may be gone, so errors are no fault.
 class Repeater {
 public:

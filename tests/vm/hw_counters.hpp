@@ -51,6 +51,9 @@ private:
     int fd_;
 };
 
+/// More than 32 bits hold.
+inline constexpr std::uint64_t kWords = 50'000'000'000;
+
 // Spelled out, since these names are ABI.
 inline const Names kMarks{"pma_saturated", "pma_lossy", "pma_stale", "pma_resets", "pma_query_errors"};
 inline const Names kTraffic{"port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets"};

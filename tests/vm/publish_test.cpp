@@ -15,8 +15,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 
-constexpr std::uint64_t kWords = 50'000'000'000;
-
 TEST(Publish, CatAndRdmaGiveTheSame64BitValue) {
     const Module module;
     const SimDevice device("sim0", "mlx5", {{"ports", 2}});

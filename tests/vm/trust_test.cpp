@@ -14,7 +14,7 @@ using testing::IsEmpty;
 using testing::IsSupersetOf;
 
 constexpr std::uint64_t kErrorsAndWait = 0x1fff;
-constexpr std::uint64_t kAllTraffic = 0xff << IBPMA_XMIT_DATA;
+constexpr std::uint64_t kTrafficMask = 0xff << IBPMA_XMIT_DATA;
 
 TEST(Trust, SaturatedIsNowAndLossyIsEver) {
     const Module module;
@@ -77,7 +77,7 @@ TEST(Trust, EachAttributeFailsOnItsOwnAndRecovers) {
             EXPECT_THAT(by_netlink(port),
                         IsSupersetOf(Counts{{"port_rcv_data", wide ? 1 : 2},
                                             {"symbol_error", wide ? 2 : 1},
-                                            {"pma_stale", wide ? kAllTraffic : kErrorsAndWait},
+                                            {"pma_stale", wide ? kTrafficMask : kErrorsAndWait},
                                             {"pma_query_errors", 1}}));
             port.fault(request + "none");
             ASSERT_TRUE(eventually([&] { return by_netlink(port).at("pma_stale") == 0; }));

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The test kernels and what runs under them. Included by the top-level Makefile.
 
-RELEASE_OPTIONS ?= -DCMAKE_BUILD_TYPE=RelWithDebInfo '-DIBPMA_TESTS=vm'
 SERIES := 6.1 6.12
 KERNELS := $(BUILD)/kernels
 SIM_SOURCES := $(wildcard tests/sim/*.[ch]) tests/sim/Kbuild kmod/ibpma_counters.h

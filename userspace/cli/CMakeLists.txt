@@ -9,6 +9,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
 add_library(ibpma_cli STATIC ${sources})
+ibpma_unite_folders(ibpma_cli)
 target_include_directories(ibpma_cli PUBLIC .)
 target_compile_definitions(ibpma_cli PUBLIC IBPMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ibpma_cli

@@ -6,6 +6,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 
 # The static library. The program and the tests link it with its private headers in view.
 add_library(ibpma_internal STATIC ${sources})
+ibpma_unite_folders(ibpma_internal)
 target_include_directories(ibpma_internal PUBLIC . ../include ${IBPMA_ROOT}/kmod)
 target_link_libraries(ibpma_internal PUBLIC PkgConfig::LIB_DEPENDENCIES Threads::Threads)
 set_target_properties(ibpma_internal PROPERTIES

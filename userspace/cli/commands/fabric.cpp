@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kLinksInTable = 20;
 
-constexpr const char* kExamples =
+constexpr const char* kFabricExamples =
     R"(  ibpma fabric -i 1s                       the links that wait the most, now
   ibpma fabric -i 5s --sort utilization    the busiest
   ibpma fabric --sort errors --top 50      the most errors since they were last reset
@@ -138,8 +138,9 @@ int Survey::run() {
 
 Command fabric_command() {
     const auto survey = std::make_shared<Survey>();
-    Command command{
-        "fabric", "Every link of the fabric, worst first", kExamples, {}, [survey] { return survey->run(); }};
+    Command command{"fabric", "Every link of the fabric, worst first", kFabricExamples, {}, [survey] {
+                        return survey->run();
+                    }};
     command.add(
         {interval_flag("Sweep twice, this far apart, and rank by rates", survey->interval),
          {"--sort", Flag::Takes::value, "KEY", "wait (the default), utilization or errors",

@@ -15,7 +15,7 @@
 namespace ibpma::cli {
 namespace {
 
-constexpr const char* kExamples =
+constexpr const char* kQueryExamples =
     R"(  ibpma query 7                            every port of a switch, or the adapter port with that LID
   ibpma query 7 1,3,5-8 --json             some ports
   ibpma query 7 all --sum                  a whole switch added up
@@ -88,7 +88,7 @@ int Query::run() const {
 
 Command query_command() {
     const auto query = std::make_shared<Query>();
-    Command command{"query", "Counters of any port on the fabric, by MAD", kExamples, {}, [query] {
+    Command command{"query", "Counters of any port on the fabric, by MAD", kQueryExamples, {}, [query] {
                         return query->run();
                     }};
     command.add(

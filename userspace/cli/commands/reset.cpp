@@ -13,7 +13,7 @@
 namespace ibpma::cli {
 namespace {
 
-constexpr const char* kExamples = R"(  ibpma reset 7 25 --counters port_xmit_wait
+constexpr const char* kResetExamples = R"(  ibpma reset 7 25 --counters port_xmit_wait
   ibpma reset 7 1-8 --counters symbol_error,link_downed
   ibpma reset 0x0002c90300a1b2c3 all --all
 
@@ -85,7 +85,7 @@ int Reset::run() const {
 Command reset_command() {
     const auto reset = std::make_shared<Reset>();
     Command command{
-        "reset", "Clear the named counters of a port, and check that it worked", kExamples, {}, [reset] {
+        "reset", "Clear the named counters of a port, and check that it worked", kResetExamples, {}, [reset] {
             return reset->run();
         }};
     command.add(

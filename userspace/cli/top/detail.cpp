@@ -12,7 +12,7 @@
 namespace ibpma::cli::top {
 namespace {
 
-constexpr size_t kTallestPlot = 6;
+constexpr size_t kTallestDetailPlot = 6;
 
 /// Items side by side after a label, on as many lines as they need.
 void add_items(Screen& screen, const Canvas& canvas, std::string_view label,
@@ -109,7 +109,7 @@ Screen render_detail(const PortHistory& port, const View& view, const Canvas& ca
 
     const Screen rest = facts(port, canvas);
     if (const size_t taken = 2 + rest.size(); canvas.height > taken)
-        add_plots(screen, port, view, canvas, std::min(canvas.height - taken, kTallestPlot));
+        add_plots(screen, port, view, canvas, std::min(canvas.height - taken, kTallestDetailPlot));
     screen.insert(screen.end(), rest.begin(), rest.end());
     if (screen.size() > canvas.height) {
         screen.resize(canvas.height, canvas.line());

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# The program on a fabric in ibsim. Included by tests/tests.mk.
+
+OPENSM := $(BUILD)/opensm
+
+.PHONY: fabric-tools test-fabric bench-fabric
+
+# Unpacked, since installing it would start a subnet manager on this host's real fabric.
+$(OPENSM):
+	@tests/tools/unpack.sh $@ opensm
+
+fabric-tools: $(OPENSM)
+	@$(NEED) ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
+
+test-fabric: release-tests fabric-tools $(PROMETHEUS)
+	@$(call gtest,$(BUILD)/release/tests/fabric_tests)
+
+bench-fabric: deps all fabric-tools
+	@$(NEED) time
+	@tests/bench/fabric.sh

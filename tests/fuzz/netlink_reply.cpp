@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <cstdlib>
+
+#include "local/netlink_counters.hpp"
+#include "netlink/parse.hpp"
+
+namespace {
+
+void parse_as_each_reply(ibpma::netlink::Bytes payload) {
+    using namespace ibpma;
+    if (const auto device = netlink::parse_device(payload); device && device->name.empty())
+        std::abort();
+    netlink::parse_port(payload);
+
+    const CounterFilter all;
+    PortRecord record;
+    const bool taken = local::NetlinkCounters(all).take({0, {payload.begin(), payload.end()}}, record);
+    if (!taken && !record.counters.empty())
+        std::abort();
+}
+
+} // namespace
+
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
+    ibpma::netlink::Bytes datagram(data, size);
+    parse_as_each_reply(datagram);
+    while (const auto message = ibpma::netlink::take_message(datagram))
+        parse_as_each_reply(message->payload);
+    return 0;
+}

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Tests, linters, benchmarks and the demo. Included by the top-level Makefile.
+# Each target installs what it lacks.
+
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+RELEASE_TESTS := vm;program;install;bench;fabric
+SANITIZED_TESTS := unit;kmod
+RELEASE_OPTIONS := $(PRODUCT_OPTIONS) '-DIBPMA_TESTS=$(RELEASE_TESTS)'
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -g1 -Werror
+PROMETHEUS := $(BUILD)/tools/prometheus
+NODE_EXPORTER := $(BUILD)/tools/node-exporter
+
+# $(call gtest,PROGRAM): a skipped test is a failure.
+gtest = tests/tools/gtest.sh $(1)
+
+.PHONY: test test-deps release-tests test-unit test-program test-install test-fresh-root lint lint-userspace \
+	bench bench-snapshot bench-scrape fuzz demo
+
+test: test-unit test-program test-fabric test-guest test-dkms test-install
+	@echo "All tests passed."
+
+test-deps: deps
+	@$(NEED) $(TEST_PACKAGES)
+
+release-tests: test-deps
+	$(call cmake,release,$(RELEASE_OPTIONS))
+
+test-unit: test-deps
+	$(call cmake,sanitize,'-DIBPMA_TESTS=$(SANITIZED_TESTS)' '-DCMAKE_CXX_FLAGS=$(SANITIZE)' \
+		'-DCMAKE_C_FLAGS=$(SANITIZE)',unit_tests kmod_tests)
+	@$(call gtest,$(BUILD)/sanitize/tests/unit_tests)
+	@$(call gtest,$(BUILD)/sanitize/tests/kmod_tests)
+
+# Unpacked, since installing either would start a server.
+$(PROMETHEUS):
+	@tests/tools/unpack.sh $@ prometheus
+$(NODE_EXPORTER):
+	@tests/tools/unpack.sh $@ prometheus-node-exporter
+
+test-program: release-tests $(PROMETHEUS)
+	@$(NEED) tmux strace curl jq
+	@$(call gtest,$(BUILD)/release/tests/program_tests)
+
+test-guest: release-tests reader-guest-packages
+.PHONY: reader-guest-packages
+reader-guest-packages:
+	@$(NEED) ibverbs-providers ibverbs-utils strace
+
+test-install: deb
+	@$(NEED) git man-db
+	@$(call gtest,$(BUILD)/release/tests/install_tests)
+test-install: release-tests
+
+test-fresh-root:
+	@$(NEED) debootstrap git
+	@tests/install/fresh-root.sh $(BUILD)/fresh-root
+
+lint: lint-userspace lint-kernel
+
+lint-userspace: test-deps
+	@$(NEED) clang-format clang-tidy shellcheck git
+	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+	git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck -x
+	@for page in Documentation/*.rst; do rst2html --strict $$page >/dev/null || exit; done
+	@$(call configure,lint,'-DIBPMA_TESTS=$(RELEASE_TESTS);$(SANITIZED_TESTS);fuzz')
+	@echo clang-tidy
+	@sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$$/\1/p' $(BUILD)/lint/compile_commands.json | \
+		xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)/lint --extra-arg=-fno-caret-diagnostics
+
+bench: bench-snapshot bench-scrape bench-fabric bench-widening
+
+bench-snapshot: release-tests guest
+	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_snapshot
+
+bench-scrape: release-tests $(NODE_EXPORTER)
+	@$(BUILD)/release/tests/bench_scrape $(NODE_EXPORTER)/usr/bin/prometheus-node-exporter
+
+FUZZ_SECONDS ?= 180
+fuzz: test-deps
+	@$(NEED) clang libclang-rt-14-dev
+	$(call cmake,fuzz,-DIBPMA_TESTS=fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
+		'-DCMAKE_CXX_FLAGS=-O1 -fsanitize=fuzzer-no-link $(SANITIZE)',fuzzers)
+	@for fuzzer in $(BUILD)/fuzz/tests/fuzz_*; do echo $$fuzzer; corpus=$(BUILD)/fuzz/corpus/$${fuzzer##*/}; \
+		mkdir -p $$corpus; $$fuzzer -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 -verbosity=0 \
+		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$$corpus- $$corpus || exit; done
+
+demo: deps all guest
+	@tests/demo/demo.sh
+
+include tests/vm/vm.mk
+include tests/fabric/fabric.mk

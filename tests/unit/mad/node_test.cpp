@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Naming a node, adding up its ports, clearing them, and sweeping many nodes.
+#include "fabric/clear.hpp"
+#include "fabric/sweeper.hpp"
+#include "fake_fabric.hpp"
+#include "model/interval.hpp"
+
+namespace ibpma::test {
+namespace {
+
+TEST(Target, IsALidOrAGuidAsPeopleTypeThem) {
+    for (const char* lid : {"26", "0x1A", "0X001a", " 26 "})
+        EXPECT_EQ(cli::parse_target(lid).lid, 26) << lid;
+    for (const char* guid :
+         {"0x0002C90300A1B2C3", "2c90300a1b2c3", "0002:c903:00a1:b2c3", "00:02:c9:03:00:a1:b2:c3"})
+        EXPECT_EQ(cli::parse_target(guid).guid, 0x0002c90300a1b2c3U) << guid;
+    for (const char* wrong : {"", "0", "49152", "1a", "-1", "leaf3", "0x10002c90300a1b2c3", "2:c903"})
+        EXPECT_THROW(cli::parse_target(wrong), Error) << wrong;
+}
+
+TEST(Target, PortsAreListsAndRanges) {
+    cli::PortList ports;
+    ports.add("7, 0x1,5-7");
+    EXPECT_THAT(ports.numbers, ElementsAre(1, 5, 6, 7));
+    EXPECT_FALSE(ports.all);
+    ports.add("ALL");
+    EXPECT_TRUE(ports.all);
+    for (const char* wrong : {"", "8-5", "1-300", "1-2-3", "-1", "one"})
+        EXPECT_THROW(ports.add(wrong), Error) << wrong;
+}
+
+class Switch : public FakeFabric {
+protected:
+    Switch() {
+        node.guid = 0x77;
+        node.ports = 3;
+    }
+
+    cli::ResetReport reset(const std::vector<std::string>& words) {
+        cli::RemoteNode remote(exchange, {7}, {.lid = 7}, {{2}});
+        return cli::reset_counters(exchange, remote, cli::Selection(words, {}), words);
+    }
+
+    /// Each Set as its attribute, port, CounterSelect and CounterSelect2.
+    std::vector<std::array<unsigned, 4>> sets() {
+        std::vector<std::array<unsigned, 4>> found;
+        for (Sent& request : sent) {
+            const auto attribute = static_cast<unsigned>(request.packet.get(mad::kAttribute));
+            std::uint8_t* data = request.packet.bytes.data() + IB_PC_DATA_OFFS;
+            if (request.packet.get(mad::kMethod) != IB_MAD_METHOD_GET)
+                found.push_back({attribute, data[1], mad_get_field(data, 0, IB_PC_COUNTER_SELECT_F),
+                                 mad_get_field(data, 0,
+                                               attribute == 0x12 ? IB_PC_COUNTER_SELECT2_F
+                                                                 : IB_PC_EXT_COUNTER_SELECT2_F)});
+        }
+        sent.clear();
+        return found;
+    }
+
+    FakeNode& node = nodes[7];
+    mad::Exchange exchange = open();
+};
+
+TEST_F(Switch, ASumUsesAllPortSelectOnlyWhereItIsOfferedAndNotCutOff) {
+    for (const unsigned port : {1U, 2U, 3U})
+        node.set(0x12, port, IB_PC_ERR_SYM_F, 30000);
+    const auto sum = [&](unsigned mask, std::uint64_t by_agent) {
+        node.mask = mask;
+        node.set(0x12, 255, IB_PC_ERR_SYM_F, by_agent);
+        return *cli::RemoteNode(exchange, {7}, {.lid = 7}, {}).read_sum({}).ports.at(0).find("symbol_error");
+    };
+    EXPECT_EQ(sum(0x1300, 5).value, 5U);
+    EXPECT_EQ(sum(0x1200, 5).value, 90000U);
+    EXPECT_EQ(sum(0x1300, 65535), (Counter{"symbol_error", 90000, Source::mad}));
+    node.set(0x12, 2, IB_PC_ERR_SYM_F, 65535);
+    EXPECT_EQ(sum(0x1300, 65535), (Counter{"symbol_error", 125535, Source::mad, true}));
+    EXPECT_THAT(sets(), IsEmpty());
+}
+
+TEST_F(Switch, AResetSelectsOnlyWhatIsNamedInEachWidth) {
+    using Set = std::array<unsigned, 4>;
+    reset({"link_downed"});
+    EXPECT_THAT(sets(), ElementsAre(Set{0x12, 2, 0x0004, 0}));
+    reset({"PortXmitWait", "port_rcv_data"});
+    EXPECT_THAT(sets(), ElementsAre(Set{0x12, 2, 0x2000, 1}, Set{0x1d, 2, 0x0002, 0}));
+    node.mask2 = 2;
+    reset({});
+    EXPECT_THAT(sets(), ElementsAre(Set{0x12, 2, 0xffff, 1}, Set{0x1d, 2, 0x00ff, 0x1fff}));
+
+    EXPECT_THAT(reset({"QP1_dropped"}).last.ports[0].errors,
+                ElementsAre(Problem{"QP1_dropped", "this port has no such counter"}));
+    node.ignored = {0x1d};
+    reset({"port_rcv_data"});
+    EXPECT_THAT(sets(), IsEmpty()) << "a value that was not read would be lost";
+}
+
+TEST_F(Switch, AResetIsJudgedByReadingBack) {
+    node.set(0x12, 2, IB_PC_ERR_SYM_F, 40);
+    node.set(0x12, 2, IB_PC_XMT_WAIT_F, 50);
+    node.set(0x12, 2, IB_PC_LINK_DOWNED_F, 6);
+    node.on_set = [&](const mad::Packet&) {
+        node.set(0x12, 2, IB_PC_ERR_SYM_F, 1);
+        node.set(0x12, 2, IB_PC_LINK_DOWNED_F, 0);
+    };
+    const cli::ResetReport report = reset({"symbol_error", "port_xmit_wait"});
+    const cli::Clearing& first = report.clearings.at(0).at(0);
+    EXPECT_EQ(std::tuple(first.counter, first.last, first.now, first.result),
+              std::tuple("symbol_error", 40U, 1U, cli::Clearing::Result::cleared));
+    EXPECT_THAT(report.last.ports[0].errors,
+                ElementsAre(Problem{"link_downed", "was not named, but fell from 6 to 0"},
+                            Problem{"port_xmit_wait", "not cleared: it reads 50"}));
+}
+
+/// Ten switches of 40 ports, each cabled to the next of its pair.
+class Sweep : public FakeFabric {
+protected:
+    Sweep() {
+        const cli::PortInfo link{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
+        for (std::uint16_t lid = 1; lid <= 10; ++lid) {
+            nodes[lid].guid = 0x100 + lid;
+            nodes[lid].ports = 40;
+            auto& node = topology.nodes.emplace_back();
+            node.info = {nodes[lid].guid, nodes[lid].guid, true, 40};
+            node.description = "switch" + std::to_string(lid);
+            node.ports.push_back({0, node.info.guid, lid, link});
+            for (unsigned port = 1; port <= 40; ++port)
+                node.ports.push_back(
+                    {port, node.info.guid, lid, link, {}, cli::Topology::End{(lid - 1U) ^ 1U, port}});
+        }
+    }
+
+    cli::Topology topology;
+    mad::Exchange exchange = open();
+};
+
+TEST_F(Sweep, CostsTwoMadsAPortAndOneANode) {
+    cli::Sweeper sweeper(topology, {});
+    for (int sweep = 0; sweep < 2; ++sweep) {
+        sent.clear();
+        EXPECT_THAT(sweeper.sweep(exchange).errors, IsEmpty());
+        EXPECT_EQ(sent.size(), 2U * 400 + 10);
+    }
+    EXPECT_EQ(most_in_flight, 64U);
+}
+
+TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
+    nodes.erase(2);
+    nodes.erase(9);
+    cli::Sweeper sweeper(topology, {});
+    const Record record = sweeper.sweep(exchange);
+    EXPECT_THAT(record.errors,
+                ElementsAre(Problem{"switch2 (lid 2)", "ClassPortInfo: no answer (40 of 40 ports)"},
+                            Problem{"switch9 (lid 9)", "ClassPortInfo: no answer (40 of 40 ports)"}));
+    EXPECT_EQ(std::ranges::count(record.ports, true, &PortRecord::unreadable), 80);
+    EXPECT_EQ(elapsed() / 10ms, 200);
+
+    nodes.erase(5);
+    EXPECT_EQ(sweeper.sweep(exchange).errors.size(), 3U);
+    EXPECT_EQ(elapsed() / 10ms, 400);
+}
+
+TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
+    topology.from_cache = true;
+    nodes[3].guid = 0xbad;
+    const Record record = cli::Sweeper(topology, {}).sweep(exchange);
+    EXPECT_THAT(record.errors,
+                ElementsAre(Problem{"switch3 (lid 3)",
+                                    "LID: it now belongs to 0x0000000000000bad; the topology is out of date "
+                                    "(40 of 40 ports)"}));
+    EXPECT_THAT(record.ports[80].counters, IsEmpty());
+}
+
+TEST_F(Sweep, RatesUseEachPortsOwnTimeAndItsPresentLinkRate) {
+    network = [&](const Sent& request) { ask_node(request, 0s); };
+    cli::Sweeper sweeper(topology, {});
+    const Record before = sweeper.sweep(exchange);
+
+    exchange.submit({99}, {mad::get_request(IB_PERFORMANCE_CLASS, 1), [](const mad::Reply&) {}});
+    exchange.run(); // 2 s pass
+    nodes[1].set(0x1d, 1, IB_PC_EXT_XMT_BYTES_F, 500'000'000);
+    nodes[1].set(0x12, 2, IB_PC_LINK_DOWNED_F, 1);
+    nodes[1].link_width = 1;
+    const Record after = sweeper.sweep(exchange);
+
+    const Interval first = intervals(before, after).at(0);
+    EXPECT_EQ(std::tuple(first.per_second(Traffic::tx_bytes), first.utilization(Traffic::tx_bytes)),
+              std::tuple(1e9, 0.25));
+    EXPECT_EQ(after.ports[1].rate_bits_per_second, 10'000'000'000U);
+}
+
+} // namespace
+} // namespace ibpma::test

@@ -1,0 +1,17 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <string>
+
+#include "model/record.hpp"
+
+namespace ibpma::cli {
+
+/// One sweep under ibpma_fabric_, each port labelled with both ends of its link.
+/// Counters carry the time of their reading, since scrapes do not keep step with sweeps.
+std::string fabric_metrics(const Record& record, Clock::duration sweep_time);
+
+/// The page after a sweep that could not be made at all.
+std::string failed_sweep_metrics();
+
+} // namespace ibpma::cli
