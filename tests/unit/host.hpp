@@ -29,6 +29,8 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
+inline constexpr auto none = std::nullopt;
+
 /// A made-up host, read by one long-lived collector on a clock that moves only when told.
 class Host : public testing::Test {
 protected:

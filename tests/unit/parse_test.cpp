@@ -16,8 +16,6 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::ThrowsMessage;
-constexpr auto none = std::nullopt;
-
 TEST(SysfsText, CountersAreWholeDecimalNumbers) {
     EXPECT_EQ(sysfs::parse_counter("18446744073709551615\n"), UINT64_MAX);
     EXPECT_EQ(sysfs::parse_counter(" 010\r\n"), 10U);

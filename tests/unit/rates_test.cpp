@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto none = std::nullopt;
-
 class RateRules : public Host {
 protected:
     /// The first port's rates since the call before.

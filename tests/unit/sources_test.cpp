@@ -13,8 +13,6 @@ namespace fs = std::filesystem;
 
 using Sources = Host;
 using Totals = std::array<std::optional<std::uint64_t>, 4>;
-constexpr auto none = std::nullopt;
-
 Totals totals(const PortRecord& port) {
     Totals all;
     std::ranges::transform(kTraffic, all.begin(),

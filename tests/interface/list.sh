@@ -1,0 +1,104 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Prints the public interface of the built library and program, a name a line, as record.txt has it.
+set -euo pipefail
+
+root=$(realpath "$(dirname "$0")/../..")
+ibpma=$root/build/bin/ibpma
+ibsim=$root/tests/fabric/ibsim.sh
+work=$(mktemp -d)
+trap '"$ibsim" stop "$work"; rm -rf "$work"' EXIT
+devices=$work/class/infiniband
+
+put() { mkdir -p "$(dirname "$devices/$1")" && echo "$2" >"$devices/$1"; }
+on_host() { "$ibpma" --sysfs-root "$work" "$@" 2>/dev/null; }
+on_fabric() { "$ibsim" run "$work" "$ibpma" "$@" 2>/dev/null || true; }
+
+counter_names() {
+    echo 'IBPMA_COUNTERS(ROW)' | cpp -P -imacros "$root/kmod/ibpma_counters.h" '-DROW(id,name,...)=name' | xargs -n 1
+}
+
+# Ports that between them have everything that can be reported, each kind of fault included.
+make_host() {
+    local name device
+    for device in module stuck; do
+        for name in $(counter_names) vl0_{xmit_wait,data,packets} sl0_{xmit,rcv}_data some_driver_counter \
+            pma_{saturated,lossy,stale,resets,query_errors} lifespan $(<"$root/tests/interface/mlx5-counters.txt"); do
+            put "$device/ports/1/hw_counters/$name" 0
+        done
+    done
+    put stuck/ports/1/hw_counters/pma_saturated 1
+    put stuck/ports/1/hw_counters/pma_stale 2
+    put stuck/ports/1/hw_counters/pma_lossy 32768
+    for name in port_{rcv,xmit}_{data,packets}_64 port_{uni,multi}cast_{rcv,xmit}_packets; do
+        put "stock/ports/1/counters_ext/$name" 0
+    done
+    put stock/ports/1/counters/port_rcv_discards 0
+    put stock/ports/1/counters/symbol_error junk
+    put module/node_guid 0002:c903:0000:0001
+    put module/ports/1/gids/0 fe80:0000:0000:0000:0002:c903:0000:0001
+    put module/ports/1/gid_attrs/ndevs/0 ib0
+    put module/ports/1/state "4: ACTIVE"
+    put module/ports/1/phys_state "5: LinkUp"
+    put module/ports/1/rate "100 Gb/sec (4X EDR)"
+    put module/ports/1/link_layer InfiniBand
+    ln -s ../0000:3b:00.0 "$devices/module/device"
+    mkdir "$devices/portless"
+}
+
+flags() {
+    local command
+    for command in $("$ibpma" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\).*/\1/p'); do
+        "$ibpma" "$command" --help | sed -En "s/^  (-[^ ]*( [A-Z:]+)?)( .*|$)/flag $command \1/p"
+    done
+}
+
+metrics() {
+    awk '$2 == "TYPE" { type = $4 } !/^#/ { gsub(/="[^"]*"/, "", $0); print "metric", $1, type }'
+}
+
+# formats NAME COMMAND...: the JSON keys with their types, and the CSV columns.
+formats() {
+    "$2" "$3" --json "${@:4}" | jq -r --arg name "$1" '
+        paths(type != "object" and type != "array") as $path
+        | ($path | map(if type == "number" then "[]" else "." + . end) | join("")) as $key
+        | "json \($name) \($key | sub("counters\\.[^.]*"; "counters.NAME")) \(getpath($path) | type)"'
+    "$2" "$3" --csv --counters port_rcv_data "${@:4}" | awk -F, -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) print "csv", name, $i }'
+}
+
+fabric_page() {
+    local log=$work/exporter
+    : >"$log"
+    "$ibsim" run "$work" timeout 60 "$ibpma" serve --fabric --lanes --listen 0 2>"$log" &
+    until grep -q listening "$log"; do kill -0 $! && sleep 0.05; done
+    curl -sS --noproxy '*' "$(grep -o 'http://.*' "$log")"
+    kill $!
+    wait $!
+}
+
+list() {
+    nm -DC --defined-only "$root/build/lib/libibpma.so" | sed 's/^[^ ]* . /symbol /'
+    counter_names | awk '{ print "counter", $1, "bit", NR - 1 }'
+    sed -n 's/^#define IBPMA_NAME_.*"\(.*\)"/counter \1/p' "$root/kmod/ibpma_counters.h"
+    sed -En 's/^module_param[a-z_]*\(([a-z]+),.*/parameter \1/p' "$root/kmod/params.c"
+    flags
+
+    make_host
+    on_host metrics | metrics
+    formats show on_host show
+    formats watch on_host watch -i 200ms -n 3
+    formats stat on_host stat -o - -- true
+    formats doctor on_host doctor
+
+    "$ibsim" start "$work" 2 4
+    "$ibsim" console "$work" 'PerformanceSet "leaf0"[2] PortCounters.LinkDownedCounter=255' >/dev/null
+    on_fabric query 1 1 --lanes --details --json | jq -r '.ports[0].counters | keys[] | "mad-counter " + .'
+    formats query on_fabric query 1 --lanes
+    formats query on_fabric query 1 --sum
+    formats fabric on_fabric fabric -i 500ms
+    fabric_page | metrics
+    formats reset on_fabric reset 1 1 --counters symbol_error
+}
+
+list >"$work/list"
+LC_ALL=C sort -u "$work/list"
