@@ -180,6 +180,14 @@ TEST_F(Sources, PrefixedNamesReadAsPlainOnesBesideTheDriversOwn) {
                                              Counter{"driver_link_downed", 2, Source::driver_sysfs}));
 }
 
+TEST_F(Sources, ALaneThatTheModuleHasNoValueForIsAbsent) {
+    add_module({{"vl0_data", UINT64_MAX}, {"vl1_data", 3}});
+    const PortRecord read = port();
+    EXPECT_THAT(read.counters, ElementsAre(Counter{"vl1_data", 3, Source::module_sysfs}));
+    EXPECT_THAT(read.errors,
+                ElementsAre(Problem{"vl0_data", "it is stuck at its hardware maximum, or its query fails"}));
+}
+
 TEST_F(Sources, ALongLivedReaderFollowsTheModuleInAndOut) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));

@@ -83,7 +83,7 @@ void HwFiles::read(const Attempt& attempt, PortRecord& record) {
     }
     for (size_t i = 0; i < chosen_.size(); ++i)
         if (values[i])
-            record.counters.push_back(make_counter(chosen_[i].first, *values[i], false, trust));
+            add_counter(record, chosen_[i].first, *values[i], false, trust);
 }
 
 } // namespace ibpma::local

@@ -54,22 +54,25 @@ bool may_be_the_modules(std::string_view name) {
     return name.starts_with(kPrefix) || module_could_publish(name);
 }
 
-Counter make_counter(const HwLayout::Item& item, std::uint64_t value, bool by_netlink, const Trust& trust) {
+void add_counter(PortRecord& record, const HwLayout::Item& item, std::uint64_t value, bool by_netlink,
+                 const Trust& trust) {
     Counter counter{item.name, value, by_netlink ? Source::driver_netlink : Source::driver_sysfs,
                     value == UINT64_MAX};
-    if (!item.from_module)
-        return counter;
-    counter.source = by_netlink ? Source::module_netlink : Source::module_sysfs;
-    if (!item.standard)
-        return counter;
-
-    const auto marked = [&](TrustEntry mask) {
-        return (trust[mask].value_or(0) >> item.standard->id & 1) != 0;
-    };
-    counter.saturated = counter.saturated || marked(kSaturated);
-    counter.lossy = marked(kLossy);
-    counter.stale = marked(kStale) || !trust[kSaturated] || !trust[kLossy] || !trust[kStale];
-    return counter;
+    if (item.from_module)
+        counter.source = by_netlink ? Source::module_netlink : Source::module_sysfs;
+    if (item.standard) {
+        const auto marked = [&](TrustEntry mask) {
+            return (trust[mask].value_or(0) >> item.standard->id & 1) != 0;
+        };
+        counter.saturated = counter.saturated || marked(kSaturated);
+        counter.lossy = marked(kLossy);
+        counter.stale = marked(kStale) || !trust[kSaturated] || !trust[kLossy] || !trust[kStale];
+    } else if (item.from_module && value == UINT64_MAX) {
+        // No mask covers lanes, so this is how the module says that one has no value.
+        record.errors.push_back({item.name, "it is stuck at its hardware maximum, or its query fails"});
+        return;
+    }
+    record.counters.push_back(std::move(counter));
 }
 
 size_t reading_order(const PmaCounter* standard) {

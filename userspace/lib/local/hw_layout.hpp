@@ -38,8 +38,9 @@ struct HwLayout {
 
 bool may_be_the_modules(std::string_view name);
 
-/// The counter with its marks. If one of the masks is unknown, it cannot be vouched for and is marked stale.
-Counter make_counter(const HwLayout::Item& item, std::uint64_t value, bool by_netlink, const Trust& trust);
+/// Adds the counter with its marks. If one of the masks is unknown, it cannot be vouched for and is stale.
+void add_counter(PortRecord& record, const HwLayout::Item& item, std::uint64_t value, bool by_netlink,
+                 const Trust& trust);
 
 /// Traffic first, then the other standard counters, then the rest.
 size_t reading_order(const PmaCounter* standard);

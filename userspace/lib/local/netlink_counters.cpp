@@ -35,7 +35,7 @@ bool NetlinkCounters::take(const netlink::Reply& reply, PortRecord& record) {
     record.resets = trust[kResets];
     record.query_errors = trust[kQueryErrors];
     for (const HwLayout::Item& item : layout_.items)
-        record.counters.push_back(make_counter(item, (*statistics)[item.place].value, true, trust));
+        add_counter(record, item, (*statistics)[item.place].value, true, trust);
     return true;
 }
 
