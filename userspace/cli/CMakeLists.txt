@@ -14,7 +14,9 @@ target_include_directories(ibpma_cli PUBLIC .)
 target_compile_definitions(ibpma_cli PUBLIC IBPMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ibpma_cli
     PUBLIC ibpma_internal PkgConfig::CLI_DEPENDENCIES
-    PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
+    PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
 
 add_executable(ibpma main.cpp)
 target_link_libraries(ibpma PRIVATE ibpma_cli CLI11::CLI11)
+# The exporter runs on every node, and the shared libstdc++ would be a sixth of its memory.
+target_link_options(ibpma PRIVATE -static-libstdc++ LINKER:--gc-sections,--exclude-libs,ALL)

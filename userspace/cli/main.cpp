@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <ibpma/error.hpp>
 
 #include "commands/commands.hpp"
 #include "console.hpp"
@@ -73,7 +74,8 @@ void put_command_first(std::vector<std::string>& words, const std::vector<Comman
     }
 }
 
-int run(std::vector<std::string> words) {
+/// What to run. The parser is gone by then, which a service's memory shows.
+std::function<int()> parse(std::vector<std::string> words) {
     const std::vector<Command> commands = all_commands();
     CLI::App parser("InfiniBand port counters that are right, or marked, or absent.", "ibpma");
     parser.set_version_flag("-V,--version", "ibpma " IBPMA_VERSION);
@@ -98,18 +100,18 @@ int run(std::vector<std::string> words) {
         std::ranges::reverse(words); // as CLI11 wants them
         parser.parse(words);
     } catch (const CLI::Success& request) {
-        return parser.exit(request);
+        return [status = parser.exit(request)] { return status; };
     } catch (const CLI::ParseError& error) {
-        tell(std::string(error.what()) + " (see 'ibpma " +
-             (command == commands.end() ? "" : command->name + " ") + "--help')");
-        return kUsage;
+        throw Error(std::errc::invalid_argument, std::string(error.what()) + " (see 'ibpma " +
+                                                     (command == commands.end() ? "" : command->name + " ") +
+                                                     "--help')");
     }
-    return command->run();
+    return command->run;
 }
 
 } // namespace
 } // namespace ibpma::cli
 
 int main(int argc, char** argv) {
-    return ibpma::cli::report_failure([&] { return ibpma::cli::run({argv + 1, argv + argc}); });
+    return ibpma::cli::report_failure([&] { return ibpma::cli::parse({argv + 1, argv + argc})(); });
 }

@@ -100,6 +100,9 @@ struct Serve {
         raise_descriptor_limit();
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.
         mallopt(M_ARENA_MAX, 1);
+        // Nor should each scrape fault in again what the last one gave back.
+        mallopt(M_TRIM_THRESHOLD, 4 << 20);
+        mallopt(M_MMAP_THRESHOLD, 4 << 20);
 
         if (fabric)
             serve_fabric();

@@ -13,9 +13,11 @@ namespace ibpma::cli {
 const std::string& Page::gzipped() const {
     std::call_once(compressed_, [&] {
         constexpr int gzip_header = 16;
-        constexpr int default_memory = 8;
+        // A line repeats the one before it, so a small window packs as well as a large one.
+        constexpr int window_bits = 12;
+        constexpr int memory_level = 5;
         z_stream stream{};
-        if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + gzip_header, default_memory,
+        if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, window_bits + gzip_header, memory_level,
                          Z_DEFAULT_STRATEGY) != Z_OK)
             throw std::bad_alloc();
         const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, deflateEnd);

@@ -13,11 +13,23 @@ namespace ibpma::local {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+/// Waking a thread costs about as much as reading a device from memory, so few jobs get one thread.
+size_t threads_for(size_t jobs) {
+    constexpr size_t jobs_per_thread = 8;
+    static const size_t most = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+    return std::clamp<size_t>(jobs / jobs_per_thread, 1, most);
+}
+
+} // namespace
+
 struct Workers::Batch {
     std::vector<std::function<void()>> jobs;
     std::vector<Outcome> outcomes;
     size_t started = 0;
     size_t finished = 0;
+    size_t to_wake = 0;
 
     size_t waiting() const { return jobs.size() - started; }
 };
@@ -27,7 +39,8 @@ struct Workers::Shared {
     std::condition_variable for_workers;
     std::condition_variable for_caller;
     std::shared_ptr<Batch> batch;
-    bool one_idle = false;
+    size_t idle = 0;
+    size_t most_idle = 1;
     bool stopping = false;
 
     bool has_work() const { return batch && batch->waiting() > 0; }
@@ -39,23 +52,28 @@ Workers::~Workers() {
     std::unique_lock lock(shared_->mutex);
     shared_->stopping = true;
     shared_->for_workers.notify_all();
-    shared_->for_caller.wait(lock, [&] { return !shared_->one_idle; });
+    shared_->for_caller.wait(lock, [&] { return shared_->idle == 0; });
 }
 
 void Workers::work(const std::shared_ptr<Shared>& shared) {
     std::unique_lock lock(shared->mutex);
     while (!shared->stopping) {
         if (!shared->has_work()) {
-            if (shared->one_idle)
+            if (shared->idle >= shared->most_idle)
                 return;
-            shared->one_idle = true;
+            ++shared->idle;
             shared->for_workers.wait(lock, [&] { return shared->stopping || shared->has_work(); });
-            shared->one_idle = false;
+            --shared->idle;
             continue;
         }
         const std::shared_ptr<Batch> batch = shared->batch;
         const size_t place = batch->started++;
         batch->outcomes[place] = Outcome::abandoned; // until it proves otherwise
+        // Not the caller's job: a thread woken while it still runs finds no idle CPU, and queues behind us.
+        if (batch->to_wake > 0) {
+            --batch->to_wake;
+            shared->for_workers.notify_one();
+        }
         lock.unlock();
         std::exchange(batch->jobs[place], nullptr)();
         lock.lock();
@@ -94,13 +112,15 @@ std::vector<Workers::Outcome> Workers::run(std::vector<std::function<void()>> jo
 
     std::unique_lock lock(shared_->mutex);
     shared_->batch = batch;
-    if (shared_->one_idle)
-        shared_->for_workers.notify_one();
-    else
+    size_t threads = threads_for(batch->jobs.size());
+    shared_->most_idle = std::max(shared_->most_idle, threads);
+    batch->to_wake = threads - 1;
+    shared_->for_workers.notify_one();
+    for (size_t thread = shared_->idle; thread < threads; ++thread)
         add_thread();
 
     const auto all_finished = [&] { return batch->finished == batch->jobs.size(); };
-    for (size_t threads = 1;;) {
+    for (;;) {
         const auto next_look = batch->waiting() > 0 ? std::min(Clock::now() + patience, deadline) : deadline;
         if (shared_->for_caller.wait_until(lock, next_look, all_finished) || Clock::now() >= deadline)
             break;

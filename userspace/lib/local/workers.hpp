@@ -11,7 +11,7 @@ namespace ibpma::local {
 
 /// Runs jobs that may never return, since a read that is stuck in firmware cannot be interrupted.
 ///
-/// One thread takes the jobs in turn, which costs a host least. More join only while jobs are kept waiting.
+/// A few threads take the jobs in turn, which costs a host least. More join only while jobs are kept waiting.
 class Workers {
 public:
     enum class Outcome : std::uint8_t { finished, abandoned, not_started };
