@@ -13,10 +13,10 @@ NODE_EXPORTER := $(BUILD)/tools/node-exporter
 # $(call gtest,PROGRAM): a skipped test is a failure.
 gtest = tests/tools/gtest.sh $(1)
 
-.PHONY: test test-deps release-tests test-unit test-program test-install test-fresh-root lint lint-userspace \
-	bench bench-snapshot bench-scrape fuzz demo
+.PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
+	test-fresh-root reader-guest-packages lint lint-userspace bench bench-snapshot bench-scrape fuzz demo
 
-test: test-unit test-program test-fabric test-guest test-dkms test-install
+test: test-unit test-program test-fabric test-interface test-guest test-dkms test-docs test-install
 	@echo "All tests passed."
 
 test-deps: deps
@@ -41,15 +41,22 @@ test-program: release-tests $(PROMETHEUS)
 	@$(NEED) tmux strace curl jq
 	@$(call gtest,$(BUILD)/release/tests/program_tests)
 
+test-interface: release-tests fabric-tools
+	@$(NEED) curl jq
+	@tests/interface/check.sh
+
 test-guest: release-tests reader-guest-packages
-.PHONY: reader-guest-packages
+
 reader-guest-packages:
 	@$(NEED) ibverbs-providers ibverbs-utils strace
 
-test-install: deb
+test-docs: release-tests guest fabric-tools
+	@$(NEED) jq
+	@tests/docs/check.sh
+
+test-install: release-tests deb
 	@$(NEED) git man-db
 	@$(call gtest,$(BUILD)/release/tests/install_tests)
-test-install: release-tests
 
 test-fresh-root:
 	@$(NEED) debootstrap git

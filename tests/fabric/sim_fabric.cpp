@@ -50,10 +50,10 @@ std::string SimFabric::console(const std::string& line) const {
 
 void SimFabric::set(const std::string& node, unsigned port,
                     const std::map<std::string, std::uint64_t>& values) const {
+    const std::string command = "PerformanceSet \"" + node + "\"[" + std::to_string(port) + "] ";
     std::string lines;
     for (const auto& [name, value] : values)
-        lines += "PerformanceSet \"" + node + "\"[" + std::to_string(port) + "] " + name + "=" +
-                 std::to_string(value) + "\n";
+        lines += command + name + "=" + std::to_string(value) + "\n";
     const std::string replies = console(lines);
     size_t confirmed = 0;
     for (const std::string& line : lines_of(replies))

@@ -29,13 +29,14 @@ Session use_every_feature() {
     port.advance({{"port_rcv_data", 5}, {"rx_write_requests", 1}, {"rx_icrc_encapsulated", 2}});
     port.advance({{"cc_rx_ce_pkts", 3}, {"cc_rx_cnp_pkts", 4}});
 
+    const char* unbind_qp =
+        "set -- $(rdma statistic qp show link sim0/1); rdma statistic qp unbind link sim0/1 cntn $4 lqpn "
+        "16777217";
     Session session;
     for (
         const char* command :
         {"rdma statistic set link sim0/1 optional-counters cc_rx_cnp_pkts && rdma statistic mode link sim0/1",
-         kBindQp, "rdma statistic qp show link sim0/1 | sed 's/cntn [0-9]*//'",
-         "set -- $(rdma statistic qp show link sim0/1); rdma statistic qp unbind link sim0/1 cntn $4 lqpn "
-         "16777217",
+         kBindQp, "rdma statistic qp show link sim0/1 | sed 's/cntn [0-9]*//'", unbind_qp,
          "rdma statistic unset link sim0/1 optional-counters && rdma statistic mode supported link sim0/1"}) {
         session.text += output_of(command);
         session.reads.push_back(by_netlink(port));

@@ -17,9 +17,10 @@ modprobe -a ib_umad ib_uverbs
 cd "$directory"
 set +e
 if [[ -n ${terminal_size-} ]]; then
+    exec <>/dev/ttyS1 # held open, since a terminal forgets its size when closed
     # shellcheck disable=SC2086
-    stty -F /dev/ttyS1 sane 115200 $terminal_size
-    setsid --ctty --wait "${command[@]}" <>/dev/ttyS1 >&0 2>&0
+    stty sane 115200 $terminal_size
+    setsid --ctty --wait "${command[@]}" >&0 2>&0
     status=$?
 else
     set -o pipefail

@@ -120,6 +120,7 @@ std::string rate_note(const Interval& interval) {
         by_reason[why_no_rate(interval, *counter)].push_back(counter->name);
     by_reason.erase("");
     std::vector<std::string> notes;
+    notes.reserve(by_reason.size());
     for (const auto& [reason, names] : by_reason)
         notes.push_back(names.size() > most_named ? fmt::format("{} ({} counters)", reason, names.size())
                                                   : fmt::format("{}: {}", reason, join(names)));

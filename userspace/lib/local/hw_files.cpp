@@ -35,8 +35,8 @@ void HwFiles::plan(const CounterFilter& filter, const std::vector<std::string>& 
         if (filter.wants(item.name) && std::ranges::find(by_netlink, names[item.place]) == by_netlink.end())
             chosen_.emplace_back(item, files_.file(names[item.place]));
     chosen_.shrink_to_fit();
-    std::ranges::stable_partition(chosen_,
-                                  [](const auto& entry) { return entry.first.name == kStartsCache; });
+    std::stable_partition(chosen_.begin(), chosen_.end(),
+                          [](const auto& entry) { return entry.first.name == kStartsCache; });
 
     const auto drivers =
         std::ranges::count_if(chosen_, [](const auto& entry) { return !entry.first.from_module; });

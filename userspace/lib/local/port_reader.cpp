@@ -12,7 +12,7 @@ namespace {
 void order_and_rename(std::vector<Counter>& counters) {
     const auto is_pma = [](const Counter& counter) { return !from_driver(counter.source); };
     if (!std::ranges::is_partitioned(counters, is_pma))
-        std::ranges::stable_partition(counters, is_pma);
+        std::stable_partition(counters.begin(), counters.end(), is_pma);
     const auto drivers = std::ranges::partition_point(counters, is_pma);
     for (auto counter = drivers; counter != counters.end(); ++counter)
         if (std::ranges::find(counters.begin(), drivers, counter->name, &Counter::name) != drivers)

@@ -1,0 +1,42 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# Runs the commands that the manual shows, and checks that what it points to exists.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+root=$PWD
+pages=("$root/README.md" "$root"/Documentation/*.rst)
+ibsim=$root/tests/fabric/ibsim.sh
+
+fail() {
+    echo "check.sh: $1" >&2
+    exit 1
+}
+
+targets=$(sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile kmod/*.mk tests/*.mk tests/*/*.mk)
+while read -r target; do
+    grep -qx -- "$target" <<<"$targets" || fail "the manual names make $target, which does not exist"
+done < <(grep -ohP '(^ *|`)make \K[a-z-]+' "${pages[@]}")
+
+for page in "${pages[@]}"; do
+    while read -r link; do
+        [[ -e ${page%/*}/$link ]] || fail "$page links to $link, which does not exist"
+    done < <(grep -ohP '<\K[^>]+(?=>`_)|\]\(\K[^)]+' "$page")
+done
+
+{
+    printf '%s\n' '#include <iostream>' 'void run_the_job();'
+    sed -n '/^    #include/,/^Compile/{s/#include.*/&\nint main() {/; s/^Compile.*/}/; p}' Documentation/libibpma.3.rst
+} | g++ -std=c++20 -Wall -Werror -Iuserspace/include -fsyntax-only -xc++ -
+
+state=$(mktemp -d)
+trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
+"$ibsim" start "$state"
+"$ibsim" console "$state" 'PerformanceSet "leaf0"[2] PortCounters.PortXmitWait=1800000' \
+    'PerformanceSet "leaf0"[3] PortCounters.SymbolErrorCounter=312' \
+    'PerformanceSet "leaf1"[5] PortCounters.PortXmitWait=4294967295' >/dev/null
+# ibsim has room for few clients, so only the commands themselves may be one.
+PATH=$root/build/bin:$PATH:/usr/sbin tests/docs/run-shown.sh fabric "$ibsim run $state" "${pages[@]}"
+
+# shellcheck disable=SC2016
+tests/vm/run.sh --bench 6.12 bash -ec 'source tests/demo/simulator.sh; modprobe -a ibpma ibpma_sim
+    add_busy_adapters; cd /tmp; exec "$@"' - "$root/tests/docs/run-shown.sh" host env "${pages[@]}"

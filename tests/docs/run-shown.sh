@@ -1,0 +1,50 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# run-shown.sh host|fabric RUNNER PAGE...: runs each "$ " command of that kind under RUNNER. It must succeed
+# and print the lines shown under it, apart from their numbers.
+set -euo pipefail
+
+kind=$1
+read -ra runner <<<"$2"
+shift 2
+needs_fabric='ibpma (query|reset|fabric)|--fabric|--peer|^ibnetdiscover'
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+# A number's SI prefix goes with it, and names such as mlx5_0 stay.
+without_numbers() { sed -E 's/(^|[ =:(])[0-9][0-9.:]* ?[kMGTP]?/\1N/g; s/ +/ /g; s/^ | $//g; /^(\.\.\.)?$/d'; }
+missing_lines() { grep -vxFf <(without_numbers <"$work/out") <(without_numbers <"$1") || true; }
+
+run() {
+    local command=$1 shown=$2 deadline=$((SECONDS + 60))
+    : >"$work/out"
+    if [[ $command != "ibpma serve"* ]]; then
+        "${runner[@]}" timeout 60 bash -o pipefail -c "$command" >"$work/out" 2>&1
+        return
+    fi
+    "${runner[@]}" bash -c "exec $command" >"$work/out" 2>&1 &
+    while [[ -n $(missing_lines "$shown") ]] && ((SECONDS < deadline)) && kill -0 $!; do sleep 0.1; done
+    kill $! && wait $!
+}
+
+# An example's output ends with its block: at a fence, or at a line that is indented less.
+awk -v work="$work" '
+    { match($0, /^ */); indent = RLENGTH; text = substr($0, indent + 1) }
+    FNR == 1 || /^```/ || (text != "" && indent < depth) { file = "" }
+    text ~ /^\$ / { depth = indent; file = sprintf("%s/example%03d", work, ++count); text = substr(text, 3) }
+    file { print text >file }' "$@"
+
+count=0
+for example in "$work"/example*; do
+    command=$(head -n 1 "$example")
+    [[ $command =~ $needs_fabric ]] && its_kind=fabric || its_kind=host
+    [[ $its_kind == "$kind" ]] || continue
+    tail -n +2 "$example" >"$work/shown"
+    if ! run "$command" "$work/shown" || [[ -n $(missing_lines "$work/shown") ]]; then
+        printf '%s\n' "The manual shows:" "\$ $(<"$example")" "It failed, or printed instead:" "$(<"$work/out")" >&2
+        exit 1
+    fi
+    count=$((count + 1))
+done
+((count > 0))
+echo "The manual's $count $kind commands print what it shows."
