@@ -73,7 +73,22 @@ TEST_F(Query, TakesLidsGuidsListsAndSums) {
     fabric.set("leaf3", 1, {{"PortCounters.PortXmitDiscards", 200}});
     fabric.set("leaf3", 6, {{"PortCounters.PortXmitDiscards", 100}});
     EXPECT_EQ(ports("query 4 all --sum")[0]["counters"]["port_xmit_discards"]["value"], 300);
-    EXPECT_EQ(ports("query 4 2-6 --sum")[0]["counters"]["port_xmit_discards"]["value"], 100);
+    const json some = ports("query 4 4-6 --sum").at(0);
+    EXPECT_EQ(std::tuple(some["summed_ports"], some["counters"]["port_xmit_discards"]["value"]),
+              std::tuple("4 5 6", 100));
+    EXPECT_EQ(host["peer"],
+              (json{{"node", "leaf1"}, {"port", 2}, {"guid", "0x0002c90300200002"}, {"lid", 2}}));
+}
+
+TEST_F(Query, AnIntervalGivesRatesButNoneForAStuckCounter) {
+    fabric.set("leaf3", 2,
+               {{"PortCounters.PortXmitWait", 4294967295}, {"PortCounters.SymbolErrorCounter", 9}});
+    const json counters = ports("query 4 2 -i 300ms").at(0)["counters"];
+    EXPECT_EQ(counters["symbol_error"].value("increase", -1), 0);
+    EXPECT_FALSE(counters["port_xmit_wait"].contains("increase"));
+    EXPECT_THAT(lines_of(fabric.ibpma("query 4 2 -i 300ms --counters port_xmit_wait").out),
+                ElementsAre(HasSubstr("PER-SECOND"),
+                            testing::MatchesRegex(".* leaf3/2  port_xmit_wait +- +-  saturated")));
 }
 
 TEST_F(Query, WhatCannotBeReadIsNamed) {

@@ -20,11 +20,12 @@ TEST_F(Sweep, RanksLinksAndNamesBothEnds) {
               std::tuple("leaf3/5", "spine0/7", "spine0/7", "host9 mlx5_0/1"));
     EXPECT_THAT(labels(ports("fabric --sort errors --top 1")), ElementsAre("host9 mlx5_0/1"));
     EXPECT_EQ(lines_of(fabric.ibpma("fabric --csv").out).size(), 65U);
-    EXPECT_THAT(lines_of(fabric.ibpma("fabric --top 2").out),
-                ElementsAre(testing::StartsWith("PORT"),
-                            testing::MatchesRegex("leaf3/5 +4  spine0/7 .* 3.00G +20 +0 +0"),
-                            testing::MatchesRegex("host9 mlx5_0/1  1009  leaf2/2 .* 10 +0 +>=255 +0"), "",
-                            testing::StartsWith("2 of 32 links, by total wait")));
+    EXPECT_THAT(
+        lines_of(fabric.ibpma("fabric --top 2").out),
+        ElementsAre(testing::StartsWith("PORT"),
+                    testing::MatchesRegex("leaf3/5 +4  spine0/7 +200 Gb/s( +[0-9.]+ kB){2} +3.00G +20 +0 +0"),
+                    testing::MatchesRegex("host9 mlx5_0/1  1009  leaf2/2 .* 10 +0 +>=255 +0"), "",
+                    testing::StartsWith("2 of 32 links, by total wait")));
 }
 
 TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
@@ -56,6 +57,8 @@ TEST_F(Sweep, ACacheGivesTheSameFabricAndADeadSwitchFailsTheSweep) {
         return found;
     };
     EXPECT_EQ(links(" --load-cache topo"), links(""));
+    EXPECT_EQ(ports("fabric").at(0)["state"], "ACTIVE");
+    EXPECT_FALSE(ports("fabric --load-cache topo").at(0).contains("state"));
 
     fabric.silence("leaf3");
     const Outcome cached = fabric.ibpma("fabric --load-cache topo --csv");

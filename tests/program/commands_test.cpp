@@ -74,6 +74,26 @@ TEST_F(Program, AReadThatNeverReturnsDoesNotHoldTheProgram) {
     EXPECT_EQ(watched.err, "ibpma: hung/1: counters/symbol_error: timed out; the read has not returned\n");
 }
 
+TEST_F(Program, WatchHasARowForEachPortOrCounterOrLaneUnderOneHeading) {
+    tree.write("mlx5_0/ports/1/hw_counters", {{"pma_saturated", 0},
+                                              {"pma_lossy", 0},
+                                              {"pma_stale", 0},
+                                              {"pma_resets", 0},
+                                              {"pma_query_errors", 0},
+                                              {"symbol_error", 1},
+                                              {"vl0_data", 2}});
+    const auto third_column = [&](const std::string& flags) {
+        return output_of(command("watch -i 10ms -n 2 " + flags) + " | awk '{ print $3 }' | xargs");
+    };
+    EXPECT_EQ(third_column(""), "RX - -\n");
+    EXPECT_EQ(third_column("--counters symbol_error"), "COUNTER symbol_error symbol_error\n");
+    EXPECT_EQ(third_column("--lanes"), "COUNTER vl0_data vl0_data\n");
+}
+
+TEST_F(Program, CsvHasItsHeadingWithNoDevice) {
+    EXPECT_EQ(ibpma("--csv --exclude .").out, lines_of(ibpma("--csv").out).at(0) + "\n");
+}
+
 TEST_F(Program, WatchAccountsForEveryByteAndStopsCleanly) {
     Process watch("exec " + command("watch -i 20ms --json"));
     ASSERT_TRUE(eventually([&] { return !watch.out().empty(); }));

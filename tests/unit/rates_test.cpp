@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // When there is a rate and when there is none, between two samples and over a job.
+#include <poll.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
 #include <ibpma/ibpma.hpp>
 
 #include "api/access.hpp"
@@ -166,6 +170,27 @@ TEST_F(RateRules, AStalledReadGivesNoSpike) {
     before.taken_width = 600ms;
     EXPECT_EQ(Interval(&before, after).per_second(Traffic::rx_bytes), 0);
     EXPECT_EQ(Interval(&after, before).seconds(), none);
+}
+
+TEST_F(RateRules, APortsTimeIsThatOfItsTrafficCounters) {
+    // The port's time and the length of its read, on a clock that jumps by 2 s when `slow` is read.
+    const auto timing = [&](const fs::path& slow) {
+        const int watch = inotify_init1(IN_CLOEXEC);
+        inotify_add_watch(watch, slow.c_str(), IN_ACCESS);
+        extras.now = [watch] {
+            pollfd accessed{watch, POLLIN, 0};
+            return Clock::time_point(poll(&accessed, 1, 0) == 1 ? 12s : 10s);
+        };
+        const PortRecord port = local::Collector({.sysfs_root = tree.root()}, extras).snapshot().ports.at(0);
+        close(watch);
+        return std::pair(port.taken.time_since_epoch() / 1s, port.taken_width / 1s);
+    };
+    tree.write(kHwCounters, {{"rx_bytes", 1}});
+    EXPECT_EQ(timing(tree.path(kHwCounters) / "rx_bytes"), std::pair(11L, 2L));
+    tree.add_stock_port("mlx5_0");
+    EXPECT_EQ(timing(tree.path(kHwCounters) / "rx_bytes"), std::pair(12L, 0L));
+    EXPECT_EQ(timing(tree.path(kCounters) / "port_rcv_data"), std::pair(11L, 2L));
+    EXPECT_EQ(timing(tree.path(kCounters) / "symbol_error"), std::pair(10L, 0L));
 }
 
 TEST(Ticker, KeepsToItsGridAndDropsMissedTicks) {

@@ -1,12 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Naming a node, adding up its ports, clearing them, and sweeping many nodes.
 #include "fabric/clear.hpp"
+#include "fabric/subnet.hpp"
 #include "fabric/sweeper.hpp"
 #include "fake_fabric.hpp"
 #include "model/interval.hpp"
 
 namespace ibpma::test {
 namespace {
+
+TEST(RemoteLink, HasNoDataRateWhileQdrMayBeFdr10) {
+    const cli::PortInfo qdr{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
+    const auto data_rate_of = [&](bool mellanox, std::optional<bool> fdr10) {
+        PortRecord port;
+        cli::describe_link(port, qdr, qdr, mellanox, fdr10);
+        EXPECT_EQ(port.rate_bits_per_second, 40'000'000'000U);
+        return port.data_bits_per_second;
+    };
+    EXPECT_EQ(data_rate_of(false, std::nullopt), 32'000'000'000U);
+    EXPECT_EQ(data_rate_of(true, std::nullopt), std::nullopt);
+    EXPECT_EQ(data_rate_of(true, false), 32'000'000'000U);
+    EXPECT_EQ(data_rate_of(true, true), 40'000'000'000U);
+}
 
 TEST(Target, IsALidOrAGuidAsPeopleTypeThem) {
     for (const char* lid : {"26", "0x1A", "0X001a", " 26 "})

@@ -18,6 +18,9 @@ constexpr std::uint64_t kWords = 50'000'000'000;
 bool with_failing_allocation(int nth, const std::function<void()>& action) {
     write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
     write_file("/sys/kernel/debug/failslab/verbose", "0");
+    // Only beneath a module's code: the loader warns of a failure, and 9p never recovers from one.
+    write_file("/sys/kernel/debug/failslab/require-start", "0xffffffffa0000000");
+    write_file("/sys/kernel/debug/failslab/require-end", "0xffffffffff000000");
     const int fd = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
     const std::string number = std::to_string(nth);
     EXPECT_EQ(pwrite(fd, number.data(), number.size(), 0), number.size());
