@@ -8,7 +8,6 @@
 
 #define IBPMA_LANE_SETS		5
 #define IBPMA_LANES_PER_SET	16
-#define IBPMA_MAX_LANES		(IBPMA_LANE_SETS * IBPMA_LANES_PER_SET)
 
 /* No mask covers lanes, so one that is stuck or stale has this for a value. */
 #define IBPMA_LANE_UNKNOWN	U64_MAX

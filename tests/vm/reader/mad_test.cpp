@@ -61,7 +61,7 @@ TEST(Mad, ResetReportsAFirmwareThatIgnoresIt) {
 
 TEST(Mad, DoctorsCommandFreesAStuckCounter) {
     const Module module;
-    const SimDevice device("sim0", "mlx5", {{"ports", 2}});
+    const SimDevice device("sim0", "extended", {{"ports", 2}});
     const SimPort port = device.port(2);
     port.advance({{"port_xmit_wait", 1ULL << 33}, {"symbol_error", 9}});
     const std::string fix = by_mad("doctor sim0/2")["fixes"][0]["message"];

@@ -91,6 +91,8 @@ bool may_be_cut_off(const Counter& counter) {
 mad::Address locate(const Target& target, const LocalPort& local, const mad::Limits& limits) {
     if (target.lid != 0)
         return {target.lid};
+    if (target.guid == local.guid)
+        return {local.lid};
     if (const auto address = ask_for_path(target.guid, local, limits))
         return *address;
     // The administrator knows ports only, and there may be none running.

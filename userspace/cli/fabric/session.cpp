@@ -48,6 +48,7 @@ std::optional<LocalPort> usable_port(const std::string& device, unsigned number,
         else
             return LocalPort{device,
                              static_cast<unsigned>(port->portnum),
+                             static_cast<std::uint16_t>(port->base_lid),
                              static_cast<std::uint16_t>(port->sm_lid),
                              static_cast<std::uint8_t>(port->sm_sl),
                              be64toh(port->gid_prefix),

@@ -26,6 +26,7 @@ Flag mad_timeout_flag(MadOptions& options);
 struct LocalPort {
     std::string device;
     unsigned number = 0;
+    std::uint16_t lid = 0;
     std::uint16_t sm_lid = 0;
     std::uint8_t sm_service_level = 0;
     std::uint64_t subnet_prefix = 0;
