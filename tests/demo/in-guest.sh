@@ -37,8 +37,8 @@ The module serves wide0 and has been told to leave stock0 alone."
 vary_traffic() {
     for ((step = 0; ; step++)); do
         send mlx5_0 $((step % 24 < 16 ? 150 + RANDOM % 45 : 5)) $((20 + step % 24 * 7)) port_xmit_wait=$((RANDOM * 8))
-        send mlx5_1 $((10 + RANDOM % 30)) $((170 + RANDOM % 25)) symbol_error=$((step % 20 < 2))
-        send hca0 $((step % 10 * 3)) $((30 - step % 10 * 3)) vl0_data=$((step % 10 * 50000000)) vl1_xmit_wait=900
+        send mlx5_1 $((10 + RANDOM % 30)) $((170 + RANDOM % 25)) symbol_error=$((step % 20 < 2 ? 5 : 0))
+        send hca0 $((step % 10 * 3)) $((30 - step % 10 * 3)) vl0_data=$((step % 10 * 1000000)) vl1_xmit_wait=900
         sleep 0.5
     done
 }

@@ -124,6 +124,25 @@ TEST(Reader, ReportsTheModulesMarksAndWithholdsRates) {
               std::tuple(std::nullopt, 1U));
 }
 
+TEST(Reader, ALaneThatSticksOrFailsCostsOnlyItsOwnRate) {
+    const Module module("lanes=1");
+    const SimDevice device("sim0", "full");
+    Reader reader;
+    const Snapshot before = reader.snapshot();
+    device.port().advance({{"port_rcv_data", 100}, {"vl0_data", 1ULL << 32}});
+    const Snapshot stuck = reader.snapshot();
+    const Rates into = rates(before, stuck).at(0);
+    EXPECT_EQ(std::tuple(into.increase("port_rcv_data"), into.port().counter("vl0_data")),
+              std::tuple(100U, std::nullopt));
+
+    device.port().fault("lanes=failure");
+    const Snapshot stale = reader.snapshot();
+    device.port().fault("lanes=none");
+    device.port().advance({{"port_rcv_data", 7}});
+    ASSERT_TRUE(eventually([&] { return by_netlink(device.port()).contains("vl1_data"); }));
+    EXPECT_EQ(rates(stale, reader.snapshot()).at(0).increase("port_rcv_data"), 7U);
+}
+
 TEST(Reader, GivesTheSameBytesOnEachDriverWithAndWithoutTheModule) {
     for (const bool with_module : {false, true}) {
         std::optional<Module> module;

@@ -94,8 +94,9 @@ void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortR
         planned_ = true;
     }
     record.data_unit = flits_ ? 8 : 4;
-    // A reloaded module starts its totals anew, under the same names.
-    if (hw_.reads_module())
+    // A reloaded module starts its totals anew, under the same names. One that netlink shows cannot be
+    // unloaded.
+    if (hw_.reads_module() && !netlink_.has_module())
         record.instance.back() = module_inode_;
 
     const size_t earlier_errors = attempt.errors.size();
