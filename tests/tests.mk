@@ -14,7 +14,7 @@ NODE_EXPORTER := $(BUILD)/tools/node-exporter
 gtest = tests/tools/gtest.sh $(1)
 
 .PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
-	test-fresh-root reader-guest-packages lint lint-userspace bench bench-snapshot bench-scrape fuzz demo
+	test-fresh-root lint lint-userspace bench bench-snapshot bench-scrape fuzz demo
 
 test: test-unit test-program test-fabric test-interface test-guest test-dkms test-docs test-install
 	@echo "All tests passed."
@@ -44,11 +44,6 @@ test-program: release-tests $(PROMETHEUS)
 test-interface: release-tests fabric-tools
 	@$(NEED) curl jq
 	@tests/interface/check.sh
-
-test-guest: release-tests reader-guest-packages
-
-reader-guest-packages:
-	@$(NEED) ibverbs-providers ibverbs-utils strace
 
 test-docs: release-tests guest fabric-tools
 	@$(NEED) jq

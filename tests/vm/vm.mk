@@ -15,11 +15,15 @@ GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 inf
 release_of = $$(ls $(KERNELS)/$(1)/lib/modules)
 headers_of = $(KERNELS)/$(1)/lib/modules/$(release_of)/build
 
-.PHONY: guest guest-packages test-guest test-dkms test-debug-kernel bench-widening lint-kernel
+.PHONY: guest guest-packages reader-guest-packages test-guest test-dkms test-debug-kernel \
+	bench-widening lint-kernel
 .PRECIOUS: $(KERNELS)/%/ready
 
 guest-packages:
 	@$(NEED) $(GUEST_PACKAGES)
+
+reader-guest-packages:
+	@$(NEED) ibverbs-providers ibverbs-utils strace
 
 $(KERNELS)/%/ready: | guest-packages
 	@tests/vm/unpack-kernel.sh $* $(@D)
@@ -36,8 +40,7 @@ $(KERNELS)/%/initramfs: $(KERNELS)/%/ready tests/vm/init.sh tests/vm/prepare-ker
 guest: $(foreach series,$(SERIES),$(KERNELS)/$(series)/modules $(KERNELS)/$(series)/initramfs)
 
 # GTEST_FILTER in the environment picks tests.
-test-guest: guest
-	$(call cmake,release,$(RELEASE_OPTIONS))
+test-guest: release-tests reader-guest-packages guest
 	@set -e; for series in $(SERIES); do \
 		tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
 
@@ -55,12 +58,12 @@ $(KERNELS)/debug/ready: tests/vm/debug/kernel.config | guest-packages $(LINUX_SO
 	@$(NEED) bc bison flex libelf-dev
 	@MAKEFLAGS= tests/vm/debug/build-kernel.sh $(LINUX_SOURCE) $(@D)
 
-test-debug-kernel: $(KERNELS)/debug/modules $(KERNELS)/debug/initramfs
+test-debug-kernel: test-deps reader-guest-packages $(KERNELS)/debug/modules $(KERNELS)/debug/initramfs
 	$(call cmake,release,$(RELEASE_OPTIONS),all allocation_tests)
 	@tests/vm/run.sh --bench --timeout 3600 debug tests/vm/debug/suite.sh \
 		$(BUILD)/release/tests/guest_tests $(BUILD)/release/tests/allocation_tests
 
-bench-widening: $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
+bench-widening: test-deps $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
 	$(call cmake,release,$(RELEASE_OPTIONS),bench_widening)
 	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_widening
 
