@@ -1,19 +1,41 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# unpack.sh DIR PACKAGE...: put Debian packages in DIR without installing them,
-# for those whose installation would start a server or change how the host boots.
+# unpack.sh [--suite SUITE] [--arch ARCHITECTURE] [--whole] DIR PACKAGE...: put Debian packages in DIR without
+# installing them, for those of another release and those whose installation would start a server or change
+# how the host boots. --whole adds all that they depend on.
 set -euo pipefail
+# shellcheck source=tests/tools/debian.sh
+source "$(dirname "$0")/debian.sh"
 
+suite=$host_suite
+architecture=
+whole=
+while [[ $1 == --* ]]; do
+    case $1 in
+    --suite) suite=$2 && shift ;;
+    --arch) architecture=$2 && shift ;;
+    --whole) whole=yes ;;
+    *) echo "unpack.sh: no option $1" >&2 && exit 2 ;;
+    esac
+    shift
+done
 target=$1
 shift
 [[ ! -d $target ]] || exit 0
 
+echo "Unpacking into $target: $*"
+use_suite "$suite" "$architecture"
+packages=("$@")
+if [[ -n $whole ]]; then
+    names=$(apt-get --simulate install "$@" | awk '$1 == "Inst" { print $2 }')
+    mapfile -t packages <<<"$names"
+fi
+
 rm -rf "$target.partial"
 mkdir -p "$target.partial/root"
-echo "Unpacking into $target: $*"
 (
     cd "$target.partial"
-    apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@"
+    apt-get -qq download "${packages[@]}"
     for package in *.deb; do
         dpkg-deb -x "$package" root
     done

@@ -11,7 +11,7 @@ fail() {
     exit 125
 }
 
-usage="usage: run.sh [--interactive] [--bench] [--timeout SECONDS] 6.1|6.12|debug COMMAND..."
+usage="usage: run.sh [--interactive] [--bench] [--timeout SECONDS] 6.1|6.12|7.3|debug COMMAND..."
 interactive=
 checks=slub_debug=FZP
 seconds=
@@ -26,7 +26,7 @@ while [[ ${1-} == -* ]]; do
 done
 (($# >= 2)) || fail "$usage"
 kernel=$kernels/$1
-[[ -f $kernel/initramfs ]] || fail "no test kernel \"$1\": make guest prepares 6.1 and 6.12"
+[[ -f $kernel/initramfs ]] || fail "no test kernel \"$1\": make guest SERIES=$1 prepares it"
 [[ -z $interactive || -t 0 ]] || fail "--interactive needs a terminal"
 [[ -n $seconds ]] || { [[ -n $interactive ]] && seconds=0 || seconds=900; }
 release=$(ls "$kernel/lib/modules")

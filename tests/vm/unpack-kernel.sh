@@ -1,34 +1,63 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# unpack-kernel.sh 6.1|6.12 DIR: put Debian's image, modules and headers of that
-# series in DIR, as boot/vmlinuz-RELEASE and lib/modules/RELEASE/build.
+# unpack-kernel.sh SERIES DIR: put Debian's newest image, modules and headers of that series in DIR, as
+# boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. It is the same kernel whatever the host runs.
 set -euo pipefail
+tools=$(dirname "$0")/../tools
+# shellcheck source=tests/tools/debian.sh
+source "$tools/debian.sh"
 
 series=$1
 target=$2
-[[ $series == 6.1 ]] && metapackage=linux-headers-amd64 || metapackage=linux-headers-$series-amd64
+case $series in
+6.1 | 6.12) suite=bookworm ;;
+*) suite=trixie-backports ;;
+esac
+use_suite $suite amd64
 
-kernel_dependencies() {
-    apt-cache depends "$1" 2>/dev/null | awk '/Depends: linux-(headers|kbuild)-/ { print $2 }'
-}
+newest() { apt-cache pkgnames "linux-headers-$1" | grep -oP '^linux-headers-\K\d+\.\d+\..*\d-amd64$' | sort -V | tail -n 1; }
+dependencies() { apt-cache depends "$1" | awk -v pattern="$2" '$1 == "Depends:" && $2 ~ pattern { print $2 }'; }
 
-headers=$(kernel_dependencies "$metapackage" || true)
-if [[ -z $headers ]]; then
-    echo "apt does not know $metapackage: this needs Debian 12 on amd64, after apt-get update." >&2
-    exit 1
+if ! release=$(newest "$series."); then
+    release=$(newest "")
+    echo "Debian's $suite no longer has Linux $series, so $release stands in for it."
 fi
-release=${headers#linux-headers-}
-mapfile -t others < <(kernel_dependencies "$headers")
+headers=linux-headers-$release
+mapfile -t packages < <(dependencies "$headers" '^linux-(headers|kbuild|base)-')
+if [[ $suite == bookworm ]]; then
+    packages+=("linux-image-$release-unsigned")
+else
+    packages+=("linux-binary-unsigned-$release" "linux-modules-$release")
+fi
 rm -rf "$target"
-"$(dirname "$0")/../tools/unpack.sh" "$target" "linux-image-$release" "$headers" "${others[@]}"
+"$tools/unpack.sh" --suite $suite --arch amd64 "$target" "$headers" "${packages[@]}"
+
+[[ -d $target/lib ]] || ln -s usr/lib "$target/lib"
+modules=$target/lib/modules/$release
+mkdir -p "$target/boot"
+[[ -e $target/boot/vmlinuz-$release ]] || mv "$modules"/vmlinuz* "$target/boot/vmlinuz-$release"
 
 # The packages expect to be under /usr/src.
-modules=$target/lib/modules/$release
 sed -i "s|/usr/src/|$target/usr/src/|" "$target/usr/src/$headers/Makefile"
-ln -sfn "../../../usr/src/$headers" "$modules/build"
+ln -sfn "$target/usr/src/$headers" "$modules/build"
 rm -f "$modules/source"
 # Without it kbuild skips BTF, which would need pahole.
 rm -f "$modules/build/vmlinux"
+
+# Debian 12 has neither this kernel's compiler nor the libc that its kbuild needs, so both come with it.
+if [[ $suite != bookworm ]]; then
+    compiler=$(dependencies "$headers" '^gcc-' | grep -oE 'gcc-[0-9]+')
+    "$tools/unpack.sh" --suite trixie --whole "$target/toolchain" "$compiler" libelf1t64 libssl3t64
+    libraries=$target/toolchain/usr/lib/x86_64-linux-gnu
+    find "$target"/toolchain/usr/{bin,libexec} "$target"/usr/lib/linux-kbuild-* -type f -executable |
+        while read -r program; do
+            patchelf --print-interpreter "$program" &>/dev/null || continue
+            patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$program"
+            patchelf --force-rpath --set-rpath "$libraries" "$program"
+        done
+    printf '%s\n' "override CROSS_COMPILE = $target/toolchain/usr/bin/x86_64-linux-gnu-" \
+        "override PAHOLE_VERSION = \$(CONFIG_PAHOLE_VERSION)" >>"$modules/build/.kernelvariables"
+fi
 
 # The guest has no other hardware, and depmod reads every module that is left.
 find "$modules/kernel/drivers" -mindepth 1 -maxdepth 1 \

@@ -8,7 +8,7 @@ LINUX_SOURCE := $(BUILD)/tools/linux-source/usr/src/linux-source-6.12.tar.xz
 CHECKPATCH := $(BUILD)/tools/checkpatch/checkpatch.pl
 NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
 LINT := $(NO_BTF) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
-KBUILD_PACKAGES := gcc-12 gcc make libc6-dev libelf1 libssl3 kmod xz-utils
+KBUILD_PACKAGES := gcc-12 gcc make libc6-dev libelf-dev openssl kmod xz-utils patchelf debian-archive-keyring
 GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 infiniband-diags
 
 # For the shell: the release and the headers of the test kernel $(1).
