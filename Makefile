@@ -5,6 +5,9 @@
 PREFIX ?= /usr/local
 BUILD_TYPE ?= RelWithDebInfo
 JOBS ?= $(shell nproc)
+# Who answers for the packages that are built here.
+MAINTAINER ?= $(shell echo "$$(git config user.name 2>/dev/null || id -un)" \
+	"<$$(git config user.email 2>/dev/null || echo "$$(id -un)@$$(uname -n)")>")
 BUILD := $(CURDIR)/build
 NEED := tests/tools/need.sh
 MAKEFLAGS += --no-print-directory
@@ -17,7 +20,7 @@ PRODUCT_OPTIONS := -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DIBPMA_OUTPUT=$(BUILD) \
 
 # $(call configure,FOLDER,OPTIONS) and $(call cmake,FOLDER,OPTIONS[,TARGETS]) work in build/FOLDER.
 configure = cmake -S userspace -B $(BUILD)/$(1) --log-level=WARNING -DCMAKE_UNITY_BUILD=ON \
-	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null
+	-DCMAKE_TARGET_MESSAGES=OFF $(2) >/dev/null || { $(NEED) --advise $(BUILD_PACKAGES); exit 1; }
 define cmake
 	@$(call configure,$(1),$(2))
 	@MAKEFLAGS=-s cmake --build $(BUILD)/$(1) -j $(JOBS) $(if $(3),--target $(3))
@@ -45,9 +48,10 @@ uninstall:
 	@cd $(BUILD)/uninstall && find . -depth -type d -name ibpma -printf '$(DESTDIR)/%P\0' | xargs -0 rm -dfv
 	@rm -rf $(BUILD)/uninstall
 
+deb: export MAINTAINER := $(MAINTAINER)
 deb: deps
-	@$(NEED) build-essential debhelper dh-dkms
-	@userspace/packaging/build-deb.sh $(KMOD_VERSION) $(BUILD)
+	@$(NEED) build-essential debhelper
+	@userspace/packaging/build-deb.sh $(VERSION) "$$MAINTAINER" $(BUILD)
 
 clean:
 	rm -rf $(BUILD)

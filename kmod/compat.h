@@ -6,7 +6,17 @@
 #ifndef IBPMA_COMPAT_H
 #define IBPMA_COMPAT_H
 
+#include <linux/delay.h>
 #include <rdma/ib_verbs.h>
+
+/* OFED brings a current ib_core to kernels as old as 4.18, which lack these two. */
+#ifndef IBPMA_HAVE_FSLEEP
+#define fsleep(usecs) usleep_range(usecs, 2 * (usecs))
+#endif
+
+#ifndef typeof_member
+#define typeof_member(type, member) typeof(((type *)0)->member)
+#endif
 
 #ifdef IBPMA_HAVE_CLASS_INTERFACE_ARG
 #define IBPMA_CLASS_INTERFACE_ARGS(dev) struct device *dev, struct class_interface *interface

@@ -2,6 +2,13 @@
 # Tests, linters, benchmarks and the demo. Included by the top-level Makefile.
 # Each target installs what it lacks.
 
+OS_RELEASE ?= /etc/os-release
+ifneq ($(filter demo guest test% lint% bench% fuzz,$(MAKECMDGOALS)),)
+ifeq ($(filter debian-12-x86_64 debian-13-x86_64,$(shell . $(OS_RELEASE) && echo $$ID-$$VERSION_ID-$$(uname -m))),)
+$(error Run this on Debian 12 or 13 for x86-64, in a virtual machine if need be; a plain "make" builds the program here)
+endif
+endif
+
 TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
 RELEASE_TESTS := vm;program;install;bench;fabric
 SANITIZED_TESTS := unit;kmod
@@ -14,7 +21,7 @@ NODE_EXPORTER := $(BUILD)/tools/node-exporter
 gtest = tests/tools/gtest.sh $(1)
 
 .PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
-	test-fresh-root lint lint-userspace bench bench-snapshot bench-scrape fuzz demo
+	test-fresh-root lint lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
 
 test: test-unit test-program test-fabric test-interface test-guest test-dkms test-docs test-install
 	@echo "All tests passed."
@@ -51,18 +58,24 @@ test-docs: release-tests guest fabric-tools
 
 test-install: release-tests deb
 	@$(NEED) git man-db
+	@tests/install/first-steps.sh $(BUILD)/first-steps
 	@$(call gtest,$(BUILD)/release/tests/install_tests)
 
 test-fresh-root:
 	@$(NEED) debootstrap git
-	@tests/install/fresh-root.sh $(BUILD)/fresh-root
+	@tests/install/fresh-root.sh $(SUITE) $(BUILD)/fresh-root
 
-lint: lint-userspace lint-kernel
+lint: lint-userspace lint-sources lint-kernel
+
+# Each file by itself, since the unity build hides a missing include.
+lint-sources: deps
+	@$(call configure,apart,-DCMAKE_UNITY_BUILD=OFF -DCMAKE_BUILD_TYPE=None)
+	@MAKEFLAGS=-s cmake --build $(BUILD)/apart -j $(JOBS) --target product
 
 lint-userspace: test-deps
 	@$(NEED) clang-format clang-tidy shellcheck git
 	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
-	git ls-files -z '*.sh' '*.bash' .ci/run | xargs -0 shellcheck -x
+	git ls-files -z '*.sh' '*.bash' .ci/run 'kmod/dkms*' | xargs -0 shellcheck -x
 	@for page in Documentation/*.rst; do rst2html --strict $$page >/dev/null || exit; done
 	@$(call configure,lint,'-DIBPMA_TESTS=$(RELEASE_TESTS);$(SANITIZED_TESTS);fuzz')
 	@echo clang-tidy
@@ -79,7 +92,7 @@ bench-scrape: release-tests $(NODE_EXPORTER)
 
 FUZZ_SECONDS ?= 180
 fuzz: test-deps
-	@$(NEED) clang libclang-rt-14-dev
+	@$(NEED) clang libclang-rt-dev
 	$(call cmake,fuzz,-DIBPMA_TESTS=fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
 		'-DCMAKE_CXX_FLAGS=-O1 -fsanitize=fuzzer-no-link $(SANITIZE)',fuzzers)
 	@for fuzzer in $(BUILD)/fuzz/tests/fuzz_*; do echo $$fuzzer; corpus=$(BUILD)/fuzz/corpus/$${fuzzer##*/}; \
@@ -91,3 +104,4 @@ demo: deps all guest
 
 include tests/vm/vm.mk
 include tests/fabric/fabric.mk
+include tests/install/install.mk

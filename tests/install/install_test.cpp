@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Installation from a clone and from the packages, used from outside the checkout.
+// Installation from source and from the packages, used from outside the checkout.
 #include <gmock/gmock.h>
 
 #include "support/process.hpp"
@@ -52,21 +52,25 @@ protected:
     std::string loader;
 };
 
-TEST_F(Install, FromACloneUnderAnyPrefixAndOutAgain) {
+TEST_F(Install, FromSourceUnderAnyPrefixAndOutAgain) {
     const std::string prefix = here + "/opt";
-    // Unoptimised, which is all that keeps this second build short.
-    shell("git clone -q file://" IBPMA_ROOT " clone; make -C clone install BUILD_TYPE=None PREFIX=" + prefix);
-    EXPECT_EQ(shell("git -C clone status --short --ignored"), "!! build/\n");
-    shell("mv clone away");
+    const std::string changes = "git -C " IBPMA_ROOT " status --short --ignored";
+    const std::string before = shell(changes);
+    shell("make -C " IBPMA_ROOT " install PREFIX=" + prefix);
+    EXPECT_EQ(shell(changes), before);
+    // Nothing that is installed leads back to the checkout.
+    EXPECT_EQ(shell("{ grep -rIh '' opt/lib opt/include; readelf -d opt/bin/ibpma opt/lib/libibpma.so; } |"
+                    " grep -cF " IBPMA_ROOT "/ || true"),
+              "0\n");
     expect_usable(prefix, "PKG_CONFIG_PATH=" + prefix + "/lib/pkgconfig pkg-config");
     EXPECT_EQ(shell("cd opt/include; g++ -std=c++20 -Wall -Wextra -Wpedantic -Werror -fsyntax-only -I."
                     " $(for h in ibpma/*; do echo \"#include <$h>\" >../../${h#*/}.cpp;"
-                    " echo ../../${h#*/}.cpp; done) && ls ibpma | wc -l"),
-              "6\n");
+                    " echo ../../${h#*/}.cpp; done) && ls ibpma"),
+              shell("ls " IBPMA_ROOT "/userspace/include/ibpma"));
     EXPECT_EQ(shell("grep ExecStart opt/lib/systemd/system/ibpma-exporter.service"),
               "ExecStart=" + prefix + "/bin/ibpma serve $ARGS\n");
 
-    shell("mv away clone; touch opt/bin/other; make -C clone uninstall PREFIX=" + prefix);
+    shell("touch opt/bin/other; make -C " IBPMA_ROOT " uninstall PREFIX=" + prefix);
     EXPECT_EQ(shell("find opt ! -type d -o -name '*ibpma*'"), "opt/bin/other\n");
 }
 
@@ -83,7 +87,6 @@ TEST_F(Install, FromThePackages) {
     EXPECT_EQ(shell("grep ^softdep root/lib/modprobe.d/ibpma.conf; grep ^activate ibpma-dkms/triggers"),
               "softdep ib_core post: ibpma\nactivate-noawait update-initramfs\n");
     EXPECT_EQ(shell("ls root/usr/src"), "ibpma-" + shell("root/usr/bin/ibpma --version | cut -d' ' -f2"));
-    EXPECT_EQ(shell("grep -l dkms ibpma-dkms/p*"), "ibpma-dkms/postinst\nibpma-dkms/prerm\n");
     EXPECT_EQ(run("cd " + here + "; grep -E 'modprobe|rmmod|insmod' ibpma*/p*").out, "");
 }
 

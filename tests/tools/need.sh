@@ -1,7 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Install whichever of the named Debian packages are missing, saying so first.
+# need.sh [--advise] PACKAGE...: install whichever of these Debian packages are missing, saying so first.
+# --advise only says which the build lacks.
 set -euo pipefail
+
+advise=
+[[ $1 != --advise ]] || { advise=yes && shift; }
+if ! command -v apt-get >/dev/null; then
+    echo "Install what Documentation/install.rst lists under \"From source\"; Debian's names are: $*" >&2
+    exit 1
+fi
 
 missing=()
 for package in "$@"; do
@@ -10,8 +18,8 @@ for package in "$@"; do
 done
 ((${#missing[@]})) || exit 0
 
-if ! command -v apt-get >/dev/null; then
-    echo "This target needs Debian 12, for: ${missing[*]}" >&2
+if [[ -n $advise ]]; then
+    echo "The build needs ${missing[*]}. \"make deps\" installs that." >&2
     exit 1
 fi
 as_root=(env DEBIAN_FRONTEND=noninteractive)

@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # unpack.sh [--suite SUITE] [--arch ARCHITECTURE] [--whole] DIR PACKAGE...: put Debian packages in DIR without
 # installing them, for those of another release and those whose installation would start a server or change
-# how the host boots. --whole adds all that they depend on.
+# how the host boots. --whole adds all that they depend on, laid out as a root for in-root.sh.
 set -euo pipefail
 # shellcheck source=tests/tools/debian.sh
 source "$(dirname "$0")/debian.sh"
@@ -36,9 +36,15 @@ mkdir -p "$target.partial/root"
 (
     cd "$target.partial"
     apt-get -qq download "${packages[@]}"
-    for package in *.deb; do
-        dpkg-deb -x "$package" root
-    done
+    if [[ -n $whole ]]; then
+        for folder in bin lib lib64 sbin; do
+            mkdir -p root/usr/$folder
+            ln -s usr/$folder root
+        done
+    fi
+    # shellcheck disable=SC2016
+    printf '%s\n' *.deb | xargs -P "$(nproc)" -n 1 bash -o pipefail -c \
+        'dpkg-deb --fsys-tarfile "./$0" | tar -x --keep-directory-symlink --no-same-owner -C root'
 )
 mv "$target.partial/root" "$target"
 rm -r "$target.partial"

@@ -2,12 +2,14 @@
 # The test kernels and what runs under them. Included by the top-level Makefile.
 
 SERIES := 6.1 6.12
+NEWEST := $(lastword $(SERIES))
 KERNELS := $(BUILD)/kernels
 SIM_SOURCES := $(wildcard tests/sim/*.[ch]) tests/sim/Kbuild kmod/ibpma_counters.h
 LINUX_SOURCE := $(BUILD)/tools/linux-source/usr/src/linux-source-6.12.tar.xz
 CHECKPATCH := $(BUILD)/tools/checkpatch/checkpatch.pl
-NO_BTF := CONFIG_DEBUG_INFO_BTF_MODULES=
-LINT := $(NO_BTF) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
+# A test kernel uses its own ib_core, even if the host has OFED for the same release.
+PLAIN := CONFIG_DEBUG_INFO_BTF_MODULES= IB_CORE_DIR=
+LINT := $(PLAIN) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
 KBUILD_PACKAGES := gcc-12 gcc make libc6-dev libelf-dev openssl kmod xz-utils patchelf debian-archive-keyring
 GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 infiniband-diags
 
@@ -15,7 +17,7 @@ GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 inf
 release_of = $$(ls $(KERNELS)/$(1)/lib/modules)
 headers_of = $(KERNELS)/$(1)/lib/modules/$(release_of)/build
 
-.PHONY: guest guest-packages reader-guest-packages test-guest test-dkms test-debug-kernel \
+.PHONY: guest guest-packages reader-guest-packages test-guest test-debug-kernel \
 	bench-widening lint-kernel
 .PRECIOUS: $(KERNELS)/%/ready
 
@@ -30,8 +32,8 @@ $(KERNELS)/%/ready: | guest-packages
 
 $(KERNELS)/%/modules: $(KERNELS)/%/ready $(KMOD_SOURCES) $(SIM_SOURCES)
 	@echo "Building the modules for Linux $(call release_of,$*)"
-	@$(call kbuild,$(call headers_of,$*),$(BUILD)/kmod/$(call release_of,$*),$(KMOD_SOURCES),$(NO_BTF))
-	@$(call kbuild,$(call headers_of,$*),$(BUILD)/sim/$(call release_of,$*),$(SIM_SOURCES),$(NO_BTF))
+	@$(call kbuild,$(call headers_of,$*),$(BUILD)/kmod/$(call release_of,$*),$(KMOD_SOURCES),$(PLAIN))
+	@$(call kbuild,$(call headers_of,$*),$(BUILD)/sim/$(call release_of,$*),$(SIM_SOURCES),$(PLAIN))
 	@touch $@
 
 $(KERNELS)/%/initramfs: $(KERNELS)/%/ready tests/vm/init.sh tests/vm/prepare-kernel.sh | $(KERNELS)/%/modules
@@ -43,13 +45,6 @@ guest: $(foreach series,$(SERIES),$(KERNELS)/$(series)/modules $(KERNELS)/$(seri
 test-guest: release-tests reader-guest-packages guest
 	@set -e; for series in $(SERIES); do \
 		tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
-
-test-dkms: guest
-	@$(NEED) lsb-release dpkg-dev patch
-	@tests/tools/unpack.sh $(BUILD)/tools/dkms dkms
-	@rm -rf $(BUILD)/dkms
-	@$(MAKE) -s install-dkms DESTDIR=$(BUILD)/dkms/root
-	@tests/vm/dkms.sh $(BUILD) $(SERIES)
 
 $(LINUX_SOURCE):
 	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12
