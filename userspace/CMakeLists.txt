@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 cmake_minimum_required(VERSION 3.20)
-project(ibpma VERSION 0.1.0 LANGUAGES C CXX)
+file(STRINGS ../kmod/dkms.conf version REGEX "^PACKAGE_VERSION=")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../kmod/dkms.conf)
+project(ibpma VERSION ${version} LANGUAGES C CXX)
 
 set(IBPMA_TESTS "" CACHE STRING "Folders of tests/ to build, such as unit;vm")
 set(IBPMA_OUTPUT ${CMAKE_BINARY_DIR} CACHE PATH "Where bin/ and lib/ go")
@@ -31,6 +34,29 @@ function(ibpma_unite_folders target)
     endforeach()
 endfunction()
 
+# ibpma_add_layer(FOLDER [SHOWS LAYER...] [USES LAYER...]) compiles a folder that sees only its own headers and
+# those of the named layers, so that an include against the flow of data does not compile. Whoever uses the
+# layer also sees the layers that it SHOWS. The target ibpma::FOLDER gives its headers.
+function(ibpma_add_layer name)
+    cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SHOWS;USES")
+    list(TRANSFORM layer_SHOWS PREPEND ibpma::)
+    list(TRANSFORM layer_USES PREPEND ibpma::)
+    set(view ${CMAKE_BINARY_DIR}/userspace/${name})
+    file(MAKE_DIRECTORY ${view})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${name} ${view}/${name} SYMBOLIC)
+    add_library(ibpma_${name}_headers INTERFACE)
+    add_library(ibpma::${name} ALIAS ibpma_${name}_headers)
+    target_include_directories(ibpma_${name}_headers INTERFACE ${view})
+    target_link_libraries(ibpma_${name}_headers INTERFACE ${layer_SHOWS})
+
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+    add_library(ibpma_${name} OBJECT ${sources})
+    ibpma_unite_folders(ibpma_${name})
+    target_link_libraries(ibpma_${name} PRIVATE ibpma::${name} ${layer_USES} fmt::fmt-header-only)
+endfunction()
+
+find_package(fmt 8.1 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)

@@ -5,8 +5,8 @@
 #include <cstdlib>
 #include <deque>
 
-#include "fabric/clear.hpp"
-#include "output/json.hpp"
+#include "fabric/remote_node.hpp"
+#include "json/json.hpp"
 
 namespace {
 
@@ -52,19 +52,19 @@ private:
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) try {
     FuzzedDataProvider input(data, size);
     const int action = input.ConsumeIntegralInRange(0, 2);
-    const mad::Wanted wanted{true, input.ConsumeBool(), input.ConsumeBool()};
-    const cli::PortList ports = input.ConsumeBool() ? cli::PortList{{1}} : cli::PortList{};
+    const Wanted wanted{true, input.ConsumeBool(), input.ConsumeBool()};
+    const fabric::PortList ports = input.ConsumeBool() ? fabric::PortList{{1}} : fabric::PortList{};
 
     mad::Exchange exchange(std::make_unique<FuzzedNode>(input), {});
-    cli::RemoteNode node(exchange, {7}, {.lid = 7}, ports);
+    fabric::RemoteNode node(exchange, {7}, {.lid = 7}, ports);
     node.find_peers();
     const Record record = action == 0   ? node.read(wanted)
                           : action == 1 ? node.read_sum(wanted)
-                                        : reset_counters(exchange, node, cli::Selection({}, wanted), {}).last;
+                                        : node.reset(fabric::Selection({}, wanted)).last;
     for (const PortRecord& port : record.ports)
         if (port.counters.empty() && port.errors.empty())
             std::abort();
-    cli::json_text(cli::Report(record));
+    json_text(Report(record));
     return 0;
 } catch (const Error&) {
     return 0;

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <cstdlib>
 
-#include "local/netlink_counters.hpp"
-#include "netlink/parse.hpp"
+#include "local/hw_counters.hpp"
 
 namespace {
 

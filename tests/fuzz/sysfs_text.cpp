@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <cstdlib>
 
-#include "local/hw_layout.hpp"
+#include "local/hw_counters.hpp"
 #include "model/link.hpp"
 #include "model/words.hpp"
 #include "output/text.hpp"

@@ -2,7 +2,7 @@
 #include "fabric/sweeper.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) try {
-    const ibpma::cli::Sweeper sweeper(ibpma::cli::parse_topology({data, size}, "fuzzed"), {});
+    const ibpma::fabric::Sweeper sweeper(ibpma::fabric::parse_topology({data, size}, "fuzzed"), {});
     return 0;
 } catch (const ibpma::Error&) {
     return 0;

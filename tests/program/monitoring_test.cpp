@@ -32,14 +32,17 @@ TEST_F(Monitoring, TheAlertRulesPassTheirTests) {
         HasSubstr("SUCCESS"));
 }
 
-TEST_F(Monitoring, AHungDeviceDelaysNoScrapePastItsDeadlineNorTheStop) {
+TEST_F(Monitoring, AHungDeviceGetsHalfOfTheScrapersTimeAndIsNotAskedAgain) {
     tree.add_stock_port("hung");
     tree.block("hung/ports/1/counters/symbol_error");
+    // The client gives up long before this timeout, so a scrape that waited for it would fail.
     Exporter exporter(command("serve --timeout 1h"));
-    for (const char* headers : {"X-Prometheus-Scrape-Timeout-Seconds: 1\r\n", ""})
-        EXPECT_THAT(lines_of(exporter.scrape(headers)),
-                    testing::IsSupersetOf(
-                        {R"(ibpma_device_up{device="hung"} 0)", R"(ibpma_device_up{device="mlx5_0"} 1)"}));
+    const std::vector<std::string> both{R"(ibpma_device_up{device="hung"} 0)",
+                                        R"(ibpma_device_up{device="mlx5_0"} 1)"};
+    const auto hasty = lines_of(exporter.scrape("X-Prometheus-Scrape-Timeout-Seconds: 3\r\n"));
+    EXPECT_THAT(hasty, testing::IsSupersetOf(both));
+    EXPECT_THAT(hasty, Contains(R"(ibpma_device_duration_seconds{device="hung"} 1.5)"));
+    EXPECT_THAT(lines_of(exporter.scrape()), testing::IsSupersetOf(both));
     kill(exporter.process.pid(), SIGTERM);
     const Outcome outcome = exporter.process.wait();
     EXPECT_EQ(outcome.status, 0);

@@ -6,8 +6,9 @@
 #include <atomic>
 #include <memory>
 
+#include "fake_netlink.hpp"
 #include "local/collector.hpp"
-#include "model/traffic.hpp"
+#include "mad/exchange.hpp"
 #include "support/sysfs_tree.hpp"
 
 namespace ibpma {
@@ -31,7 +32,8 @@ using testing::IsEmpty;
 
 inline constexpr auto none = std::nullopt;
 
-/// A made-up host, read by one long-lived collector on a clock that moves only when told.
+/// A made-up host, read by one long-lived collector on a clock that moves only when told. The
+/// collector chooses its own sources, as it does on a real host.
 class Host : public testing::Test {
 protected:
     static constexpr const char* kCounters = "mlx5_0/ports/1/counters";
@@ -42,9 +44,14 @@ protected:
         if (!collector) {
             options.sysfs_root = tree.root();
             extras.now = [now = now_] { return now->load(); };
+            extras.netlink = netlink;
+            if (!extras.open_mad)
+                extras.open_mad = []() -> std::unique_ptr<mad::Transport> {
+                    throw Error(std::errc::permission_denied, "no umad device");
+                };
             collector.emplace(options, extras);
         }
-        return collector->snapshot();
+        return collector->read();
     }
 
     PortRecord port(Clock::duration later = 1s) { return snapshot(later).ports.at(0); }
@@ -64,6 +71,7 @@ protected:
     }
 
     SysfsTree tree;
+    std::shared_ptr<FakeNetlink> netlink = std::make_shared<FakeNetlink>();
     Options options;
     local::Extras extras;
     std::optional<local::Collector> collector;

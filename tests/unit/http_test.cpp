@@ -6,8 +6,7 @@
 #include <latch>
 #include <thread>
 
-#include "exporter/http_server.hpp"
-#include "exporter/shared_read.hpp"
+#include "http_server.hpp"
 #include "support/http.hpp"
 #include "support/process.hpp"
 

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // One record in each format.
-#include "doctor/advice.hpp"
-#include "exporter/host_metrics.hpp"
+#include "console.hpp"
+#include "health/advice.hpp"
 #include "host.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/rate_table.hpp"
-#include "output/text.hpp"
-#include "output/totals.hpp"
-#include "problem_log.hpp"
+#include "json/json.hpp"
+#include "model/words.hpp"
+#include "output/formats.hpp"
+#include "output/metrics.hpp"
+#include "output/tables.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -81,18 +80,18 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     std::filesystem::rename(tree.path("mlx5_0"), tree.path("=a,\"b\"\n"));
     options.counters = {"port_*_data", "port_xmit_wait", "link_downed"};
     const Record record = at_noon();
-    CsvWriter writer{CounterFilter(options.counters)};
+    const Writer writer = csv_writer(CounterFilter(options.counters));
     const std::string row =
         R"(2026-01-31T12:00:00.005Z,"'=a,""b""\x0a",1,ACTIVE,InfiniBand,100000000000,,,,,0,0,)"
         "200,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
         "hw_counters/link_downed: unexpected text 'junk'\n";
     EXPECT_EQ(
-        writer.text(Report(record)),
+        writer(Report(record)),
         "time,device,port,state,link_layer,rate_bits_per_second,guid,node_guid,bus_address,netdev,resets,"
         "query_errors,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,source,link_downed,"
         "port_xmit_wait,port_xmit_data,port_rcv_data,saturated,stale,lossy,errors\n" +
             row);
-    EXPECT_EQ(writer.text(Report(record)), row);
+    EXPECT_EQ(writer(Report(record)), row);
 }
 
 TEST_F(Output, TheRateTableSaysWhyARateIsMissing) {
@@ -101,7 +100,7 @@ TEST_F(Output, TheRateTableSaysWhyARateIsMissing) {
     tree.write(kHwCounters, {{"port_rcv_data", 1'562'500'050}, {"symbol_error", 5}});
     const Record after = at_noon();
     EXPECT_EQ(
-        RateTable(RateTable::Rows::ports, false).text(after, intervals(before, after)),
+        RateTable(RateTable::Rows::ports, false)({before, after}),
         "TIME(UTC)  PORT             RX         TX  RX-USE  TX-USE  RX-PKT/s  TX-PKT/s  WAIT/s  ERRORS  "
         "NOTE\n"
         "12:00:00   mlx5_0/1  6.25 GB/s          -   50.0%       -         -         -       -     >=2  "

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Text from sysfs, bytes from netlink and words from the command line.
 #include <gmock/gmock.h>
-#include <linux/netlink.h>
-#include <rdma/rdma_netlink.h>
 
-#include "exporter/http_server.hpp"
-#include "local/hw_layout.hpp"
-#include "netlink/parse.hpp"
+#include "command.hpp"
+#include "host.hpp"
+#include "http_server.hpp"
+#include "local/hw_counters.hpp"
 #include "sysfs/parse.hpp"
-#include "values.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -45,29 +43,6 @@ TEST(SysfsText, GuidsComeFromGuidsAndGids) {
     EXPECT_EQ(sysfs::parse_guid("fe80:0000:0000:0000:ffff:0000:0000:0001"), 0xffff000000000001U);
     for (const char* odd : {"0002:c903:00a1", "0002-c903-00a1-b2c3", "0002:c903:00a1:b2cx"})
         EXPECT_EQ(sysfs::parse_guid(odd), none) << odd;
-}
-
-template <class Value>
-std::string bytes_of(const Value& value) {
-    return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-std::string attribute(unsigned type, const std::string& payload) {
-    std::string bytes = bytes_of(nlattr{static_cast<std::uint16_t>(NLA_HDRLEN + payload.size()),
-                                        static_cast<std::uint16_t>(type)}) +
-                        payload;
-    bytes.resize(NLA_ALIGN(bytes.size()));
-    return bytes;
-}
-
-std::string entry(const std::string& name, const std::string& value) {
-    return attribute(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY | NLA_F_NESTED,
-                     attribute(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME, name + '\0') +
-                         attribute(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, value));
-}
-
-std::string table(const std::string& entries) {
-    return attribute(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS | NLA_F_NESTED, entries);
 }
 
 TEST(NetlinkBytes, StatisticsKeepTheirOrderAndAll64Bits) {

@@ -8,9 +8,8 @@
 
 #include "api/access.hpp"
 #include "host.hpp"
-#include "job/tally.hpp"
-#include "output/cells.hpp"
-#include "ticker.hpp"
+#include "output/tables.hpp"
+#include "process.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -93,8 +92,8 @@ TEST_F(RateRules, ASaturatedCounterHasNoRateAndMakesNewErrorsALowerBound) {
     const Record before = snapshot();
     tree.write(kCounters, {{"link_downed", 255}, {"symbol_error", 2}});
     const Record after = snapshot();
-    const auto errors = intervals(before, after).at(0).new_errors().value();
-    EXPECT_EQ(std::pair(errors.count, errors.complete), std::pair(std::uint64_t{2}, false));
+    const ibpma::Count errors = intervals(before, after).at(0).increase(Group::error);
+    EXPECT_EQ(std::pair(errors.real().value, errors.at_least), std::pair(std::optional(2.0), true));
     next();
     EXPECT_EQ(next().per_second("link_downed"), none);
     EXPECT_EQ(note, "saturated: link_downed");
@@ -181,7 +180,7 @@ TEST_F(RateRules, APortsTimeIsThatOfItsTrafficCounters) {
             pollfd accessed{watch, POLLIN, 0};
             return Clock::time_point(poll(&accessed, 1, 0) == 1 ? 12s : 10s);
         };
-        const PortRecord port = local::Collector({.sysfs_root = tree.root()}, extras).snapshot().ports.at(0);
+        const PortRecord port = local::Collector({.sysfs_root = tree.root()}, extras).read().ports.at(0);
         close(watch);
         return std::pair(port.taken.time_since_epoch() / 1s, port.taken_width / 1s);
     };
@@ -202,20 +201,25 @@ TEST(Ticker, KeepsToItsGridAndDropsMissedTicks) {
     EXPECT_EQ(ticker.due(), start + 60ms);
 }
 
+struct PortTally : JobTotals::Speeds {
+    PortRecord totals;
+};
+
 class JobTally : public Host {
 protected:
-    cli::PortTally after(std::initializer_list<const char*> readings) {
-        cli::Tally tally(1s);
+    PortTally after(std::initializer_list<const char*> readings) {
+        Tally tally(1s);
         for (const char* reading : readings) {
             tree.write("mlx5_0/ports/1/counters/port_rcv_data", reading);
             tally.add(snapshot());
         }
-        return tally.result().at(0);
+        const JobTotals job = tally.result();
+        return {job.speeds.at(0), job.record.ports.at(0)};
     }
 };
 
 TEST_F(JobTally, GivesTotalMeanAndPeak) {
-    const cli::PortTally tally = after({"100", "110", "160", "160", "200"});
+    const PortTally tally = after({"100", "110", "160", "160", "200"});
     EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 100, Source::counters}));
     EXPECT_EQ(tally.mean[0], 100);
     EXPECT_EQ(tally.peak[0], 200);
@@ -223,14 +227,13 @@ TEST_F(JobTally, GivesTotalMeanAndPeak) {
 }
 
 TEST_F(JobTally, AFailedSampleInTheMiddleLosesNothing) {
-    const cli::PortTally tally = after({"100", "junk", "160"});
+    const PortTally tally = after({"100", "junk", "160"});
     EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 60, Source::counters}));
     EXPECT_THAT(tally.totals.errors, IsEmpty());
 }
 
 TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
-    const auto expect_lower_bound = [](const cli::PortTally& tally, std::uint64_t total,
-                                       const std::string& why) {
+    const auto expect_lower_bound = [](const PortTally& tally, std::uint64_t total, const std::string& why) {
         EXPECT_THAT(tally.totals.counters,
                     ElementsAre(Counter{"port_rcv_data", total, Source::counters, false, false, true}));
         EXPECT_EQ(tally.totals.errors.back(),
@@ -244,7 +247,7 @@ TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
 }
 
 TEST_F(JobTally, ACounterStuckThroughoutHasNoTotal) {
-    const cli::PortTally tally = after({"4294967295", "4294967295"});
+    const PortTally tally = after({"4294967295", "4294967295"});
     EXPECT_THAT(tally.totals.counters, IsEmpty());
     EXPECT_THAT(tally.totals.errors, ElementsAre(Problem{"port_rcv_data", "saturated; no total"}));
 }

@@ -2,8 +2,7 @@
 // The live view as text, with no terminal.
 #include "host.hpp"
 #include "output/text.hpp"
-#include "top/plot.hpp"
-#include "top/render.hpp"
+#include "top/view.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -45,7 +44,7 @@ protected:
 };
 
 TEST(Plot, TellsIdleFromLittleFromUnknown) {
-    const Series series{99, 0, 0.001, std::nullopt, 8, 12, 16, 1e30};
+    const Samples series{99, 0, 0.001, std::nullopt, 8, 12, 16, 1e30};
     EXPECT_THAT(plot(series, 16, 7, 2, true), ElementsAre("    ▄██", " ▁?████"));
     EXPECT_THAT(plot({4, 8}, 8, 3, 1, false), ElementsAre(" -#"));
 }

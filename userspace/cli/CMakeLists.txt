@@ -1,20 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 find_package(CLI11 REQUIRED)
-find_package(fmt 8.1 REQUIRED)
-find_package(nlohmann_json REQUIRED)
-pkg_check_modules(CLI_DEPENDENCIES REQUIRED IMPORTED_TARGET GLOBAL
-    libibmad libibnetdisc libmicrohttpd ncursesw zlib)
+pkg_check_modules(CLI_DEPENDENCIES REQUIRED IMPORTED_TARGET GLOBAL libmicrohttpd ncursesw zlib)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+ibpma_add_layer(output SHOWS model health USES json)
+ibpma_add_layer(top SHOWS model USES output)
+target_link_libraries(ibpma_top PRIVATE PkgConfig::CLI_DEPENDENCIES)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 
-add_library(ibpma_cli STATIC ${sources})
+# The program sees the sources of records, but none of the transports behind them.
+add_library(ibpma_cli STATIC ${sources} $<TARGET_OBJECTS:ibpma_output> $<TARGET_OBJECTS:ibpma_top>)
 ibpma_unite_folders(ibpma_cli)
 target_include_directories(ibpma_cli PUBLIC .)
 target_compile_definitions(ibpma_cli PUBLIC IBPMA_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ibpma_cli
-    PUBLIC ibpma_internal PkgConfig::CLI_DEPENDENCIES
-    PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+    PUBLIC ibpma::local ibpma::fabric ibpma::json ibpma::health ibpma_internal PkgConfig::CLI_DEPENDENCIES
+    PRIVATE fmt::fmt-header-only)
 
 add_executable(ibpma main.cpp)
 target_link_libraries(ibpma PRIVATE ibpma_cli CLI11::CLI11)

@@ -1,15 +1,91 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "command.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
 
 #include <ibpma/error.hpp>
 
-#include "values.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::cli {
 
 using namespace std::chrono_literals;
+
+namespace {
+
+struct TimeUnit {
+    std::string_view name;
+    double seconds;
+};
+
+constexpr std::array kTimeUnits{TimeUnit{"", 1},      TimeUnit{"s", 1},       TimeUnit{"sec", 1},
+                                TimeUnit{"secs", 1},  TimeUnit{"second", 1},  TimeUnit{"seconds", 1},
+                                TimeUnit{"ms", 1e-3}, TimeUnit{"msec", 1e-3}, TimeUnit{"us", 1e-6},
+                                TimeUnit{"m", 60},    TimeUnit{"min", 60},    TimeUnit{"h", 3600}};
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view reason) {
+    throw Error(std::errc::invalid_argument, fmt::format("{}: '{}' {}", flag, text, reason));
+}
+
+Route parse_route(const std::string& typed) {
+    constexpr std::array<std::pair<std::string_view, Route>, 4> routes{{{"auto", Route::automatic},
+                                                                        {"netlink", Route::netlink},
+                                                                        {"sysfs", Route::sysfs},
+                                                                        {"mad", Route::mad}}};
+    for (const auto& [name, route] : routes)
+        if (name == lower_case(trim(typed)))
+            return route;
+    throw Error(std::errc::invalid_argument, "--source: '" + typed + "' is not auto, netlink, sysfs or mad");
+}
+
+std::vector<Flag> local_port_flags(fabric::Connection& connection) {
+    const auto set_port = [&connection](const std::string& value) {
+        connection.port = static_cast<unsigned>(parse_count("-P", value, 1, 254));
+    };
+    const auto set_device = [&connection, set_port](const std::string& value) {
+        const size_t slash = value.find('/');
+        connection.device = trim(value.substr(0, slash));
+        if (slash != std::string::npos)
+            set_port(value.substr(slash + 1));
+    };
+    return {{"-C,--ca", Flag::Takes::value, "DEV", "Send MADs from this device (default: the first active)",
+             set_device},
+            {"-P,--port", Flag::Takes::value, "N", "Send MADs from this port of it", set_port}};
+}
+
+} // namespace
+
+std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
+                                        std::chrono::milliseconds least, std::chrono::seconds most) {
+    const std::string_view typed = trim(text);
+    double number = 0;
+    const auto [number_end, error] = std::from_chars(typed.begin(), typed.end(), number);
+    const std::string unit_name = lower_case(trim({number_end, typed.end()}));
+    for (const TimeUnit& unit : kTimeUnits) {
+        if (error != std::errc() || unit.name != unit_name)
+            continue;
+        const std::chrono::duration<double, std::nano> duration(std::round(number * unit.seconds * 1e9));
+        if (!std::isfinite(duration.count()) || duration < least || duration > most)
+            refuse(flag, text,
+                   fmt::format("is not from {}ms to {}s{}", least.count(), most.count(),
+                               unit.name.empty() ? " (a bare number is seconds)" : ""));
+        return std::chrono::duration_cast<std::chrono::nanoseconds>(duration);
+    }
+    refuse(flag, text, "is not a duration, such as 500ms, 1.5s or 2m");
+}
+
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
+                          std::uint64_t most) {
+    const auto number = parse_number(text);
+    if (!number || *number < least || *number > most)
+        refuse(flag, text, fmt::format("is not a whole number from {} to {}", least, most));
+    return *number;
+}
 
 Flag switch_flag(std::string names, std::string help, bool& target) {
     return {std::move(names), Flag::Takes::nothing, "", std::move(help),
@@ -36,16 +112,100 @@ void Command::add(std::vector<Flag> more) {
     std::ranges::move(more, std::back_inserter(flags));
 }
 
-std::vector<Flag> format_flags(Format& target) {
-    const auto choose = [&target](Format format) {
-        return [&target, format](const std::string&) {
-            if (target != Format::table && target != format)
-                throw Error(std::errc::invalid_argument, "give --json or --csv, not both");
-            target = format;
-        };
+std::vector<Flag> FormatChoice::flags() {
+    std::vector<Flag> flags;
+    flags.reserve(kFormats.size());
+    for (const Format& format : kFormats)
+        flags.push_back(
+            {format.flag, Flag::Takes::nothing, "", format.help, [this, &format](const std::string&) {
+                 if (format_ && format_ != &format)
+                     throw Error(std::errc::invalid_argument,
+                                 fmt::format("give {} or {}, not both", format_->flag, format.flag));
+                 format_ = &format;
+             }});
+    return flags;
+}
+
+std::vector<Flag> LocalRequest::flags() {
+    return {
+        list_flag("PORTS", "DEV[/PORT]", "Devices or ports, by name or bus address (default: all)",
+                  options.ports),
+        {"--source", Flag::Takes::value, "SOURCE", "auto (default), netlink, sysfs or mad",
+         [this](const std::string& value) { options.route = parse_route(value); }},
+        {"--sysfs-root", Flag::Takes::value, "DIR", "Read the folder that holds class/, not /sys",
+         [this](const std::string& value) {
+             if (value.empty())
+                 throw Error(std::errc::invalid_argument, "--sysfs-root: the folder's name is empty");
+             options.sysfs_root = value;
+         }},
+        text_flag("--exclude", "REGEX", "Never touch devices whose name matches", options.exclude),
+        list_flag("--counters", "LIST", "Read only these: names or patterns, with commas", options.counters),
+        {"--timeout", Flag::Takes::value, "TIME", "Give up on a device after this long (default: 2s)",
+         [this](const std::string& value) {
+             options.timeout =
+                 std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--timeout", value, 1ms, 1h));
+         }},
+        switch_flag("--lanes", "Add per-VL and per-SL counters", extras.lanes),
     };
-    return {{"--json", Flag::Takes::nothing, "", "Print JSON", choose(Format::json)},
-            {"--csv", Flag::Takes::nothing, "", "Print CSV", choose(Format::csv)}};
+}
+
+void LocalRequest::check_counter_names(const Record& record) const {
+    // A port that could not be read may be the one that has it.
+    if (record.ports.empty() ||
+        std::ranges::any_of(record.ports, [](const auto& p) { return !p.errors.empty(); }))
+        return;
+    for (const std::string& word : options.counters) {
+        const CounterFilter one({word});
+        const auto wanted = [&](const auto& counter) { return one.wants(counter.name); };
+        if (kind_of(lower_case(word)).origin != Origin::lane && !one.wants_any(Origin::standard) &&
+            std::ranges::none_of(record.ports,
+                                 [&](const auto& p) { return std::ranges::any_of(p.counters, wanted); }))
+            throw Error(std::errc::invalid_argument,
+                        "--counters: no port has '" + word + "'; 'ibpma show --all' lists what there is");
+    }
+}
+
+std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required) {
+    std::vector<Flag> flags = local_port_flags(request.connection);
+    flags.push_back(mad_timeout_flag(request.connection));
+    flags.push_back({"node", Flag::Takes::value, "LID|GUID", "The switch or adapter port",
+                     [&request](const std::string& value) { request.target = fabric::parse_target(value); },
+                     true});
+    flags.push_back(
+        {"ports", Flag::Takes::list, "PORTS",
+         std::string("Such as 3, 1,3,5-8 or all") + (ports_required ? "" : " (default: all of a switch)"),
+         [&request](const std::string& value) { request.ports.add(value); }, ports_required});
+    return flags;
+}
+
+Flag mad_timeout_flag(fabric::Connection& connection) {
+    return {"--timeout", Flag::Takes::value, "TIME",
+            "How long a node has to answer, with retries (default 2s)",
+            [&connection](const std::string& value) {
+                connection.timeout = parse_duration("--timeout", value, 10ms, 60s);
+            }};
+}
+
+std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache) {
+    std::vector<Flag> flags = local_port_flags(connection);
+    flags.push_back(
+        {"--load-cache", Flag::Takes::value, "FILE", "Take the topology from 'ibnetdiscover --cache FILE'",
+         [&cache](const std::string& value) {
+             if (value.empty())
+                 throw Error(std::errc::invalid_argument, "--load-cache: the file's name is empty");
+             cache = value;
+         }});
+    flags.push_back({"--window", Flag::Takes::value, "N", "The most MADs outstanding at once (default 64)",
+                     [&connection](const std::string& value) {
+                         connection.window =
+                             static_cast<unsigned>(parse_count("--window", value, 1, fabric::kWidestWindow));
+                     }});
+    return flags;
+}
+
+std::vector<Flag> wanted_flags(Wanted& wanted) {
+    return {switch_flag("--lanes", "Add the counters of each virtual lane and service level", wanted.lanes),
+            switch_flag("--details", "Add the kinds of receive errors and discards", wanted.details)};
 }
 
 } // namespace ibpma::cli

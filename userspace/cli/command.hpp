@@ -1,15 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Commands and their flags.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "fabric/fabric.hpp"
+#include "local/collector.hpp"
+#include "output/formats.hpp"
 
 namespace ibpma::cli {
 
-/// A flag or positional argument, declared without CLI11, which costs seconds in each file that includes it.
+/// A flag or positional argument. Only main.cpp includes CLI11, because it takes seconds to compile.
 /// Handlers throw Error (invalid_argument) for a bad value.
 struct Flag {
     enum class Takes : std::uint8_t {
@@ -22,7 +28,7 @@ struct Flag {
     Takes takes;
     std::string value_name;
     std::string help;
-    std::function<void(const std::string&)> handle; // once for each value
+    std::function<void(const std::string&)> handle; // Called once for each value.
     bool required = false;
 };
 
@@ -30,10 +36,8 @@ Flag switch_flag(std::string names, std::string help, bool& target);
 Flag text_flag(std::string names, std::string value_name, std::string help, std::string& target);
 Flag list_flag(std::string names, std::string value_name, std::string help, std::vector<std::string>& target);
 
-/// -i, from 10 ms to a day.
+/// Declares -i, which takes from 10 ms to a day.
 Flag interval_flag(std::string help, std::chrono::nanoseconds& target);
-
-enum class Format : std::uint8_t { table, json, csv };
 
 struct Command {
     std::string name;
@@ -48,7 +52,61 @@ struct Command {
     void add(std::vector<Flag> more);
 };
 
-/// --json and --csv.
-std::vector<Flag> format_flags(Format& target);
+/// The format that the flags chose, or none for text for people.
+class FormatChoice {
+public:
+    std::vector<Flag> flags();
+    bool for_people() const { return format_ == nullptr; }
+    /// `table` is the command's own text for people. `filter` says which counters the reports may have.
+    Writer writer(const CounterFilter& filter, const Writer& table) const {
+        return format_ ? format_->open(filter) : table;
+    }
+
+private:
+    const Format* format_ = nullptr;
+};
+
+/// What every command that reads local ports is told.
+struct LocalRequest {
+    Options options;
+    local::Extras extras;
+
+    /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude, --counters, --timeout and --lanes.
+    std::vector<Flag> flags();
+    CounterFilter filter() const { return CounterFilter(options.counters); }
+    /// Throws Error for a --counters word that is neither in the table nor on any port: it is likely
+    /// mistyped.
+    void check_counter_names(const Record& record) const;
+};
+
+/// Declares LID|GUID, PORTS, -C, -P and --timeout.
+std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required);
+Flag mad_timeout_flag(fabric::Connection& connection);
+/// Declares -C, -P, --load-cache and --window.
+std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache);
+/// Declares --lanes and --details.
+std::vector<Flag> wanted_flags(Wanted& wanted);
+
+// These two throw Error (invalid_argument) naming the flag, the value and what would do.
+
+/// Takes "500ms", "1.5s", "2m", "1h", or bare seconds.
+std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
+                                        std::chrono::milliseconds least, std::chrono::seconds most);
+
+/// Takes decimal, or hexadecimal after 0x.
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
+                          std::uint64_t most);
+
+Command show_command();
+Command watch_command();
+Command top_command();
+Command stat_command();
+Command doctor_command();
+Command metrics_command();
+Command serve_command();
+
+Command query_command();
+Command reset_command();
+Command fabric_command();
 
 } // namespace ibpma::cli

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "console.hpp"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
@@ -11,6 +15,8 @@
 
 namespace ibpma::cli {
 
+namespace fs = std::filesystem;
+
 void print(std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot write the output");
@@ -18,6 +24,17 @@ void print(std::string_view text) {
 
 void tell(std::string_view message) {
     std::fprintf(stderr, "ibpma: %s\n", printable(message).c_str());
+}
+
+void tell_if_no_device(const Options& options, const Record& record) {
+    if (record.ports.empty() && record.errors.empty())
+        tell(options.exclude.empty() ? "no RDMA devices found"
+                                     : "no RDMA devices found, but for any excluded");
+}
+
+void tell_problems(const Record& record) {
+    for (const Problem& problem : record.errors)
+        tell(problem.what + ": " + problem.message);
 }
 
 int report_failure(const std::function<int()>& work) {
@@ -30,6 +47,63 @@ int report_failure(const std::function<int()>& work) {
         tell(error.what());
         return kFailure;
     }
+}
+
+std::vector<std::string> ProblemLog::news(const Record& record) {
+    std::vector<std::string> lines;
+    std::set<std::string> present;
+    const auto note = [&](const std::string& prefix, const std::vector<Problem>& problems) {
+        for (const Problem& problem : problems) {
+            const auto [line, first] = present.insert(prefix + problem.what + ": " + problem.message);
+            if (first && !known_.contains(*line))
+                lines.push_back(*line);
+        }
+    };
+    note("", record.errors);
+    for (const PortRecord& port : record.ports)
+        if (!port.errors.empty())
+            note(port_label(port) + ": ", port.errors);
+    known_ = std::move(present);
+    return lines;
+}
+
+void ProblemLog::tell_news(const Record& record) {
+    for (const std::string& line : news(record))
+        tell(line);
+}
+
+OutputFile::OutputFile(const std::string& path) : typed_(path) {
+    std::error_code error;
+    const fs::file_status status = fs::status(path, error);
+    // Renaming over /dev/null would replace the device.
+    if (fs::exists(status) && !fs::is_regular_file(status))
+        throw Error(std::errc::invalid_argument,
+                    "cannot write '" + path + "': it is " +
+                        (fs::is_directory(status) ? "a folder" : "not a regular file"));
+    path_ = fs::weakly_canonical(fs::absolute(path, error), error);
+    if (error || access(path_.parent_path().c_str(), W_OK | X_OK) != 0)
+        throw std::system_error(error ? error.value() : errno, std::generic_category(),
+                                "cannot write '" + path + "'");
+}
+
+void OutputFile::replace_with(std::string_view text) const {
+    // A textfile collector reads only names that end in .prom, and this one does not.
+    std::string temporary = path_.string() + ".XXXXXX";
+    const mode_t mask = umask(0);
+    umask(mask);
+    const int fd = mkostemp(temporary.data(), O_CLOEXEC);
+    std::FILE* file = fd < 0 ? nullptr : fdopen(fd, "w");
+    const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
+                         std::fflush(file) == 0 && fchmod(fd, 0666 & ~mask) == 0 && fsync(fd) == 0 &&
+                         std::rename(temporary.c_str(), path_.c_str()) == 0;
+    const int error = errno;
+    if (file)
+        std::fclose(file);
+    if (written)
+        return;
+    if (fd >= 0)
+        unlink(temporary.c_str());
+    throw std::system_error(error, std::generic_category(), "cannot write '" + typed_ + "'");
 }
 
 } // namespace ibpma::cli

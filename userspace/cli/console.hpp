@@ -1,8 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Where text goes: standard output, standard error and files.
 #pragma once
 
+#include <filesystem>
 #include <functional>
+#include <set>
+#include <string>
 #include <string_view>
+#include <vector>
+
+#include <ibpma/reader.hpp>
+
+#include "model/record.hpp"
 
 namespace ibpma::cli {
 
@@ -11,10 +20,44 @@ enum ExitStatus : int { kSuccess = 0, kFailure = 1, kUsage = 2 };
 /// Writes to standard output at once. Throws std::system_error if it cannot.
 void print(std::string_view text);
 
-/// One line on standard error, after "ibpma: ". The message is made printable.
+/// Writes one line to standard error, after "ibpma: ". The message is made printable.
 void tell(std::string_view message);
 
-/// The work's exit status or, if it throws, kUsage or kFailure once the reason has been told.
+inline int exit_status(const Record& record) {
+    return record.failed ? kFailure : kSuccess;
+}
+
+void tell_if_no_device(const Options& options, const Record& record);
+/// Tells the problems that belong to no port.
+void tell_problems(const Record& record);
+
+/// Returns the work's exit status. If the work throws, tells why and returns kUsage or kFailure.
 int report_failure(const std::function<int()>& work);
+
+/// Keeps a long-running command from repeating itself. A problem is told once, and again only after it has
+/// been away.
+class ProblemLog {
+public:
+    /// Lines for the record's problems that the last record did not have.
+    std::vector<std::string> news(const Record& record);
+
+    void tell_news(const Record& record);
+
+private:
+    std::set<std::string> known_;
+};
+
+/// A file that readers see whole or not at all. Failures throw, naming it, and leave an older one as it was.
+class OutputFile {
+public:
+    /// Fails now, before any work is done, if the file could not be written.
+    explicit OutputFile(const std::string& path);
+
+    void replace_with(std::string_view text) const;
+
+private:
+    std::string typed_;
+    std::filesystem::path path_;
+};
 
 } // namespace ibpma::cli

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <ibpma/error.hpp>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 #include "console.hpp"
 
 namespace ibpma::cli {
@@ -74,7 +74,7 @@ void put_command_first(std::vector<std::string>& words, const std::vector<Comman
     }
 }
 
-/// What to run. The parser is gone by then, which a service's memory shows.
+/// Returns the work to run. The parser is freed before that work starts, which saves a service memory.
 std::function<int()> parse(std::vector<std::string> words) {
     const std::vector<Command> commands = all_commands();
     CLI::App parser("InfiniBand port counters that are right, or marked, or absent.", "ibpma");

@@ -1,12 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// This process's signals, timing, limits and children.
 #pragma once
 
+#include <sys/types.h>
+
 #include <csignal>
+#include <cstdint>
+#include <functional>
 #include <optional>
+#include <string>
+#include <vector>
 
-#include "model/record.hpp"
+#include "command.hpp"
 
-// This process's signals and limits.
 namespace ibpma::cli {
 
 /// SIGINT, SIGTERM, SIGQUIT and, unless under nohup, SIGHUP.
@@ -15,13 +21,70 @@ sigset_t stop_signals();
 /// Takes one of these signals, which must be blocked, or nothing at the deadline.
 std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_point deadline);
 
-/// For a process that stands in for its child: passes a signal on or, for SIGCHLD, gives the child's exit
-/// status as a shell would, if it has ended.
-std::optional<int> relay_to_child(pid_t child, const siginfo_t& info);
-
 /// Lets the library keep every counter file open.
 void raise_descriptor_limit();
-/// For a child, which may not be ready for large descriptors.
-void restore_descriptor_limit();
+
+/// Gives times at whole intervals from a start, so that the time a sample takes causes no drift.
+class Ticker {
+public:
+    Ticker(Clock::time_point start, Clock::duration interval) : due_(start + interval), interval_(interval) {}
+
+    Clock::time_point due() const { return due_; }
+
+    /// Moves to the first tick after `now`. Those missed are dropped, not made up in a burst.
+    void advance(Clock::time_point now) {
+        due_ += interval_ * (now < due_ ? 0 : (now - due_) / interval_ + 1);
+    }
+
+private:
+    Clock::time_point due_;
+    Clock::duration interval_;
+};
+
+/// What SIGINT, SIGTERM, SIGHUP and SIGQUIT do to a command.
+enum class OnStop : std::uint8_t {
+    die,
+    finish, // The signals are blocked, and the command takes them with wait_for_signal()
+};
+
+/// Runs a command that reads local ports, and returns its exit status even if a read never ends.
+///
+/// A process cannot end while one of its threads is in an uninterruptible wait for firmware. So the command
+/// runs in a child, and the parent leaves a hung child behind. The function returns in both processes.
+int run_detached(const LocalRequest& request, OnStop on_stop,
+                 const std::function<int(local::Collector&)>& command);
+
+/// Makes a Command of `work`, which has a `request` and a run(local::Collector&). It may also have a
+/// `format`, and a check() that refuses bad flags before anything is read.
+template <class Work>
+Command local_command(Command command, const std::shared_ptr<Work>& work, OnStop on_stop) {
+    command.add(work->request.flags());
+    if constexpr (requires { work->format; })
+        command.add(work->format.flags());
+    command.run = [work, on_stop] {
+        if constexpr (requires { work->check(); })
+            work->check();
+        return run_detached(work->request, on_stop,
+                            [&](local::Collector& collector) { return work->run(collector); });
+    };
+    return command;
+}
+
+/// The command that `stat` runs. It starts with no signal blocked and the limits that ibpma was given.
+class Child {
+public:
+    /// If the command cannot start, tells why. Its exit status is then 126 or 127, as in a shell.
+    explicit Child(const std::vector<std::string>& words);
+
+    bool started() const { return pid_ != 0; }
+
+    /// Gives the command's exit status, or nothing at the deadline. Meanwhile it passes on requests to stop.
+    /// SIGCHLD and the stop signals must be blocked.
+    std::optional<int> wait_until(Clock::time_point deadline);
+
+private:
+    pid_t pid_ = 0;
+    std::optional<int> status_;
+};
 
 } // namespace ibpma::cli

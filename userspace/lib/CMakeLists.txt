@@ -2,21 +2,34 @@
 set(IBPMA_REQUIRES libnl-3.0 libibverbs libibumad CACHE INTERNAL "What libibpma links")
 pkg_check_modules(LIB_DEPENDENCIES REQUIRED IMPORTED_TARGET GLOBAL ${IBPMA_REQUIRES})
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-# The static library. The program and the tests link it with its private headers in view.
-add_library(ibpma_internal STATIC ${sources})
-ibpma_unite_folders(ibpma_internal)
-target_include_directories(ibpma_internal PUBLIC . ../include ${IBPMA_ROOT}/kmod)
+ibpma_add_layer(model)
+ibpma_add_layer(netlink)
+ibpma_add_layer(sysfs SHOWS model)
+ibpma_add_layer(mad SHOWS model)
+ibpma_add_layer(local SHOWS model USES netlink sysfs mad)
+ibpma_add_layer(fabric SHOWS model USES mad)
+ibpma_add_layer(json SHOWS model)
+ibpma_add_layer(health SHOWS model)
+ibpma_add_layer(api SHOWS model USES local fabric health)
+
+target_include_directories(ibpma_model_headers INTERFACE ../include ${IBPMA_ROOT}/kmod)
+target_link_libraries(ibpma_json PRIVATE nlohmann_json::nlohmann_json)
+foreach(layer model netlink sysfs mad local fabric json health api)
+    target_link_libraries(ibpma_${layer} PRIVATE PkgConfig::LIB_DEPENDENCIES)
+    list(APPEND objects $<TARGET_OBJECTS:ibpma_${layer}>)
+endforeach()
+
+# The static library, which the program and the tests link.
+add_library(ibpma_internal STATIC ${objects})
+target_include_directories(ibpma_internal INTERFACE ../include)
 target_link_libraries(ibpma_internal PUBLIC PkgConfig::LIB_DEPENDENCIES Threads::Threads)
-set_target_properties(ibpma_internal PROPERTIES
-    OUTPUT_NAME ibpma
-    ARCHIVE_OUTPUT_DIRECTORY ${IBPMA_OUTPUT}/lib
-    POSITION_INDEPENDENT_CODE ON
-    CXX_VISIBILITY_PRESET hidden
-    VISIBILITY_INLINES_HIDDEN ON)
+set_target_properties(ibpma_internal PROPERTIES OUTPUT_NAME ibpma ARCHIVE_OUTPUT_DIRECTORY ${IBPMA_OUTPUT}/lib)
 
-add_library(ibpma_shared SHARED $<TARGET_OBJECTS:ibpma_internal>)
+add_library(ibpma_shared SHARED ${objects})
 add_library(ibpma::ibpma ALIAS ibpma_shared)
 target_include_directories(ibpma_shared INTERFACE ../include)
 target_link_libraries(ibpma_shared PRIVATE PkgConfig::LIB_DEPENDENCIES Threads::Threads)

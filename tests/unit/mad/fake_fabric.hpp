@@ -9,7 +9,7 @@
 #include <set>
 
 #include "../host.hpp"
-#include "mad/port_query.hpp"
+#include "mad/pma.hpp"
 
 namespace ibpma::test {
 

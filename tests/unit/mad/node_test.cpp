@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Naming a node, adding up its ports, clearing them, and sweeping many nodes.
-#include "fabric/clear.hpp"
-#include "fabric/subnet.hpp"
+#include "fabric/remote_node.hpp"
 #include "fabric/sweeper.hpp"
 #include "fake_fabric.hpp"
 #include "model/interval.hpp"
@@ -10,10 +9,10 @@ namespace ibpma::test {
 namespace {
 
 TEST(RemoteLink, HasNoDataRateWhileQdrMayBeFdr10) {
-    const cli::PortInfo qdr{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
-    const auto data_rate_of = [&](bool mellanox, std::optional<bool> fdr10) {
+    const mad::PortInfo qdr{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
+    const auto data_rate_of = [&](bool may_run_fdr10, std::optional<bool> fdr10) {
         PortRecord port;
-        cli::describe_link(port, qdr, qdr, mellanox, fdr10);
+        mad::describe_link(port, qdr, qdr, may_run_fdr10, fdr10);
         EXPECT_EQ(port.rate_bits_per_second, 40'000'000'000U);
         return port.data_bits_per_second;
     };
@@ -25,16 +24,16 @@ TEST(RemoteLink, HasNoDataRateWhileQdrMayBeFdr10) {
 
 TEST(Target, IsALidOrAGuidAsPeopleTypeThem) {
     for (const char* lid : {"26", "0x1A", "0X001a", " 26 "})
-        EXPECT_EQ(cli::parse_target(lid).lid, 26) << lid;
+        EXPECT_EQ(fabric::parse_target(lid).lid, 26) << lid;
     for (const char* guid :
          {"0x0002C90300A1B2C3", "2c90300a1b2c3", "0002:c903:00a1:b2c3", "00:02:c9:03:00:a1:b2:c3"})
-        EXPECT_EQ(cli::parse_target(guid).guid, 0x0002c90300a1b2c3U) << guid;
+        EXPECT_EQ(fabric::parse_target(guid).guid, 0x0002c90300a1b2c3U) << guid;
     for (const char* wrong : {"", "0", "49152", "1a", "-1", "leaf3", "0x10002c90300a1b2c3", "2:c903"})
-        EXPECT_THROW(cli::parse_target(wrong), Error) << wrong;
+        EXPECT_THROW(fabric::parse_target(wrong), Error) << wrong;
 }
 
 TEST(Target, PortsAreListsAndRanges) {
-    cli::PortList ports;
+    fabric::PortList ports;
     ports.add("7, 0x1,5-7");
     EXPECT_THAT(ports.numbers, ElementsAre(1, 5, 6, 7));
     EXPECT_FALSE(ports.all);
@@ -51,9 +50,9 @@ protected:
         node.ports = 3;
     }
 
-    cli::ResetReport reset(const std::vector<std::string>& words) {
-        cli::RemoteNode remote(exchange, {7}, {.lid = 7}, {{2}});
-        return cli::reset_counters(exchange, remote, cli::Selection(words, {}), words);
+    fabric::ResetReport reset(const std::vector<std::string>& words) {
+        fabric::RemoteNode remote(exchange, {7}, {.lid = 7}, {{2}});
+        return remote.reset(fabric::Selection(words));
     }
 
     /// Each Set as its attribute, port, CounterSelect and CounterSelect2.
@@ -82,7 +81,10 @@ TEST_F(Switch, ASumUsesAllPortSelectOnlyWhereItIsOfferedAndNotCutOff) {
     const auto sum = [&](unsigned mask, std::uint64_t by_agent) {
         node.mask = mask;
         node.set(0x12, 255, IB_PC_ERR_SYM_F, by_agent);
-        return *cli::RemoteNode(exchange, {7}, {.lid = 7}, {}).read_sum({}).ports.at(0).find("symbol_error");
+        return *fabric::RemoteNode(exchange, {7}, {.lid = 7}, {})
+                    .read_sum({})
+                    .ports.at(0)
+                    .find("symbol_error");
     };
     EXPECT_EQ(sum(0x1300, 5).value, 5U);
     EXPECT_EQ(sum(0x1200, 5).value, 90000U);
@@ -117,10 +119,10 @@ TEST_F(Switch, AResetIsJudgedByReadingBack) {
         node.set(0x12, 2, IB_PC_ERR_SYM_F, 1);
         node.set(0x12, 2, IB_PC_LINK_DOWNED_F, 0);
     };
-    const cli::ResetReport report = reset({"symbol_error", "port_xmit_wait"});
-    const cli::Clearing& first = report.clearings.at(0).at(0);
+    const fabric::ResetReport report = reset({"symbol_error", "port_xmit_wait"});
+    const fabric::Clearing& first = report.clearings.at(0).at(0);
     EXPECT_EQ(std::tuple(first.counter, first.last, first.now, first.result),
-              std::tuple("symbol_error", 40U, 1U, cli::Clearing::Result::cleared));
+              std::tuple("symbol_error", 40U, 1U, fabric::Clearing::Result::cleared));
     EXPECT_THAT(report.last.ports[0].errors,
                 ElementsAre(Problem{"link_downed", "was not named, but fell from 6 to 0"},
                             Problem{"port_xmit_wait", "not cleared: it reads 50"}));
@@ -130,7 +132,7 @@ TEST_F(Switch, AResetIsJudgedByReadingBack) {
 class Sweep : public FakeFabric {
 protected:
     Sweep() {
-        const cli::PortInfo link{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
+        const mad::PortInfo link{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
         for (std::uint16_t lid = 1; lid <= 10; ++lid) {
             nodes[lid].guid = 0x100 + lid;
             nodes[lid].ports = 40;
@@ -140,16 +142,16 @@ protected:
             node.ports.push_back({0, node.info.guid, lid, link});
             for (unsigned port = 1; port <= 40; ++port)
                 node.ports.push_back(
-                    {port, node.info.guid, lid, link, {}, cli::Topology::End{(lid - 1U) ^ 1U, port}});
+                    {port, node.info.guid, lid, link, {}, fabric::Topology::End{(lid - 1U) ^ 1U, port}});
         }
     }
 
-    cli::Topology topology;
+    fabric::Topology topology;
     mad::Exchange exchange = open();
 };
 
 TEST_F(Sweep, CostsTwoMadsAPortAndOneANode) {
-    cli::Sweeper sweeper(topology, {});
+    fabric::Sweeper sweeper(topology, {});
     for (int sweep = 0; sweep < 2; ++sweep) {
         sent.clear();
         EXPECT_THAT(sweeper.sweep(exchange).errors, IsEmpty());
@@ -161,7 +163,7 @@ TEST_F(Sweep, CostsTwoMadsAPortAndOneANode) {
 TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
     nodes.erase(2);
     nodes.erase(9);
-    cli::Sweeper sweeper(topology, {});
+    fabric::Sweeper sweeper(topology, {});
     const Record record = sweeper.sweep(exchange);
     EXPECT_THAT(record.errors,
                 ElementsAre(Problem{"switch2 (lid 2)", "ClassPortInfo: no answer (40 of 40 ports)"},
@@ -177,7 +179,7 @@ TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
 TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
     topology.from_cache = true;
     nodes[3].guid = 0xbad;
-    const Record record = cli::Sweeper(topology, {}).sweep(exchange);
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
     EXPECT_THAT(record.errors,
                 ElementsAre(Problem{"switch3 (lid 3)",
                                     "LID: it now belongs to 0x0000000000000bad; the topology is out of date "
@@ -187,7 +189,7 @@ TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
 
 TEST_F(Sweep, RatesUseEachPortsOwnTimeAndItsPresentLinkRate) {
     network = [&](const Sent& request) { ask_node(request, 0s); };
-    cli::Sweeper sweeper(topology, {});
+    fabric::Sweeper sweeper(topology, {});
     const Record before = sweeper.sweep(exchange);
 
     exchange.submit({99}, {mad::get_request(IB_PERFORMANCE_CLASS, 1), [](const mad::Reply&) {}});

@@ -9,7 +9,7 @@ class PortQuery : public FakeFabric {
 protected:
     using Values = std::map<std::string, std::uint64_t>;
 
-    PortRecord read(mad::Wanted wanted = {}) {
+    PortRecord read(Wanted wanted = {}) {
         PortRecord port{.port = 1};
         mad::read_ports(exchange, pma, {&port, 1}, wanted);
         exchange.run();

@@ -2,18 +2,12 @@
 #include <fmt/format.h>
 
 #include <map>
-#include <memory>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "detach.hpp"
-#include "doctor/advice.hpp"
-#include "local_flags.hpp"
+#include "health/advice.hpp"
 #include "model/words.hpp"
-#include "output/cells.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/text.hpp"
+#include "output/tables.hpp"
+#include "process.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -38,7 +32,7 @@ std::string diagnosis_text(const PortRecord& port, const std::vector<Problem>& f
     for (const Problem& source : port.passed_over)
         line("not used", source.what + ": " + source.message);
     for (const Mark& mark : kMarks)
-        if (const auto names = marked_counters(port, mark); !names.empty())
+        if (const auto names = marked_counters(port, mark.flag); !names.empty())
             line(mark.name, join(names));
     if (port.resets.value_or(0) != 0)
         line("resets", fmt::format("{} by other programs; counts just before each were lost", *port.resets));
@@ -55,25 +49,21 @@ std::string diagnosis_text(const PortRecord& port, const std::vector<Problem>& f
 
 struct Doctor {
     LocalRequest request{{}, {.explain = true}};
-    Format format = Format::table;
+    FormatChoice format;
 
     int run(local::Collector& collector) const {
-        const local::Settings settings(request.options, {});
-        const Record record = collector.snapshot();
+        const Record record = collector.read();
         Report report(record);
         std::vector<std::string> diagnoses;
         for (Report::Row& row : report.rows) {
-            const auto fixes =
-                fixes_for(*row.port, look_around(settings.root, settings.may_use(Route::netlink), *row.port));
+            const auto fixes = fixes_for(*row.port, collector.surroundings(*row.port));
             row.extra = {{"passed_over", row.port->passed_over}, {"fixes", fixes}};
             diagnoses.push_back(diagnosis_text(*row.port, fixes));
         }
-        if (format == Format::table)
-            print(join(diagnoses, "\n"));
-        else
-            print(format == Format::json ? json_text(report) : CsvWriter(settings.counters).text(report));
-        tell_host_problems(request.options, record);
-        return exit_status(request.options, record);
+        print(format.writer(request.filter(), [&](const Report&) { return join(diagnoses, "\n"); })(report));
+        tell_problems(record);
+        tell_if_no_device(request.options, record);
+        return exit_status(record);
     }
 };
 
@@ -85,13 +75,7 @@ Command doctor_command() {
                     "  ibpma doctor            every port\n"
                     "  ibpma doctor mlx5_0/1   one port\n\n"
                     "It only reads: it prints commands and runs none."};
-    command.add(local_flags(doctor->request));
-    command.add(format_flags(doctor->format));
-    command.run = [doctor] {
-        return run_detached(doctor->request, OnStop::die,
-                            [&](auto& collector) { return doctor->run(collector); });
-    };
-    return command;
+    return local_command(std::move(command), doctor, OnStop::die);
 }
 
 } // namespace ibpma::cli

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "fabric/fabric.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <set>
+
 #include <thread>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 #include "console.hpp"
-#include "fabric/ranking.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/text.hpp"
-#include "values.hpp"
+#include "model/words.hpp"
+#include "output/tables.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -31,7 +27,7 @@ constexpr const char* kFabricExamples =
 
 Exit status: 1 if any node did not answer; the rest is still printed.)";
 
-/// One line on standard error, if that is a terminal, gone again afterwards.
+/// Shows progress on one line of standard error, if that is a terminal. The destructor erases the line.
 class ProgressLine {
 public:
     ProgressLine() = default;
@@ -42,12 +38,12 @@ public:
     void show(const std::string& text) {
         if (!on_terminal_)
             return;
-        // With the cursor left at the start, a library's message overwrites the line.
+        // The cursor stays at the start of the line, so that any message overwrites it.
         std::fputs(fmt::format("{:{}}\r", text, width_).c_str(), stderr);
         width_ = std::max<size_t>(text.size(), 1);
     }
 
-    SweepHooks hooks(const char* title) {
+    Reading reading(const char* title) {
         return {.progress = [this, title](size_t done, size_t ports) {
             if (!on_terminal_ || (done < ports && Clock::now() < next_))
                 return;
@@ -62,76 +58,78 @@ private:
     Clock::time_point next_;
 };
 
+RankBy parse_rank(std::string_view text) {
+    const std::string word = fold_name(trim(text));
+    if (word == "wait" || word == "xmitwait" || word == "portxmitwait")
+        return RankBy::wait;
+    if (word == "utilization" || word == "utilisation" || word == "util")
+        return RankBy::utilization;
+    if (word == "errors" || word == "error")
+        return RankBy::errors;
+    throw Error(std::errc::invalid_argument,
+                fmt::format("--sort: '{}' is not wait, utilization or errors", text));
+}
+
 struct Survey {
-    FabricOptions options;
+    fabric::Connection connection;
+    std::string cache;
+    Wanted wanted;
     std::vector<std::string> counters;
     std::chrono::nanoseconds interval{};
     RankBy key = RankBy::wait;
     std::optional<size_t> top;
-    Format format = Format::table;
+    FormatChoice format;
 
-    int run();
+    int run() const;
     void check() const;
-    void sweep(Record& before, Record& record) const;
+    void sweep(Wanted attributes, Record& before, Record& record) const;
 };
 
 void Survey::check() const {
     if (key == RankBy::utilization && interval.count() == 0)
         throw Error(std::errc::invalid_argument, "--sort utilization needs two sweeps; add -i 1s");
-    if (format == Format::table && (options.wanted.lanes || options.wanted.details || !counters.empty()))
+    if (format.for_people() && (wanted.lanes || wanted.details || !counters.empty()))
         throw Error(
             std::errc::invalid_argument,
             "--lanes, --details and --counters need --json or --csv; for one node, see 'ibpma query'");
 }
 
-void Survey::sweep(Record& before, Record& record) const {
+void Survey::sweep(Wanted attributes, Record& before, Record& record) const {
     ProgressLine progress;
-    Fabric fabric(options);
-    progress.show(options.cache.empty() ? "Discovering the fabric" : "Loading the topology");
+    fabric::Fabric fabric(connection, cache, attributes);
+    progress.show(cache.empty() ? "Discovering the fabric" : "Loading the topology");
     fabric.discover();
     if (interval.count() == 0) {
-        record = fabric.sweep(progress.hooks("Sweeping"));
+        record = fabric.read(progress.reading("Sweeping"));
         return;
     }
     const Clock::time_point start = Clock::now();
-    before = fabric.sweep(progress.hooks("First sweep"));
+    before = fabric.read(progress.reading("First sweep"));
     progress.show("Waiting for the second sweep");
     std::this_thread::sleep_until(start + interval);
-    record = fabric.sweep(progress.hooks("Second sweep"));
+    record = fabric.read(progress.reading("Second sweep"));
 
-    // A hole in the first sweep is a hole in the rates.
-    std::set<std::string> listed;
-    for (const Problem& problem : record.errors)
-        listed.insert(problem.what);
-    for (const Problem& problem : before.errors)
-        if (!listed.contains(problem.what))
-            record.errors.push_back({problem.what, problem.message + " in the first sweep"});
+    inherit_problems(before, record);
 }
 
-int Survey::run() {
+int Survey::run() const {
     check();
-    const Selection selection(counters, options.wanted);
-    options.wanted = selection.wanted();
+    const fabric::Selection selection(counters, wanted);
     Record before;
     Record record;
-    sweep(before, record);
+    sweep(selection.wanted, before, record);
 
-    const std::vector<Interval> rates =
-        interval.count() != 0 ? intervals(before, record) : std::vector<Interval>();
-    Report report = interval.count() != 0 ? Report(record, rates) : Report(record);
+    // The ranking may go by a counter that is not to be printed.
+    Report report = interval.count() != 0 ? Report(before, record) : Report(record);
     rank(report, key);
-    selection.apply(before);
-    selection.apply(record);
-    if (format == Format::table) {
-        print(ranking_text(report, key, top.value_or(kLinksInTable)));
-    } else {
-        if (top && *top < report.rows.size())
-            report.rows.resize(*top);
-        print(format == Format::json ? json_text(report) : CsvWriter(selection.filter()).text(report));
-    }
-    for (const Problem& problem : record.errors)
-        tell(problem.what + ": " + problem.message);
-    return record.errors.empty() ? kSuccess : kFailure;
+    before.keep_only(selection.filter);
+    record.keep_only(selection.filter);
+    if (!format.for_people() && top && *top < report.rows.size())
+        report.rows.resize(*top);
+    const auto table = [&](const Report&) { return ranking_text(report, key, top.value_or(kLinksInTable)); };
+    print(format.writer(selection.filter, table)(report));
+    tell_problems(record);
+    return exit_status(record);
 }
 
 } // namespace
@@ -149,10 +147,10 @@ Command fabric_command() {
           "Only the worst N (default: 20 links; every port in JSON and CSV)",
           [survey](const std::string& value) { survey->top = parse_count("--top", value, 1, 10'000'000); }},
          list_flag("--counters", "LIST", "Only these counters: names or shell patterns", survey->counters)});
-    command.add(group_flags(survey->options.wanted));
-    command.add(format_flags(survey->format));
-    command.add(fabric_flags(survey->options));
-    command.add({mad_timeout_flag(survey->options.mad)});
+    command.add(wanted_flags(survey->wanted));
+    command.add(survey->format.flags());
+    command.add(sweep_flags(survey->connection, survey->cache));
+    command.add({mad_timeout_flag(survey->connection)});
     return command;
 }
 

@@ -3,14 +3,9 @@
 #include <thread>
 #include <utility>
 
-#include "commands/commands.hpp"
+#include "command.hpp"
 #include "console.hpp"
-#include "fabric/remote_node.hpp"
-#include "model/words.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/rate_table.hpp"
-#include "output/totals.hpp"
+#include "output/tables.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -23,66 +18,38 @@ constexpr const char* kQueryExamples =
   ibpma query 7 25 -i 1s                   rates over one second)";
 
 struct Query {
-    Target target;
-    PortList ports;
-    MadOptions mad;
-    mad::Wanted wanted;
+    fabric::NodeRequest request;
+    Wanted wanted;
     std::vector<std::string> counters;
-    bool sum = false;
     std::chrono::nanoseconds interval{};
-    Format format = Format::table;
+    FormatChoice format;
 
-    int run() const;
-    std::string table_text(const Record& record, const std::vector<Interval>& rates) const;
+    std::string table_text(const Report& report) const {
+        const Record& record = *report.record;
+        const bool each_counter = wanted.lanes || wanted.details || !counters.empty();
+        if (!report.with_rates)
+            return totals_text(record,
+                               each_counter || record.ports.size() == 1 ? Listing::all : Listing::notable);
+        RateTable table(each_counter ? RateTable::Rows::counters : RateTable::Rows::ports, false);
+        return paragraphs({table(report), support_text(record) + port_errors_text(record)});
+    }
+
+    int run() {
+        request.selection = fabric::Selection(counters, wanted);
+        const std::unique_ptr<RecordSource> node = fabric::open_node(request);
+        Record before;
+        Record record = node->read();
+        if (interval.count() != 0 && !std::ranges::all_of(record.ports, &PortRecord::unreadable)) {
+            std::this_thread::sleep_for(interval);
+            before = std::exchange(record, node->read());
+            inherit_problems(before, record);
+        }
+        const Writer write =
+            format.writer(request.selection.filter, [&](const Report& report) { return table_text(report); });
+        print(write(interval.count() != 0 ? Report(before, record) : Report(record)));
+        return exit_status(record);
+    }
 };
-
-std::string Query::table_text(const Record& record, const std::vector<Interval>& rates) const {
-    const bool each_counter = wanted.lanes || wanted.details || !counters.empty();
-    if (interval.count() == 0)
-        return totals_text(record,
-                           each_counter || record.ports.size() == 1 ? Listing::all : Listing::notable);
-    RateTable table(each_counter ? RateTable::Rows::counters : RateTable::Rows::ports, false);
-    const std::string notes = support_text(record) + port_errors_text(record);
-    return table.text(record, rates) + (notes.empty() ? "" : "\n" + notes);
-}
-
-int Query::run() const {
-    const Selection selection(counters, wanted);
-    const LocalPort local = choose_local_port(mad);
-    const mad::Address address = locate(target, local, mad.limits);
-    mad::Exchange exchange = open_exchange(local, mad.limits);
-    RemoteNode node(exchange, address, target, ports);
-    if (!sum)
-        node.find_peers();
-
-    const auto read = [&] {
-        Record record = sum ? node.read_sum(selection.wanted()) : node.read(selection.wanted());
-        selection.apply(record);
-        return record;
-    };
-    Record before;
-    Record record = read();
-    if (interval.count() != 0 && !std::ranges::all_of(record.ports, &PortRecord::unreadable)) {
-        std::this_thread::sleep_for(interval);
-        before = std::exchange(record, read());
-        for (size_t i = 0; i < record.ports.size(); ++i)
-            if (record.ports[i].errors.empty())
-                record.ports[i].errors = before.ports[i].errors;
-    }
-
-    const std::vector<Interval> rates = intervals(before, record);
-    Report report = interval.count() != 0 ? Report(record, rates) : Report(record);
-    if (sum) {
-        std::vector<std::string> numbers;
-        for (const unsigned number : node.port_numbers())
-            numbers.push_back(std::to_string(number));
-        report.rows[0].extra = {{"summed_ports", join(numbers, " ")}};
-    }
-    print(format == Format::json  ? json_text(report)
-          : format == Format::csv ? CsvWriter(selection.filter()).text(report)
-                                  : table_text(record, rates));
-    return std::ranges::any_of(record.ports, has_read_errors) ? kFailure : kSuccess;
-}
 
 } // namespace
 
@@ -92,17 +59,12 @@ Command query_command() {
                         return query->run();
                     }};
     command.add(
-        {{"node", Flag::Takes::value, "LID|GUID", "The switch or adapter port to ask",
-          [query](const std::string& value) { query->target = parse_target(value); }, true},
-         {"ports", Flag::Takes::list, "PORTS", "Such as 3, 1,3,5-8 or all (default: all of a switch)",
-          [query](const std::string& value) { query->ports.add(value); }},
-         switch_flag("--sum", "Add the ports up", query->sum),
+        {switch_flag("--sum", "Add the ports up", query->request.sum),
          interval_flag("Read twice, this far apart, and give rates", query->interval),
          list_flag("--counters", "LIST", "Only these counters: names or shell patterns", query->counters)});
-    command.add(group_flags(query->wanted));
-    command.add(format_flags(query->format));
-    command.add(local_port_flags(query->mad));
-    command.add({mad_timeout_flag(query->mad)});
+    command.add(wanted_flags(query->wanted));
+    command.add(query->format.flags());
+    command.add(node_flags(query->request, false));
     return command;
 }
 

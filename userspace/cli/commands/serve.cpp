@@ -4,25 +4,18 @@
 #include <algorithm>
 #include <memory>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "exporter/fabric_feed.hpp"
-#include "exporter/host_metrics.hpp"
-#include "exporter/http_server.hpp"
-#include "exporter/shared_read.hpp"
-#include "local/collector.hpp"
-#include "local_flags.hpp"
-#include "problem_log.hpp"
+#include "http_server.hpp"
+#include "output/metrics.hpp"
 #include "process.hpp"
-#include "ticker.hpp"
-#include "values.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 using namespace std::chrono_literals;
 
-/// Leaves the scraper time to receive the page, yet lets no scraper's haste fail the reads that others share.
+/// A read gets half of the scraper's time, which leaves the rest for sending the page. The lower limit keeps
+/// a hasty scraper from failing a read that other scrapers share.
 std::chrono::milliseconds read_timeout(std::optional<std::chrono::milliseconds> patience) {
     return patience ? std::max(*patience / 2, 100ms) : std::chrono::milliseconds::max();
 }
@@ -35,22 +28,86 @@ bool stop_is_pending() {
     return sigisemptyset(&pending) == 0;
 }
 
+/// Holds the page of the latest sweep. One thread refreshes it, while any number serve it.
+class FabricFeed {
+public:
+    /// Makes the first sweep. Throws Error if it cannot, so that a bad setup fails at the start.
+    FabricFeed(fabric::Fabric& fabric, CounterFilter filter, Clock::duration rediscovery)
+        : fabric_(fabric), filter_(std::move(filter)), rediscovery_(rediscovery) {
+        publish(failed_sweep_metrics());
+        sweep({});
+    }
+
+    /// Sweeps again, after a new discovery if one is due. A failure is logged, and leaves no old counters.
+    void refresh() {
+        std::vector<Problem> problems;
+        try {
+            if (Clock::now() - discovered_ >= rediscovery_) {
+                discovered_ = Clock::now();
+                fabric_.discover();
+            }
+        } catch (const Error& error) {
+            problems.push_back({"keeping the last topology", error.what()});
+        }
+        try {
+            sweep(std::move(problems));
+        } catch (const Error& error) {
+            publish(failed_sweep_metrics());
+            log_.tell_news({.errors = {{"sweep", error.what()}}});
+        }
+    }
+
+    std::shared_ptr<const Page> page() const {
+        const std::lock_guard lock(mutex_);
+        return page_;
+    }
+
+private:
+    void sweep(std::vector<Problem> problems) {
+        const Clock::time_point start = Clock::now();
+        Record record = fabric_.read({.stop = stop_is_pending});
+        if (stop_is_pending())
+            return; // The holes of a sweep that was cut short say nothing about the fabric.
+        record.keep_only(filter_);
+        publish(fabric_metrics(record, Clock::now() - start));
+        // The record's errors have a line for each node, where the ports' own errors would give dozens.
+        problems.insert(problems.end(), record.errors.begin(), record.errors.end());
+        log_.tell_news({.errors = std::move(problems)});
+    }
+
+    void publish(std::string text) {
+        auto page = std::make_shared<const Page>(std::move(text));
+        const std::lock_guard lock(mutex_);
+        page_.swap(page);
+    }
+
+    fabric::Fabric& fabric_;
+    CounterFilter filter_;
+    Clock::duration rediscovery_;
+    Clock::time_point discovered_ = Clock::now();
+    ProblemLog log_;
+    mutable std::mutex mutex_;
+    std::shared_ptr<const Page> page_;
+};
+
 struct Serve {
     LocalRequest request;
     ListenAddress address{"127.0.0.1", "9415"};
 
-    bool fabric = false;
-    FabricOptions fabric_options;
+    bool whole_fabric = false;
+    fabric::Connection connection;
+    std::string cache;
     std::chrono::nanoseconds interval = 30s;
     std::chrono::nanoseconds rediscovery = 15min;
-    std::string fabric_flag; // one that was given and needs --fabric
+    std::string fabric_flag; // A flag that was given, and that needs --fabric.
 
     void check() const {
         const Options& options = request.options;
-        if (!fabric && !fabric_flag.empty())
+        if (!whole_fabric && !fabric_flag.empty())
             throw Error(std::errc::invalid_argument, fabric_flag + " needs --fabric");
-        if (fabric && (!options.ports.empty() || !options.exclude.empty() || !options.sysfs_root.empty() ||
-                       options.route == Route::netlink || options.route == Route::sysfs))
+        if (whole_fabric &&
+            (!options.ports.empty() || !options.exclude.empty() || !options.sysfs_root.empty() ||
+             options.route == Route::netlink || options.route == Route::sysfs))
             throw Error(std::errc::invalid_argument,
                         "--fabric reads every port by MAD, so it takes no DEV/PORT, --exclude, --source or "
                         "--sysfs-root; -C and -P choose the port that sends");
@@ -68,7 +125,7 @@ struct Serve {
         SharedRead reads;
         const HttpServer server = listen([&](std::optional<std::chrono::milliseconds> patience) {
             const auto read = [&] {
-                const Record record = collector.snapshot(read_timeout(patience));
+                const Record record = collector.read({read_timeout(patience)});
                 problems.tell_news(record);
                 return host_metrics(record);
             };
@@ -80,13 +137,14 @@ struct Serve {
     }
 
     void serve_fabric() const {
-        const Selection selection(request.options.counters, {.lanes = request.extras.lanes});
-        FabricOptions options = fabric_options;
-        options.wanted = selection.wanted();
-        options.mad.limits.timeout = request.options.timeout;
+        const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
+        fabric::Connection timed = connection;
+        timed.timeout = request.options.timeout;
+        fabric::Fabric fabric(timed, cache, selection.wanted);
+        fabric.discover();
 
         Ticker ticker(Clock::now(), interval);
-        FabricFeed feed(options, selection, rediscovery, {.stop = stop_is_pending});
+        FabricFeed feed(fabric, selection.filter, rediscovery);
         const HttpServer server = listen([&](auto /*patience*/) { return feed.page(); });
         for (; !wait_for_signal(stop_signals(), ticker.due()); ticker.advance(Clock::now()))
             feed.refresh();
@@ -96,15 +154,15 @@ struct Serve {
         check();
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
-        std::signal(SIGPIPE, SIG_IGN); // a log reader that goes away must not end the service
+        std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
         raise_descriptor_limit();
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.
         mallopt(M_ARENA_MAX, 1);
-        // Nor should each scrape fault in again what the last one gave back.
+        // Freed memory is kept, so that each scrape need not fault it in again.
         mallopt(M_TRIM_THRESHOLD, 4 << 20);
         mallopt(M_MMAP_THRESHOLD, 4 << 20);
 
-        if (fabric)
+        if (whole_fabric)
             serve_fabric();
         else
             serve_host();
@@ -112,8 +170,8 @@ struct Serve {
     }
 };
 
-std::vector<Flag> sweep_flags(Serve& serve) {
-    std::vector<Flag> flags = fabric_flags(serve.fabric_options);
+std::vector<Flag> fabric_only_flags(Serve& serve) {
+    std::vector<Flag> flags = sweep_flags(serve.connection, serve.cache);
     flags.push_back(interval_flag("Sweep this often (default: 30s)", serve.interval));
     flags.push_back({"--rediscover", Flag::Takes::value, "TIME",
                      "Discover, or read the cache, again this often (default: 15m)",
@@ -139,10 +197,10 @@ Command serve_command() {
                     "  ibpma serve --fabric -i 15s    every port of the fabric, in place of this host's"};
     command.add({{"--listen", Flag::Takes::value, "ADDR:PORT", "Where to listen (default: 127.0.0.1:9415)",
                   [serve](const std::string& value) { serve->address = parse_listen_address(value); }}});
-    command.add(local_flags(serve->request));
-    command.add(
-        {switch_flag("--fabric", "Export the whole fabric, by MAD; the flags below need it", serve->fabric)});
-    command.add(sweep_flags(*serve));
+    command.add(serve->request.flags());
+    command.add({switch_flag("--fabric", "Export the whole fabric, by MAD; the flags below need it",
+                             serve->whole_fabric)});
+    command.add(fabric_only_flags(*serve));
     command.run = [serve] { return serve->run(); };
     return command;
 }

@@ -1,21 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <memory>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "detach.hpp"
-#include "fabric/peers.hpp"
-#include "local_flags.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/totals.hpp"
+#include "output/tables.hpp"
+#include "process.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 struct Show {
     LocalRequest request;
-    Format format = Format::table;
+    FormatChoice format;
     bool all = false;
     bool peer = false;
 
@@ -38,19 +32,15 @@ struct Show {
     }
 
     int run(local::Collector& collector) const {
-        Record record = collector.snapshot();
-        const int status = exit_status(request.options, record);
-        const bool peers_read =
-            !peer || add_peers(record, request.options, {true, request.extras.lanes, request.extras.details});
-        check_counter_names(request.options.counters, record);
-        if (format == Format::json)
-            print(json_text(Report(record)));
-        else if (format == Format::csv)
-            print(CsvWriter(CounterFilter(request.options.counters)).text(Report(record)));
-        else
-            print(totals_text(record, listing()));
-        tell_host_problems(request.options, record);
-        return peers_read ? status : kFailure;
+        Record record = collector.read();
+        if (peer)
+            fabric::add_peers(record, request.options, {true, request.extras.lanes, request.extras.details});
+        request.check_counter_names(record);
+        const auto table = [&](const Report&) { return totals_text(record, listing()); };
+        print(format.writer(request.filter(), table)(Report(record)));
+        tell_problems(record);
+        tell_if_no_device(request.options, record);
+        return exit_status(record);
     }
 };
 
@@ -65,18 +55,11 @@ Command show_command() {
         "  ibpma show --counters '*data'     only the data counters\n"
         "  ibpma show mlx5_0 --peer          with the switch port at the other end of its cable\n"
         "  ibpma show --json                 exact values, with their sources and marks"};
-    command.add(local_flags(show->request));
-    command.add(format_flags(show->format));
     command.add({switch_flag("-a,--all", "List every counter, as for a port given by name", show->all),
                  switch_flag("--peer", "Add the port at the far end of each cable, by MAD", show->peer),
                  switch_flag("--details", "Add the kinds of receive errors and discards, by MAD",
                              show->request.extras.details)});
-    command.run = [show] {
-        show->check();
-        return run_detached(show->request, OnStop::die,
-                            [&](auto& collector) { return show->run(collector); });
-    };
-    return command;
+    return local_command(std::move(command), show, OnStop::die);
 }
 
 } // namespace ibpma::cli

@@ -1,17 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cstdio>
-#include <memory>
 #include <thread>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "detach.hpp"
-#include "job/child.hpp"
-#include "job/summary.hpp"
-#include "local_flags.hpp"
-#include "output_file.hpp"
-#include "ticker.hpp"
+#include "model/words.hpp"
+#include "output/tables.hpp"
+#include "process.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -28,21 +25,41 @@ Clock::duration cache_time(const Record& record) {
 
 struct Stat {
     LocalRequest request;
-    Format format = Format::table;
+    FormatChoice format;
     std::chrono::nanoseconds interval = 100ms;
     std::string output;
     std::vector<std::string> command;
+
+    void check() const {
+        if (command.empty())
+            throw Error(std::errc::invalid_argument,
+                        "give the command after '--', as in: ibpma stat -- sleep 5");
+    }
+
+    std::string summary(const JobTotals& job, double seconds, int status) const {
+        Report report = job.report();
+        report.extra = {{"command", join(command, " ")},
+                        {"exit_status", static_cast<std::uint64_t>(status)},
+                        {"elapsed_seconds", seconds}};
+        const auto table = [&](const Report&) {
+            return fmt::format("\nPort counters for '{}' ({:.3f} s, exit status {}):\n\n{}",
+                               printable(join(command, " ")), seconds, status,
+                               job_text(job, !request.options.counters.empty() || request.extras.lanes));
+        };
+        return format.writer(request.filter(), table)(report);
+    }
 
     int run(local::Collector& collector) const {
         std::optional<OutputFile> file;
         if (!output.empty() && output != "-")
             file.emplace(output);
 
-        Record first = collector.snapshot();
-        check_counter_names(request.options.counters, first);
-        tell_host_problems(request.options, first);
+        Record first = collector.read();
+        request.check_counter_names(first);
+        tell_problems(first);
+        tell_if_no_device(request.options, first);
         const Clock::duration settle = cache_time(first);
-        JobSummary job{command, first.time};
+
         Tally tally(interval);
         tally.add(std::move(first));
 
@@ -52,19 +69,16 @@ struct Stat {
         std::optional<int> status;
         for (Ticker ticker(start, interval); !(status = child.wait_until(ticker.due()));
              ticker.advance(sampled)) {
-            tally.add(collector.snapshot());
+            tally.add(collector.read());
             sampled = Clock::now();
         }
         if (!child.started())
             return *status;
-        job.exit_status = *status;
-        job.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+        const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
         std::this_thread::sleep_until(sampled + settle);
-        tally.add(collector.snapshot());
-        job.ports = tally.result();
+        tally.add(collector.read());
 
-        const std::string text = summary_text(job, format, CounterFilter(request.options.counters),
-                                              !request.options.counters.empty() || request.extras.lanes);
+        const std::string text = summary(tally.result(), seconds, *status);
         const int written = report_failure([&] {
             if (file)
                 file->replace_with(text);
@@ -75,7 +89,7 @@ struct Stat {
         // The job may have run for days: if its figures cannot be saved, show them.
         if (output.empty() || written != kSuccess)
             std::fputs(text.c_str(), stderr);
-        return job.exit_status;
+        return *status;
     }
 };
 
@@ -90,17 +104,8 @@ Command stat_command() {
     command.add(
         {interval_flag("Time between samples, for the peak (default: 100ms)", stat->interval),
          text_flag("-o,--output", "FILE", "Write the summary here; - is standard output", stat->output)});
-    command.add(local_flags(stat->request));
-    command.add(format_flags(stat->format));
     command.take_rest = [stat](std::vector<std::string> words) { stat->command = std::move(words); };
-    command.run = [stat] {
-        if (stat->command.empty())
-            throw Error(std::errc::invalid_argument,
-                        "give the command after '--', as in: ibpma stat -- sleep 5");
-        return run_detached(stat->request, OnStop::finish,
-                            [&](auto& collector) { return stat->run(collector); });
-    };
-    return command;
+    return local_command(std::move(command), stat, OnStop::finish);
 }
 
 } // namespace ibpma::cli

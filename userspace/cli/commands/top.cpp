@@ -1,13 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <unistd.h>
 
-#include <memory>
-
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "detach.hpp"
-#include "local_flags.hpp"
-#include "ticker.hpp"
+#include "process.hpp"
 #include "top/terminal.hpp"
 
 namespace ibpma::cli {
@@ -19,14 +14,20 @@ struct Top {
     LocalRequest request;
     std::chrono::nanoseconds interval = 1s;
 
+    static void check() {
+        if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
+            throw Error(std::errc::invalid_argument,
+                        "top needs a terminal; use 'ibpma watch' in a pipe or a script");
+    }
+
     int run(local::Collector& collector) const {
-        top::History live;
-        live.add(collector.snapshot());
-        check_counter_names(request.options.counters, live.record());
-        std::optional<top::History> frozen;
+        History live;
+        live.add(collector.read());
+        request.check_counter_names(live.record());
+        std::optional<History> frozen;
         top::View view;
 
-        const top::Terminal terminal;
+        const top::Terminal terminal(stop_signals());
         for (Ticker ticker(Clock::now(), interval);;) {
             terminal.paint(render(frozen ? *frozen : live, view, terminal.canvas()));
             const std::optional<top::Key> key = terminal.wait_for_key(ticker.due());
@@ -37,7 +38,7 @@ struct Top {
             if (view.paused != frozen.has_value())
                 frozen = view.paused ? std::optional(live) : std::nullopt;
             if (Clock::now() >= ticker.due()) {
-                live.add(collector.snapshot());
+                live.add(collector.read());
                 ticker.advance(Clock::now());
             }
         }
@@ -52,15 +53,7 @@ Command top_command() {
                     "  ibpma top                     every port; press ? for the keys\n"
                     "  ibpma top -i 250ms --lanes    faster, with lanes in the details"};
     command.add({interval_flag("Time between samples, from 10ms (default: 1s)", top->interval)});
-    command.add(local_flags(top->request));
-    command.run = [top] {
-        if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
-            throw Error(std::errc::invalid_argument,
-                        "top needs a terminal; use 'ibpma watch' in a pipe or a script");
-        return run_detached(top->request, OnStop::finish,
-                            [&](auto& collector) { return top->run(collector); });
-    };
-    return command;
+    return local_command(std::move(command), top, OnStop::finish);
 }
 
 } // namespace ibpma::cli

@@ -1,19 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <algorithm>
-#include <memory>
 
-#include "commands/commands.hpp"
 #include "console.hpp"
-#include "detach.hpp"
-#include "local_flags.hpp"
-#include "model/counter_table.hpp"
-#include "output/csv.hpp"
-#include "output/json.hpp"
-#include "output/rate_table.hpp"
-#include "problem_log.hpp"
+#include "output/tables.hpp"
 #include "process.hpp"
-#include "ticker.hpp"
-#include "values.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -23,13 +13,13 @@ using namespace std::chrono_literals;
 bool has_lanes(const Record& record) {
     return std::ranges::any_of(record.ports, [](const PortRecord& port) {
         return std::ranges::any_of(port.counters,
-                                   [](const Counter& c) { return parse_lane(c.name).has_value(); });
+                                   [](const Counter& c) { return kind_of(c.name).origin == Origin::lane; });
     });
 }
 
 struct Watch {
     LocalRequest request;
-    Format format = Format::table;
+    FormatChoice format;
     std::chrono::nanoseconds interval = 1s;
     std::uint64_t samples = UINT64_MAX;
 
@@ -41,28 +31,23 @@ struct Watch {
 
     int run(local::Collector& collector) const {
         ProblemLog problems;
-        Record before = collector.snapshot();
-        // From after the first sample, which opens every file and so takes longest.
+        Record before = collector.read();
+        // The ticks start after the first sample, which opens every file and so takes longest.
         Ticker ticker(Clock::now(), interval);
-        check_counter_names(request.options.counters, before);
+        request.check_counter_names(before);
         problems.tell_news(before);
         tell_if_no_device(request.options, before);
 
-        CsvWriter csv{CounterFilter(request.options.counters)};
-        RateTable table(rows(before), interval % 1s != 0s);
+        const Writer write = format.writer(request.filter(), RateTable(rows(before), interval % 1s != 0s));
         const sigset_t stop = stop_signals();
         for (std::uint64_t done = 0; done < samples && !wait_for_signal(stop, ticker.due()); ++done) {
-            Record after = collector.snapshot();
-            const std::vector<Interval> rates = intervals(before, after);
-            if (format == Format::table)
-                print(table.text(after, rates));
-            else
-                print(format == Format::json ? json_text({after, rates}) : csv.text({after, rates}));
+            Record after = collector.read();
+            print(write({before, after}));
             problems.tell_news(after);
             before = std::move(after);
             ticker.advance(Clock::now());
         }
-        return exit_status(request.options, before);
+        return exit_status(before);
     }
 };
 
@@ -80,13 +65,7 @@ Command watch_command() {
                   [watch](const std::string& value) {
                       watch->samples = parse_count("--count", value, 1, UINT32_MAX);
                   }}});
-    command.add(local_flags(watch->request));
-    command.add(format_flags(watch->format));
-    command.run = [watch] {
-        return run_detached(watch->request, OnStop::finish,
-                            [&](auto& collector) { return watch->run(collector); });
-    };
-    return command;
+    return local_command(std::move(command), watch, OnStop::finish);
 }
 
 } // namespace ibpma::cli

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "output/csv.hpp"
 
 #include <fmt/format.h>
 
@@ -7,8 +6,8 @@
 #include <set>
 #include <utility>
 
-#include "model/counter_table.hpp"
 #include "model/words.hpp"
+#include "output/formats.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -58,20 +57,19 @@ void append_cell(std::string& text, const Value& value) {
 }
 
 Figures row_figures(const Report::Row& row) {
-    Figures figures = port_figures(*row.port);
+    Figures figures = row.port_figures();
     const auto add = [&](Figures more) { std::ranges::move(more, std::back_inserter(figures)); };
     if (const auto& peer = row.port->peer)
         add({{"peer_node", peer->node},
              {"peer_port", std::uint64_t{peer->port}},
              {"peer_guid", peer->guid ? guid_text(*peer->guid) : ""},
              {"peer_lid", known(peer->lid)}});
-    if (row.interval)
-        add(rate_figures(*row.interval));
-    add(row.extra);
+    add(row.later_figures());
     return figures;
 }
 
-/// Looks first where the last one was found, since rows mostly keep to the order of the columns.
+/// Finds an item by name. The search starts after the last item found, since rows mostly keep to the order of
+/// the columns.
 template <class Item>
 const Item* find_from(const std::vector<Item>& items, size_t& next, const std::string& name) {
     for (size_t tried = 0; tried < items.size(); ++tried) {
@@ -84,7 +82,25 @@ const Item* find_from(const std::vector<Item>& items, size_t& next, const std::s
     return nullptr;
 }
 
-} // namespace
+/// Writes a row for each port, and a column for each figure and counter. Unknown is an empty cell.
+///
+/// The first report fixes the columns and is preceded by their names. They include every standard counter
+/// that the filter wants, so that a device that appears later has its place.
+class CsvWriter {
+public:
+    explicit CsvWriter(CounterFilter filter) : filter_(std::move(filter)) {}
+
+    std::string operator()(const Report& report);
+
+private:
+    std::string heading(const Report& report);
+    void append_row(std::string& text, const std::string& time, const Report::Row& row) const;
+
+    CounterFilter filter_;
+    bool started_ = false;
+    std::vector<std::string> figure_columns_;
+    std::vector<std::string> counter_columns_;
+};
 
 std::string CsvWriter::heading(const Report& report) {
     std::set<std::string, std::less<>> seen_figures;
@@ -111,8 +127,7 @@ std::string CsvWriter::heading(const Report& report) {
     }
     if (report.rows.empty()) {
         const PortRecord local{.device = "any"};
-        const Interval interval(nullptr, local);
-        add_figures({&local, report.with_rates ? &interval : nullptr});
+        add_figures({&local, report.with_rates ? std::optional(Interval(nullptr, local)) : std::nullopt});
     }
 
     std::string text = "time";
@@ -139,8 +154,7 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
             std::visit([&](const auto& value) { append_value(text, value); }, figure->value);
     }
 
-    const auto source = best_source(port);
-    append_cell(text, source ? to_string(*source) : std::string_view());
+    append_cell(text, source_name(port));
     next = 0;
     for (const std::string& name : counter_columns_) {
         text += ',';
@@ -149,17 +163,23 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
     }
 
     for (const Mark& mark : kMarks)
-        append_cell(text, join(marked_counters(port, mark), " "));
+        append_cell(text, join(marked_counters(port, mark.flag), " "));
     append_cell(text, port.errors);
     text += '\n';
 }
 
-std::string CsvWriter::text(const Report& report) {
+std::string CsvWriter::operator()(const Report& report) {
     std::string text = std::exchange(started_, true) ? "" : heading(report);
     const std::string time = utc_text(report.record->time);
     for (const Report::Row& row : report.rows)
         append_row(text, time, row);
     return text;
+}
+
+} // namespace
+
+Writer csv_writer(const CounterFilter& filter) {
+    return CsvWriter(filter);
 }
 
 } // namespace ibpma::cli

@@ -1,103 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "output/json.hpp"
+#include "json/json.hpp"
 
-#include <nlohmann/json.hpp>
-
-#include "output/text.hpp"
+#include "output/formats.hpp"
 
 namespace ibpma::cli {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int kFormatVersion = 1;
-
-Json to_json(const std::vector<Problem>& problems) {
-    Json array = Json::array();
-    for (const Problem& problem : problems)
-        array.push_back({{"what", problem.what}, {"message", problem.message}});
-    return array;
-}
-
-void add(Json& object, const Figures& figures) {
-    for (const Figure& figure : figures)
-        std::visit(
-            [&](const auto& value) {
-                if constexpr (std::is_same_v<decltype(value), const std::vector<Problem>&>)
-                    object[figure.name] = to_json(value);
-                else if constexpr (!std::is_same_v<decltype(value), const std::monostate&>)
-                    object[figure.name] = value;
-            },
-            figure.value);
-}
-
-Json to_json(const Peer& peer) {
-    Json object = Json::object();
-    if (!peer.node.empty())
-        object["node"] = peer.node;
-    object["port"] = peer.port;
-    if (peer.guid)
-        object["guid"] = guid_text(*peer.guid);
-    if (peer.lid)
-        object["lid"] = *peer.lid;
-    return object;
-}
-
-Json to_json(const Counter& counter, const Interval* interval) {
-    Json object = Json::object();
-    object["value"] = counter.value;
-    object["source"] = to_string(counter.source);
-    object["saturated"] = counter.saturated;
-    object["stale"] = counter.stale;
-    if (from_module(counter.source) || counter.lossy) // no other source can vouch that it is not
-        object["lossy"] = counter.lossy;
-    if (interval)
-        add(object, {{"increase", known(interval->increase(counter))},
-                     {"per_second", known(interval->per_second(counter))}});
-    return object;
-}
-
-Json to_json(const Report::Row& row) {
-    Json object = Json::object();
-    add(object, port_figures(*row.port));
-    if (row.port->peer)
-        object["peer"] = to_json(*row.port->peer);
-    if (row.interval)
-        add(object, rate_figures(*row.interval));
-    add(object, row.extra);
-    Json counters = Json::object();
-    for (const Counter& counter : row.port->counters)
-        counters[counter.name] = to_json(counter, row.interval);
-    object["counters"] = std::move(counters);
-    if (!row.port->unsupported.empty())
-        object["unsupported"] = to_json(row.port->unsupported);
-    object["errors"] = to_json(row.port->errors);
-    return object;
-}
-
-std::string dump(const Json& json) {
-    return json.dump(-1, ' ', true, Json::error_handler_t::replace);
-}
-
-} // namespace
-
-std::string json_text(const Report& report) {
-    Json head{{"version", kFormatVersion}, {"time", utc_text(report.record->time)}};
-    add(head, report.extra);
-    if (!report.record->errors.empty())
-        head["errors"] = to_json(report.record->errors);
-
-    // A port at a time: the tree for a whole fabric would be many times the size of its text.
-    std::string text = dump(head);
-    text.back() = ',';
-    text += R"("ports":[)";
-    for (const Report::Row& row : report.rows) {
-        if (&row != &report.rows.front())
-            text += ',';
-        text += dump(to_json(row));
-    }
-    text += "]}\n";
-    return text;
+Writer json_writer(const CounterFilter& /*filter*/) {
+    return json_text;
 }
 
 } // namespace ibpma::cli

@@ -5,11 +5,8 @@
 
 #include <algorithm>
 #include <clocale>
-#include <ctime>
 #include <cwchar>
-
-#include "mad/attributes.hpp"
-#include "model/words.hpp"
+#include <optional>
 
 namespace ibpma::cli {
 namespace {
@@ -51,16 +48,6 @@ std::string escape_unless(std::string_view text, Keep keep) {
     return safe;
 }
 
-std::string end_label(std::string_view name, std::optional<std::uint64_t> guid,
-                      std::optional<std::uint16_t> lid, unsigned number) {
-    const std::string port = number == mad::kAllPorts ? "sum" : std::to_string(number);
-    if (!name.empty())
-        return fmt::format("{}/{}", name, port);
-    if (guid)
-        return fmt::format("{}/{}", guid_text(*guid), port);
-    return lid ? fmt::format("lid {}/{}", *lid, port) : fmt::format("?/{}", port);
-}
-
 } // namespace
 
 std::string printable(std::string_view text) {
@@ -96,72 +83,41 @@ std::string clip(std::string_view text, size_t width) {
     return kept;
 }
 
-std::string human(double amount, std::string_view unit) {
-    constexpr std::array<std::string_view, 8> prefixes{"", "k", "M", "G", "T", "P", "E", "Z"};
-    if (amount > 0 && amount < 0.005)
-        return "<" + human(0.01, unit);
-    size_t step = 0;
-    for (; amount >= 999.5 && step + 1 < prefixes.size(); ++step)
-        amount /= 1000;
-    const bool whole = step == 0 && amount == static_cast<double>(static_cast<int>(amount));
-    const int decimals = whole || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
-    return fmt::format("{:.{}f}{}{}{}", amount, decimals, unit.empty() ? "" : " ", prefixes[step], unit);
+Table::Table(const std::vector<std::string>& headings) : widths_(headings.size()) {
+    std::vector<std::string> cells;
+    for (const std::string& heading : headings) {
+        to_right_.push_back(heading.starts_with('>'));
+        cells.push_back(heading.substr(to_right_.back() ? 1 : 0));
+    }
+    add(std::move(cells));
 }
 
-std::string human(std::optional<double> amount, std::string_view unit) {
-    return amount ? human(*amount, unit) : "-";
+void Table::add(std::vector<std::string> cells) {
+    cells.resize(widths_.size());
+    for (size_t column = 0; column < cells.size(); ++column) {
+        cells[column] = printable(cells[column]);
+        widen(column, display_width(cells[column]));
+    }
+    rows_.push_back(std::move(cells));
 }
 
-std::string percent(std::optional<double> share) {
-    return share ? fmt::format("{:.1f}%", *share * 100) : "-";
+void Table::widen(size_t column, size_t width) {
+    widths_[column] = std::max(widths_[column], width);
 }
 
-std::string link_rate_text(const PortRecord& port) {
-    if (!port.rate_bits_per_second)
-        return "-";
-    return fmt::format("{:g} Gb/s", static_cast<double>(*port.rate_bits_per_second) / 1e9);
-}
-
-std::string new_errors_text(const std::optional<Interval::NewErrors>& errors) {
-    return errors ? fmt::format("{}{}", errors->complete ? "" : ">=", errors->count) : "-";
-}
-
-std::string guid_text(std::uint64_t guid) {
-    return fmt::format("{:#018x}", guid);
-}
-
-std::string utc_text(std::chrono::system_clock::time_point time) {
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
-    const std::time_t whole = std::chrono::system_clock::to_time_t(seconds);
-    std::tm parts{};
-    gmtime_r(&whole, &parts);
-    return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
-                       parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
-                       (time - seconds) / std::chrono::milliseconds(1));
-}
-
-std::string port_label(const PortRecord& port) {
-    return end_label(port.remote() ? port.node : port.device, port.guid, port.lid, port.port);
-}
-
-std::string peer_label(const Peer& peer) {
-    return end_label(peer.node, peer.guid, peer.lid, peer.port);
-}
-
-std::string marks_text(const Counter& counter) {
-    std::vector<std::string_view> names;
-    for (const Mark& mark : kMarks)
-        if (counter.*mark.flag)
-            names.push_back(mark.name);
-    return join(names);
-}
-
-std::vector<std::string_view> marked_counters(const PortRecord& port, const Mark& mark) {
-    std::vector<std::string_view> names;
-    for (const Counter& counter : port.counters)
-        if (counter.*mark.flag)
-            names.push_back(counter.name);
-    return names;
+std::string Table::text(bool with_heading) const {
+    std::string text;
+    for (size_t row = with_heading ? 0 : 1; row < rows_.size(); ++row) {
+        for (size_t column = 0; column < widths_.size(); ++column) {
+            const std::string& cell = rows_[row][column];
+            const std::string padding(widths_[column] - display_width(cell), ' ');
+            text += to_right_[column] ? padding + cell : cell + padding;
+            text += "  ";
+        }
+        text.erase(text.find_last_not_of(' ') + 1);
+        text += '\n';
+    }
+    return text;
 }
 
 } // namespace ibpma::cli

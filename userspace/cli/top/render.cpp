@@ -1,17 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "top/render.hpp"
+// Draws the live view as lines of text, with no terminal involved.
+#include "top/view.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
-#include "model/counter_table.hpp"
 #include "model/link.hpp"
-#include "output/text.hpp"
-#include "top/plot.hpp"
+#include "model/words.hpp"
+#include "output/tables.hpp"
 
 namespace ibpma::cli::top {
 namespace {
+
+constexpr size_t kTallestDetailPlot = 6;
+constexpr std::array kWayStyles{Style::receive, Style::transmit};
+
+/// What a full column of the port's plots stands for, in bytes a second.
+double plot_top(const PortHistory& port, const View& view, size_t width) {
+    const auto capacity = port.latest.port().data_bits_per_second;
+    if (capacity && !view.scale_to_peak)
+        return static_cast<double>(*capacity) / 8;
+    return std::max(recent_peak(port.bytes[0], width), recent_peak(port.bytes[1], width));
+}
+
+/// Adds items side by side after a label, on as many lines as they need.
+void add_items(Screen& screen, const Canvas& canvas, std::string_view label,
+               const std::vector<std::string>& items, Style style) {
+    constexpr size_t label_width = 11;
+    size_t used = canvas.width;
+    for (const std::string& item : items) {
+        if (used + item.size() > canvas.width) {
+            screen.push_back(canvas.line().left(&item == &items.front() ? label : "", label_width));
+            used = label_width + 1;
+        }
+        screen.back().add(item, style).add("  ");
+        used += item.size() + 2;
+    }
+}
+
+void add_lanes(Screen& screen, const Interval& interval, const Canvas& canvas) {
+    const PortRecord& port = interval.port();
+    std::map<std::string_view, std::vector<std::string>, std::greater<>> rows;
+    for (const CounterKind& kind : counter_kinds()) {
+        const Counter* counter = kind.origin == Origin::lane ? port.find(kind.name) : nullptr;
+        if (!counter)
+            continue;
+        auto rate = interval.per_second(*counter);
+        if (rate && kind.unit == Unit::words)
+            *rate *= port.data_unit;
+        rows[kind.lane.caption].push_back(fmt::format("{}{} {:<5}", kind.lane.kind, kind.lane.number,
+                                                      counter->saturated ? "STUCK" : cell(rate)));
+    }
+    for (const auto& [caption, items] : rows)
+        add_items(screen, canvas, caption, items, Style::plain);
+    if (rows.empty())
+        add_items(screen, canvas, "lanes", {"none; they need --lanes, or the module's lanes parameter"},
+                  Style::plain);
+}
+
+Screen facts(const PortHistory& history, const Canvas& canvas) {
+    const PortRecord& port = history.latest.port();
+    Screen screen;
+    std::vector<std::string> items;
+    for (const auto& [name, count] : history.new_errors)
+        items.push_back(fmt::format("{} +{}", name, count));
+    add_items(screen, canvas, "new errors", items, history.recent_error() ? Style::alarm : Style::plain);
+    for (const Mark& mark : kMarks) {
+        const auto names = marked_counters(port, mark.flag);
+        add_items(screen, canvas, mark.name, {names.begin(), names.end()}, Style::warning);
+    }
+    items.clear();
+    for (const Problem& problem : port.errors)
+        items.push_back(problem.what + ": " + problem.message);
+    add_items(screen, canvas, "not read", items, Style::warning);
+    add_lanes(screen, history.latest, canvas);
+    return screen;
+}
+
+void add_plots(Screen& screen, const PortHistory& port, const View& view, const Canvas& canvas,
+               size_t height) {
+    const size_t width = canvas.width / 2 - std::min<size_t>(canvas.width / 2, 1);
+    const double top = plot_top(port, view, width);
+    const std::array packets{Traffic::rx_packets, Traffic::tx_packets};
+    const size_t first = screen.size();
+    screen.resize(first + 1 + height, canvas.line());
+    for (size_t way = 0; way < kDirections.size(); ++way) {
+        screen[first].left(fmt::format("{} {}, {} pkt/s, top {}", way == 0 ? "RX" : "TX",
+                                       cell(port.latest.per_second(kDirections[way]), "B/s"),
+                                       cell(port.latest.per_second(packets[way])), human(top)),
+                           width);
+        const std::vector<std::string> rows = plot(port.bytes[way], top, width, height, canvas.unicode);
+        for (size_t row = 0; row < height; ++row)
+            screen[first + 1 + row].left(rows[row], width, kWayStyles[way]);
+    }
+}
+
+/// The pane for one port, at most `canvas.height` lines.
+Screen render_detail(const PortHistory& port, const View& view, const Canvas& canvas) {
+    const PortRecord& record = port.latest.port();
+    const std::string_view source = source_name(record);
+    Screen screen{canvas.line()
+                      .add(fmt::format(" {}  {}  {}", port_label(record),
+                                       source.empty() ? "no source" : source, identity_text(record)),
+                           Style::heading)
+                      .fill(Style::heading)};
+
+    const Screen rest = facts(port, canvas);
+    if (const size_t taken = 2 + rest.size(); canvas.height > taken)
+        add_plots(screen, port, view, canvas, std::min(canvas.height - taken, kTallestDetailPlot));
+    screen.insert(screen.end(), rest.begin(), rest.end());
+    if (screen.size() > canvas.height) {
+        screen.resize(canvas.height, canvas.line());
+        if (screen.size() > 1)
+            screen.back() = canvas.line().add("(more in a taller window)");
+    }
+    return screen;
+}
 
 constexpr size_t kRateWidth = 6;
 constexpr size_t kUseWidth = 4;
@@ -69,7 +175,7 @@ std::string_view note(const PortRecord& port) {
 std::string errors_text(const PortHistory& port) {
     if (const std::uint64_t count = port.new_error_count())
         return "+" + human(static_cast<double>(count));
-    return new_errors_text(port.latest.new_errors());
+    return exact_cell(port.latest.increase(Group::error));
 }
 
 void add_port(Screen& screen, const PortHistory& port, const View& view, const Canvas& canvas,
@@ -84,15 +190,15 @@ void add_port(Screen& screen, const PortHistory& port, const View& view, const C
         line.add(base && selected ? ">" : " ");
         line.left(base ? port_label(port.latest.port()) : "", columns.name,
                   base && selected ? Style::selected : Style::plain);
-        for (size_t way = 0; way < kWays.size(); ++way) {
-            const auto use = port.latest.utilization(kWays[way]);
+        for (size_t way = 0; way < kDirections.size(); ++way) {
+            const auto use = port.latest.utilization(kDirections[way]);
             line.left(plots[way][row], columns.plot, kWayStyles[way]);
-            line.right(base ? human(port.latest.per_second(kWays[way])) : "", kRateWidth);
+            line.right(base ? cell(port.latest.per_second(kDirections[way])) : "", kRateWidth);
             line.right(!base ? "" : use ? fmt::format("{:.0f}%", *use * 100) : "-", kUseWidth);
         }
         if (!base)
             continue;
-        line.right(human(port.latest.per_second(kXmitWait)), kWaitWidth);
+        line.right(cell(port.latest.per_second(kXmitWait)), kWaitWidth);
         line.right(errors_text(port), kErrorsWidth, port.recent_error() ? Style::alarm : Style::plain);
         line.add(note(port.latest.port()), Style::warning);
     }
@@ -140,13 +246,6 @@ Line footer(const View& view, size_t ports, const Canvas& canvas) {
 }
 
 } // namespace
-
-double plot_top(const PortHistory& port, const View& view, size_t width) {
-    const auto capacity = port.latest.port().data_bits_per_second;
-    if (capacity && !view.scale_to_peak)
-        return static_cast<double>(*capacity) / 8;
-    return std::max(recent_peak(port.bytes[0], width), recent_peak(port.bytes[1], width));
-}
 
 Screen render(const History& history, View& view, const Canvas& canvas) {
     constexpr size_t frame = 3; // title, heading and footer

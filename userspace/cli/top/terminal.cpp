@@ -14,8 +14,6 @@
 #include <stdexcept>
 #include <utility>
 
-#include "process.hpp"
-
 namespace ibpma::cli::top {
 namespace {
 
@@ -24,7 +22,7 @@ struct Look {
     short colour;
 };
 
-// By Style. Whatever must stand out does so without colour too.
+// Indexed by Style. A style that must stand out does so without colour too.
 constexpr std::array<Look, 7> kLooks{{{A_NORMAL, -1},
                                       {A_REVERSE, -1},
                                       {A_BOLD, -1},
@@ -52,7 +50,7 @@ constexpr std::array<std::pair<int, Key>, 23> kKeys{{
 
 } // namespace
 
-Terminal::Terminal() {
+Terminal::Terminal(const sigset_t& stop) {
     std::setlocale(LC_CTYPE, "");
     unicode_ = std::string_view(nl_langinfo(CODESET)) == "UTF-8";
     screen_ = newterm(nullptr, stdout, stdin);
@@ -80,7 +78,6 @@ Terminal::Terminal() {
         for (size_t style = 1; style < kLooks.size(); ++style)
             init_pair(static_cast<short>(style), kLooks[style].colour, -1);
     }
-    const sigset_t stop = stop_signals();
     signals_ = signalfd(-1, &stop, SFD_CLOEXEC);
 }
 

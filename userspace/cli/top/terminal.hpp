@@ -1,20 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #pragma once
 
+#include <csignal>
 #include <optional>
 
-#include "model/record.hpp"
-#include "top/render.hpp"
+#include "top/view.hpp"
 
 struct screen;
 
 namespace ibpma::cli::top {
 
-/// All that ncurses does for `top`: keys, size and painting. Gives the terminal back on destruction.
+/// Reads keys and paints screens through ncurses. The destructor restores the terminal.
 class Terminal {
 public:
-    /// The stop signals must be blocked. Throws if the terminal's type is unknown.
-    Terminal();
+    /// The `stop` signals must be blocked. Throws if the terminal's type is unknown.
+    explicit Terminal(const sigset_t& stop);
     Terminal(const Terminal&) = delete;
     Terminal& operator=(const Terminal&) = delete;
     ~Terminal();
@@ -22,7 +22,7 @@ public:
     Canvas canvas() const;
     void paint(const Screen& lines) const;
 
-    /// Nothing at the deadline or after a resize. A stop signal or a hangup is Key::quit.
+    /// Gives nothing at the deadline or after a resize. A stop signal or a hangup is Key::quit.
     std::optional<Key> wait_for_key(Clock::time_point deadline) const;
 
 private:

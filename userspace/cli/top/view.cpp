@@ -4,9 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "model/counter_table.hpp"
-#include "output/text.hpp"
-
 namespace ibpma::cli::top {
 namespace {
 
@@ -71,7 +68,7 @@ void View::press(Key key, const History& history) {
         case Key::sort:
             order = static_cast<Order>((static_cast<size_t>(order) + 1) % kOrderNames.size());
             if (!detail)
-                selected.clear(); // show the top of the new order
+                selected.clear(); // This shows the top of the new order.
             return;
         case Key::scale:
             scale_to_peak = !scale_to_peak;

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The live view: what the user has chosen to look at, and the screen that shows it.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
-#include "top/history.hpp"
+#include "top/screen.hpp"
 
 namespace ibpma::cli::top {
 
@@ -31,7 +32,7 @@ inline constexpr std::array<std::string_view, 5> kOrderNames{"name", "rx", "tx",
 /// What the user has chosen to look at.
 struct View {
     Order order = Order::name;
-    std::string selected; // a port's label, so that it follows the port when the order changes
+    std::string selected; // A port's label, so that the choice follows the port when the order changes.
     size_t first_row = 0;
     size_t page = 1;
     bool detail = false;
@@ -43,5 +44,16 @@ struct View {
     size_t selected_row(const std::vector<const PortHistory*>& rows) const;
     void press(Key key, const History& history);
 };
+
+struct Canvas {
+    size_t width;
+    size_t height;
+    bool unicode;
+
+    Line line() const { return {width, unicode}; }
+};
+
+/// The whole screen, at most `canvas.height` lines. Scrolls the view to keep its selected port in sight.
+Screen render(const History& history, View& view, const Canvas& canvas);
 
 } // namespace ibpma::cli::top

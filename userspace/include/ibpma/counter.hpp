@@ -9,27 +9,34 @@
 
 namespace ibpma {
 
-/// Where a value came from. PMA counters come from the first of the first five that has them.
+/// Where a value came from. A counter of the port's performance management agent (PMA) comes from the first
+/// source that has it, in this order. Values from different sources cannot be subtracted.
 enum class Source : std::uint8_t {
-    module_netlink,
-    module_sysfs,
-    counters_ext,
-    counters,
-    mad,
-    driver_netlink,
-    driver_sysfs,
+    module_netlink, ///< The ibpma module's 64-bit total, by RDMA netlink.
+    module_sysfs,   ///< The same total, from `hw_counters/`.
+    counters_ext,   ///< The `counters_ext/` folder of a vendor kernel.
+    counters,       ///< The kernel's own `counters/` folder.
+    mad,            ///< A management datagram (MAD) to the PMA.
+    driver_netlink, ///< A counter that the driver defines, by RDMA netlink.
+    driver_sysfs,   ///< The same, from `hw_counters/`.
 };
 
-/// "module-netlink" and so on.
+/// The name that JSON and metrics use, such as "module-netlink". The text lasts as long as the program.
 IBPMA_API std::string_view to_string(Source source) noexcept;
 
+/// One counter at one moment. Check the three marks before trusting the value.
 struct Counter {
-    std::string name;        ///< as in `counters/`, or the driver's own
-    std::uint64_t value = 0; ///< raw, in the counter's own unit: data counts words, not bytes
+    /// The name in `counters/`, or the driver's own name. If both exist, the driver's gets `driver_` first.
+    std::string name;
+    /// The value in the counter's own unit. Data counters count words of 4 bytes, or 8 on Omni-Path.
+    std::uint64_t value = 0;
     Source source = Source::counters;
-    bool saturated = false; ///< pinned at its hardware maximum now
-    bool stale = false;     ///< its last query failed, so this is the last value known
-    bool lossy = false;     ///< was once pinned, so the value is a lower bound
+    /// The counter is stuck at its hardware maximum now, so the true count may be any amount higher.
+    bool saturated = false;
+    /// The last query failed, so this is the last value known.
+    bool stale = false;
+    /// The counter has lost counts at some time, so the value is a lower bound. Only the module can tell.
+    bool lossy = false;
 
     bool operator==(const Counter&) const = default;
 };

@@ -10,27 +10,38 @@
 
 namespace ibpma {
 
-/// What one port did between two snapshots, by its own monotonic timestamps.
+/// What one port did between two snapshots, by the port's own monotonic timestamps.
 ///
-/// A result is empty, never 0 or a spike, where the counter was reset, is saturated or stale at either end
-/// or changed its source, and where the device is new or was replaced.
+/// A result is empty, and never 0 or a spike, if the counter behind it:
+/// - is missing, saturated or stale in either snapshot;
+/// - was reset, lost counts or changed its source in between;
+/// - may have come from one period of sysfs's cache both times; or
+/// - belongs to a device that is new or was replaced.
+///
+/// A Rates never changes and is cheap to copy, and any number of threads may read it at once. It keeps both
+/// readings alive.
 class IBPMA_API Rates {
 public:
     /// The port as the later snapshot has it.
     const Port& port() const noexcept { return after_; }
+    /// The time between the port's two readings. Empty if there was no earlier reading, or if one read
+    /// stalled for more than half of that time. Every result per second is then empty too.
     std::optional<double> seconds() const noexcept;
 
+    /// The mean traffic, in the same units on every driver.
     std::optional<double> rx_bytes_per_second() const noexcept;
     std::optional<double> tx_bytes_per_second() const noexcept;
     std::optional<double> rx_packets_per_second() const noexcept;
     std::optional<double> tx_packets_per_second() const noexcept;
 
-    /// The share of the link's data rate in use, where 1 is all of it.
+    /// The share of the link's data rate, after line coding, that was in use. 1 is the whole link.
+    /// Empty also if the link's rate is unknown or has changed.
     std::optional<double> rx_utilization() const noexcept;
     std::optional<double> tx_utilization() const noexcept;
 
-    /// Any counter by name, in its own unit.
+    /// How much the counter with exactly this name grew, in its own unit.
     std::optional<std::uint64_t> increase(std::string_view counter) const noexcept;
+    /// increase() divided by seconds().
     std::optional<double> per_second(std::string_view counter) const noexcept;
 
 private:
@@ -40,7 +51,8 @@ private:
     Port after_;
 };
 
-/// One entry for each port of `after`. Ports are paired by device, so a rename does not break a rate.
+/// Gives one entry for each port of `after`, in its order. The snapshots may come from different Readers.
+/// Ports are paired by the identity of their device, so a rename does not break a rate.
 IBPMA_API std::vector<Rates> rates(const Snapshot& before, const Snapshot& after);
 
 } // namespace ibpma

@@ -13,20 +13,24 @@ struct ibv_context;
 
 namespace ibpma {
 
-/// Which sources a Reader may use.
+/// Which sources a Reader may use. `automatic` takes each counter from the best Source that has it.
+/// Only `mad` needs privilege: access to /dev/infiniband/umad*.
 enum class Route : std::uint8_t { automatic, netlink, sysfs, mad };
 
+/// What a Reader reads. The defaults give every counter of every port.
 struct Options {
-    /// "mlx5_0", "mlx5_0/1" or a bus address, in any case. None: every port.
+    /// Each is "mlx5_0", "mlx5_0/1", "mlx5_0:1" or a bus address, in any case. With none, every port is read.
     std::vector<std::string> ports{};
-    /// Devices whose name this regular expression is found in are never opened or queried.
+    /// An ECMAScript regular expression of at most 1024 characters. A device is never opened or queried if
+    /// the expression is found in its name, in any case.
     std::string exclude{};
-    /// Counter names or shell patterns, or rx_bytes, tx_bytes, rx_packets, tx_packets. None: all.
+    /// Each is a counter's name, a shell pattern, or one of rx_bytes, tx_bytes, rx_packets and tx_packets.
+    /// With none, every counter is read. Fewer counters can mean fewer queries to the device.
     std::vector<std::string> counters{};
     Route route = Route::automatic;
-    /// The folder that holds `class/`, in place of /sys. Implies Route::sysfs.
+    /// The folder that holds `class/`, in place of /sys. It implies Route::sysfs.
     std::string sysfs_root{};
-    /// How long a snapshot waits for a device.
+    /// How long a snapshot waits for a device, from 1 ms to 24 hours.
     std::chrono::milliseconds timeout{2000};
 };
 
@@ -39,24 +43,32 @@ struct PortName {
 
 /// Reads this host's ports. It needs no privilege, never resets a counter, and never prints or exits.
 ///
-/// Keep one for as long as you poll: it holds files open (all Readers together, at most half of the
-/// descriptor limit) and follows devices as they come and go. Calls from several threads take turns.
-/// It reads on a thread of its own, so a child of fork() must make a new one.
+/// Keep one Reader for as long as you poll. It follows devices as they come and go, and it holds files open:
+/// all Readers together take at most half of the descriptor limit.
+///
+/// Several threads may call one Reader, and they then take turns. It reads on threads of its own, which block
+/// every signal. Those threads do not survive fork(), so a child must make a new Reader.
 class IBPMA_API Reader {
 public:
-    /// Throws Error for a bad option or an unknown port. A host with no device is no error.
+    /// Lists the devices, but queries none. Throws Error for a bad option or an unknown port. A host with no
+    /// device is not an error.
     explicit Reader(const Options& options = {});
-    /// Reads one port of an open verbs device, whatever it has been renamed to. Ignores `options.ports`.
+    /// Reads one port of an open verbs device, whatever it has been renamed to, and ignores `options.ports`.
+    /// The context is not used after the call. Throws Error as above, and for a null context.
     Reader(ibv_context* context, unsigned port, const Options& options = {});
+    /// A Reader that was moved from may only be assigned to or destroyed.
     Reader(Reader&& other) noexcept;
     Reader& operator=(Reader&& other) noexcept;
+    /// Does not wait for a read that hangs.
     ~Reader();
 
     /// The chosen ports as they are now, without querying any.
     std::vector<PortName> ports();
 
-    /// Returns within the timeout. A device that has not answered by then has only `errors()`, and is not
-    /// asked again until it answers.
+    /// Reads every chosen port, and returns within the timeout. It throws only std::bad_alloc.
+    ///
+    /// A port whose device has not answered by then has `errors()` and no counters. That device is not asked
+    /// again until its read returns. A file that fails is tried less and less often, down to once a minute.
     Snapshot snapshot();
 
 private:

@@ -17,34 +17,53 @@ namespace ibpma {
 struct PortRecord;
 struct Record;
 
-/// One port at one moment. Immutable, cheap to copy, and valid after its Snapshot and Reader have gone.
-/// What is unknown is an empty string or an empty optional, never 0.
+/// One port at one moment.
+///
+/// A Port never changes and is cheap to copy, and any number of threads may read it at once. It stays valid
+/// after its Snapshot and its Reader have gone. A reference or a view that it returns stays valid for as long
+/// as any copy of the Port or of its Snapshot exists. No member asks the device again.
+///
+/// What is unknown is an empty string or an empty optional, and never 0.
 class IBPMA_API Port {
 public:
+    /// The device's name at the time of the snapshot, such as "mlx5_0".
     const std::string& device() const noexcept;
+    /// The port's number. An adapter's ports start at 1, and a switch has port 0.
     unsigned number() const noexcept;
-    std::string_view state() const noexcept;        ///< "ACTIVE", "DOWN" ...
-    const std::string& link_layer() const noexcept; ///< "InfiniBand" or "Ethernet"
+    /// "DOWN", "INIT", "ARMED", "ACTIVE" or "ACTIVE_DEFER".
+    std::string_view state() const noexcept;
+    /// "InfiniBand" or "Ethernet".
+    const std::string& link_layer() const noexcept;
+    /// The link's nominal rate, before line coding.
     std::optional<std::uint64_t> rate_bits_per_second() const noexcept;
 
+    /// The port's GUID, in the host's byte order.
     std::optional<std::uint64_t> guid() const noexcept;
+    /// The address of the function on its bus, such as "0000:3b:00.0". Empty for a software device.
     const std::string& bus_address() const noexcept;
+    /// The port's network interface, such as "ib0" or "eth2".
     const std::string& netdev() const noexcept;
 
-    /// Traffic in the same units on every driver. Empty also where the counter behind it is saturated or
-    /// stale, or the bytes do not fit in 64 bits; a lower bound where that counter is lossy.
+    /// The port's total traffic, in bytes or packets on every driver.
+    ///
+    /// Empty if the driver does not count it, if the counter behind it is saturated or stale, or if the bytes
+    /// do not fit in 64 bits. If that counter is lossy, the total is a lower bound.
     std::optional<std::uint64_t> rx_bytes() const noexcept;
     std::optional<std::uint64_t> tx_bytes() const noexcept;
     std::optional<std::uint64_t> rx_packets() const noexcept;
     std::optional<std::uint64_t> tx_packets() const noexcept;
 
+    /// Every counter that was asked for and read: the PMA's first, and then the driver's.
     const std::vector<Counter>& counters() const noexcept;
+    /// The counter with exactly this name. Empty if the port lacks it, or if it could not be read.
     std::optional<Counter> counter(std::string_view name) const;
 
-    /// The module's `pma_resets` and `pma_query_errors`.
+    /// How often the module saw another program reset the port's counters. Empty without the module.
     std::optional<std::uint64_t> resets() const noexcept;
+    /// How many of the module's queries to this port have failed. Empty without the module.
     std::optional<std::uint64_t> query_errors() const noexcept;
 
+    /// What could not be read for this port.
     const std::vector<Problem>& errors() const noexcept;
 
 private:
@@ -53,11 +72,15 @@ private:
     std::shared_ptr<const PortRecord> record_;
 };
 
-/// Every chosen port, in order of device name and port number. Immutable and cheap to copy.
+/// Every chosen port at one moment. Like a Port, it never changes, is cheap to copy, may be read by several
+/// threads, and outlives its Reader.
 class IBPMA_API Snapshot {
 public:
+    /// The wall-clock time at which the reading began. Rates use each port's own monotonic time instead.
     std::chrono::system_clock::time_point time() const noexcept;
+    /// The ports in natural order of device name, and then by number. A port that gave nothing is included.
     std::vector<Port> ports() const;
+    /// The port with exactly this device name and number, if the snapshot has it.
     std::optional<Port> port(std::string_view device, unsigned number) const;
 
     /// Problems that belong to no port, such as a chosen device that has gone.

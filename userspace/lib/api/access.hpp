@@ -10,7 +10,8 @@
 
 namespace ibpma {
 
-/// Puts records behind the public handles, and finds them again.
+/// The public classes befriend Access, so that the library can make them from records and get the records
+/// back.
 struct Access {
     static Snapshot snapshot(Record record) {
         Snapshot snapshot;

@@ -3,15 +3,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 
 #include "local/device_reader.hpp"
-#include "sysfs/descriptor.hpp"
 
 namespace ibpma::local {
 
 using Outcome = Workers::Outcome;
 
-/// State that belongs to a worker for as long as it is `busy`, however long that is.
+/// A worker thread owns a Task for as long as the Task is `busy`, which may be for ever.
 struct Collector::Task {
     std::atomic<bool> busy = false;
     Progress progress;
@@ -28,7 +28,7 @@ struct Collector::Task {
         busy = false;
     }
 
-    /// Whether its job left a result.
+    /// Ends a round. Returns whether the task's job left a result.
     bool settle(Outcome outcome) {
         if (outcome == Outcome::not_started)
             busy = false;
@@ -58,6 +58,7 @@ struct Collector::DeviceTask : Task {
 
 Collector::Collector(const Options& options, Extras extras)
     : settings_(std::make_shared<Settings>(options, std::move(extras))),
+      chosen_by_name_(!options.ports.empty()),
       inventory_(
           std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
       list_(std::make_shared<DeviceList>()) {
@@ -88,8 +89,9 @@ std::vector<std::shared_ptr<Collector::DeviceTask>> Collector::tasks_for_list() 
     std::vector<std::shared_ptr<DeviceTask>> tasks;
     decltype(devices_) kept;
     for (const Device& device : list_->devices) {
-        // By instance where there is one, so that a hung device is not asked again under a new name.
-        const std::pair key(device.instance, device.instance == Instance{} ? device.name : "");
+        // The key is the series where there is one, so that a hung device is not asked again under a new
+        // name.
+        const std::pair key(device.series, device.series == Series() ? device.name : "");
         auto known = devices_.extract(key);
         tasks.push_back(known ? std::move(known.mapped()) : std::make_shared<DeviceTask>());
         kept.emplace(key, tasks.back());
@@ -111,11 +113,11 @@ std::vector<PortName> Collector::ports() {
     return names;
 }
 
-Record Collector::snapshot(std::chrono::milliseconds sooner) {
+Record Collector::read(const Reading& reading) {
     const Clock::time_point start = Clock::now();
-    const Clock::duration timeout = std::min(settings_->timeout, sooner);
+    const Clock::duration timeout = std::min(settings_->timeout, reading.timeout);
     Record record{std::chrono::system_clock::now()};
-    // Half, so that the devices already known still have time if the listing hangs.
+    // The listing gets half of the time, so that the known devices are still read if it hangs.
     refresh_list(start + timeout / 2, record.errors);
     for (const auto* problems : {&list_->errors, &list_->portless, &list_->unmatched})
         record.errors.insert(record.errors.end(), problems->begin(), problems->end());
@@ -152,7 +154,24 @@ Record Collector::snapshot(std::chrono::milliseconds sooner) {
             port.device_time = timeout;
         }
     }
+    record.failed = failed(record);
     return record;
+}
+
+bool Collector::failed(const Record& record) const {
+    if (record.ports.empty())
+        return !record.errors.empty();
+    if (chosen_by_name_)
+        return !list_->unmatched.empty() || std::ranges::any_of(record.ports, &PortRecord::unreadable);
+    return std::ranges::all_of(record.ports, &PortRecord::unreadable);
+}
+
+Surroundings Collector::surroundings(const PortRecord& port) const {
+    const std::string device = settings_->root + "/class/infiniband/" + port.device;
+    std::error_code no_driver;
+    return {sysfs::exists(settings_->root + "/module/ibpma"), settings_->may_use(Route::netlink),
+            sysfs::exists(device + "/ports/" + std::to_string(port.port) + "/counters"),
+            std::filesystem::canonical(device + "/device/driver", no_driver)};
 }
 
 bool Collector::has_abandoned_read() const {

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// This host's ports as a source of records.
 #pragma once
 
 #include <map>
@@ -7,24 +8,51 @@
 
 #include <ibpma/reader.hpp>
 
-#include "local/inventory.hpp"
-#include "local/settings.hpp"
 #include "local/workers.hpp"
 #include "model/record.hpp"
 
+namespace ibpma::netlink {
+class Kernel;
+}
+
+namespace ibpma::mad {
+class Transport;
+}
+
 namespace ibpma::local {
 
-/// Reads every chosen local port into one record, within the timeout. For one thread at a time.
-class Collector {
+struct DeviceList;
+struct Settings;
+
+/// What the program and the tests can ask for beyond the public Options.
+struct Extras {
+    bool lanes = false;
+    bool details = false;
+    bool explain = false; // Fill PortRecord::passed_over.
+    /// The kernel's index of the one device to read. Where netlink works, it takes the place of the name.
+    std::optional<std::uint32_t> device_index{};
+
+    // Tests replace these three. The clock gives timestamps and back-off, but not deadlines.
+    std::function<Clock::time_point()> now = Clock::now;
+    std::shared_ptr<netlink::Kernel> netlink{};
+    std::function<std::unique_ptr<mad::Transport>()> open_mad{};
+};
+
+/// Reads every chosen local port into one record, within the timeout.
+class Collector final : public RecordSource {
 public:
     /// Throws Error for a bad option or an unknown port.
     explicit Collector(const Options& options, Extras extras = {});
 
     std::vector<PortName> ports();
-    /// `sooner` shortens the timeout for this one.
-    Record snapshot(std::chrono::milliseconds sooner = std::chrono::milliseconds::max());
 
-    /// Whether a thread is still inside a read that was given up on.
+    /// The record has `failed` if no port could be read, or if a port that was chosen by name could not.
+    Record read(const Reading& reading) override;
+    using RecordSource::read;
+
+    Surroundings surroundings(const PortRecord& port) const;
+
+    /// Whether a thread is still inside a read that timed out.
     bool has_abandoned_read() const;
 
 private:
@@ -32,14 +60,16 @@ private:
     struct InventoryTask;
     struct DeviceTask;
 
-    /// Keeps the last list, and says so in `errors`, if a new one does not come in time.
+    /// If a new list does not come in time, keeps the last one and says so in `errors`.
     void refresh_list(Clock::time_point deadline, std::vector<Problem>& errors);
     std::vector<std::shared_ptr<DeviceTask>> tasks_for_list();
+    bool failed(const Record& record) const;
 
     std::shared_ptr<const Settings> settings_;
+    bool chosen_by_name_;
     std::shared_ptr<InventoryTask> inventory_;
     std::shared_ptr<const DeviceList> list_;
-    std::map<std::pair<Instance, std::string>, std::shared_ptr<DeviceTask>> devices_;
+    std::map<std::pair<Series, std::string>, std::shared_ptr<DeviceTask>> devices_;
     Workers workers_;
 };
 

@@ -1,24 +1,90 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Which of this host's devices and ports are to be read, and with what settings.
 #pragma once
 
+#include <chrono>
+#include <cstdint>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "local/device.hpp"
-#include "local/port_filter.hpp"
-#include "local/settings.hpp"
-#include "model/attempt.hpp"
+#include <ibpma/reader.hpp>
+
+#include "local/collector.hpp"
+#include "netlink/netlink.hpp"
 #include "sysfs/file.hpp"
-#include "sysfs/folder.hpp"
 
 namespace ibpma::local {
 
+/// The checked options of one Collector. Its device readers share them, and one that hangs keeps them alive.
+struct Settings {
+    /// Throws Error for a bad option.
+    Settings(const Options& options, Extras extras);
+
+    bool may_use(Route wanted) const { return route == wanted || route == Route::automatic; }
+
+    Extras extras;
+    Route route;
+    std::string root;
+    CounterFilter counters;
+    std::chrono::milliseconds timeout;
+    std::shared_ptr<netlink::Kernel> netlink;
+};
+
+/// What is known of a device without opening any of its files.
+struct Device {
+    std::string name;
+    std::string folder;
+    std::string bus_address;
+    std::vector<unsigned> ports;
+    Series series;
+
+    // These three are known only if netlink lists the device.
+    std::optional<std::uint32_t> index;
+    std::optional<std::uint64_t> node_guid;
+    std::string protocol;
+
+    bool operator==(const Device&) const = default;
+};
+
+/// The kernel's count of uevents. While it stands still, no device or module has come, gone or been renamed.
+/// It is empty for a tree that is not a live sysfs.
+using EventCount = std::optional<std::uint64_t>;
+
+/// Which devices and ports were asked for.
+class PortFilter {
+public:
+    /// Throws Error for a bad name or expression.
+    PortFilter(const Options& options, std::optional<std::uint32_t> device_index);
+
+    bool excludes(const std::string& device) const { return excludes_ && excludes_(device); }
+
+    /// Leaves only the chosen devices and ports, and returns a problem for each name that chose none.
+    std::vector<Problem> narrow(std::vector<Device>& devices) const;
+
+private:
+    struct Choice {
+        std::string typed;
+        std::string device;
+        std::optional<unsigned> port;
+    };
+
+    static Choice parse(const std::string& typed);
+    std::vector<const Device*> devices_for(const Choice& choice, const std::vector<Device>& devices) const;
+    std::string why_not(const Choice& choice, const std::vector<Device>& devices) const;
+
+    std::vector<Choice> choices_;
+    std::optional<std::uint32_t> device_index_;
+    std::function<bool(const std::string&)> excludes_;
+};
+
 struct DeviceList {
-    std::vector<Device> devices;    // the chosen ones, by name
-    std::vector<Problem> errors;    // the list itself is incomplete
-    std::vector<Problem> portless;  // devices whose ports cannot be listed
-    std::vector<Problem> unmatched; // names that chose nothing
+    std::vector<Device> devices;    // The chosen devices, in order of name.
+    std::vector<Problem> errors;    // Failures that leave the list itself incomplete.
+    std::vector<Problem> portless;  // Devices whose ports cannot be listed.
+    std::vector<Problem> unmatched; // Names from the user that match no port.
     std::string netlink_failure;
     EventCount events;
 };

@@ -2,7 +2,6 @@
 #include "local/link_files.hpp"
 
 #include "model/link.hpp"
-#include "sysfs/folder.hpp"
 
 namespace ibpma::local {
 
@@ -25,7 +24,7 @@ void LinkFiles::reopen() {
 }
 
 std::string LinkFiles::find_netdev(const Attempt& attempt) const {
-    // This gives EINVAL on InfiniBand, where the netdev is IPoIB's, a child of the same bus device.
+    // This file gives EINVAL on InfiniBand, where the netdev is IPoIB's, a child of the same bus device.
     std::string roce = sysfs::read_quietly(folder_, "gid_attrs/ndevs/0", attempt);
     if (!roce.empty())
         return roce;
@@ -38,7 +37,7 @@ std::string LinkFiles::find_netdev(const Attempt& attempt) const {
 
 void LinkFiles::read_rate(const Attempt& attempt, bool by_netlink, PortRecord& record) {
     using namespace std::chrono_literals;
-    // The file costs a second port query. A link takes longer than this to go down and train to a new rate.
+    // Reading the rate costs another port query. A link needs over 500 ms to go down and train to a new rate.
     const bool unchanged =
         by_netlink && last_rate_ && state_at_rate_ == record.state && attempt.now - rate_read_at_ < 500ms;
     if (!unchanged) {

@@ -4,23 +4,21 @@
 #include <optional>
 #include <string>
 
-#include "local/device.hpp"
-#include "netlink/parse.hpp"
-#include "sysfs/file.hpp"
+#include "local/inventory.hpp"
 #include "sysfs/parse.hpp"
 
 namespace ibpma::local {
 
-/// What a port is, as against what it has counted: state, rate, link layer, GUID and netdev.
+/// Reads the facts about a port other than its counters: state, rate, link layer, GUID and netdev.
 class LinkFiles {
 public:
-    /// The device must outlive it.
+    /// The device must outlive this object.
     LinkFiles(const Device& device, unsigned port, std::string port_folder);
 
-    /// For when something on the host has changed.
+    /// Makes the next read open every file again, because something on the host has changed.
     void reopen();
 
-    /// Takes from the netlink reply, if there is one, what it has.
+    /// Uses the netlink reply, if there is one, and reads files for the rest.
     void read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply, PortRecord& record);
 
 private:

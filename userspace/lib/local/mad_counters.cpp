@@ -3,9 +3,7 @@
 
 #include <algorithm>
 
-#include "model/counter_table.hpp"
 #include "model/link.hpp"
-#include "model/traffic.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::local {
@@ -18,17 +16,12 @@ constexpr auto kMostLag = 50ms;
 /// One read is up to three exchanges in a row: capabilities, what is optional, and the counters.
 constexpr unsigned kTimeoutsPerRead = 4;
 
-mad::Wanted allowed_by(const Settings& settings) {
+Wanted allowed_by(const Settings& settings) {
     if (!settings.may_use(Route::mad))
         return {false, false, false};
-    const auto named = [&](const auto& counter) { return settings.counters.wants(counter.name); };
-    const auto any_named = [&](mad::Group group) {
-        return std::ranges::any_of(mad::optional_attributes(), [&](const mad::Attribute& attribute) {
-            return attribute.group == group && std::ranges::any_of(attribute.fields, named);
-        });
-    };
-    return {std::ranges::any_of(kPmaCounters, named), settings.extras.lanes && any_named(mad::Group::lanes),
-            settings.extras.details && any_named(mad::Group::details)};
+    const CounterFilter& filter = settings.counters;
+    return {filter.wants_any(Origin::standard), settings.extras.lanes && filter.wants_any(Origin::lane),
+            settings.extras.details && filter.wants_any(Origin::detail)};
 }
 
 /// Why the port cannot be sent a MAD; empty if it can.
@@ -50,22 +43,22 @@ MadCounters::MadCounters(const Settings& settings, const Device& device, unsigne
       lid_(folder, "lid", sysfs::File::Kind::attribute),
       allowed_(allowed_by(settings)) {}
 
-mad::Wanted MadCounters::wanted_for(const PortRecord& record) const {
-    mad::Wanted wanted = allowed_;
+Wanted MadCounters::wanted_for(const PortRecord& record) const {
+    Wanted wanted = allowed_;
     if (wanted.standard && settings_->route != Route::mad) {
-        const bool no_pma = record.traffic_from_driver && !traffic_terms(record, Traffic::rx_bytes);
+        const bool no_pma = record.traffic_from_driver && !total(record, Traffic::rx_bytes).value;
         wanted.standard = is_infiniband(record.link_layer) && (no_pma || record.unreadable);
     }
     wanted.lanes = wanted.lanes && std::ranges::none_of(record.counters, [](const Counter& counter) {
-                       return parse_lane(counter.name).has_value();
+                       return kind_of(counter.name).origin == Origin::lane;
                    });
     return wanted;
 }
 
 std::optional<PortRecord> MadCounters::query(const Attempt& attempt, Clock::time_point deadline,
-                                             mad::Wanted wanted) {
+                                             Wanted wanted) {
     const auto lid = lid_.read(attempt, parse_number).value_or(0);
-    if (lid == 0 || lid > mad::kLastUnicastLid) {
+    if (!mad::is_unicast(lid)) {
         failure_ = "the port has no LID";
         return std::nullopt;
     }
@@ -77,7 +70,8 @@ std::optional<PortRecord> MadCounters::query(const Attempt& attempt, Clock::time
     try {
         if (!exchange_)
             exchange_.emplace(
-                mad::open_umad(device_->name, port_),
+                settings_->extras.open_mad ? settings_->extras.open_mad()
+                                           : mad::open_umad(device_->name, port_),
                 mad::Limits{Clock::duration(settings_->timeout) / kTimeoutsPerRead, mad::kWindowPerAgent});
         mad::read_ports(*exchange_, pma_, {&answer, 1}, wanted);
         exchange_->run({.deadline = deadline});
@@ -87,7 +81,7 @@ std::optional<PortRecord> MadCounters::query(const Attempt& attempt, Clock::time
         return std::nullopt;
     }
     if (answer.counters.empty() && !answer.errors.empty()) {
-        exchange_.reset(); // its device may have been replaced
+        exchange_.reset(); // The device may have been replaced.
         failure_ = answer.errors.front().what + ": " + answer.errors.front().message;
         return std::nullopt;
     }
@@ -101,6 +95,7 @@ void MadCounters::merge(PortRecord answer, bool standard, PortRecord& record) {
         record.taken_width = answer.taken_width;
         record.traffic_from_driver = false;
         record.unreadable = false;
+        record.unread.clear();
     } else if (const auto lag = answer.taken - record.taken; !answer.counters.empty() && lag > kMostLag) {
         lagged_ = true;
         record.taken_width += 2 * lag;
@@ -109,12 +104,13 @@ void MadCounters::merge(PortRecord answer, bool standard, PortRecord& record) {
         if (settings_->counters.wants(counter.name))
             record.counters.push_back(std::move(counter));
     record.errors.insert(record.errors.end(), answer.errors.begin(), answer.errors.end());
+    record.unread.insert(record.unread.end(), answer.unread.begin(), answer.unread.end());
     record.unsupported = std::move(answer.unsupported);
 }
 
 void MadCounters::read(const Attempt& attempt, Clock::time_point deadline, PortRecord& record) {
     lagged_ = false;
-    const mad::Wanted wanted = wanted_for(record);
+    const Wanted wanted = wanted_for(record);
     if (!wanted.standard && !wanted.lanes && !wanted.details) {
         failure_.clear();
         return;

@@ -4,17 +4,15 @@
 #include <optional>
 #include <string>
 
-#include "local/device.hpp"
-#include "local/settings.hpp"
-#include "mad/port_query.hpp"
-#include "sysfs/file.hpp"
+#include "local/inventory.hpp"
+#include "mad/pma.hpp"
 
 namespace ibpma::local {
 
-/// A local port's counters by MAD to its own LID. Opens nothing until it is needed.
+/// Reads a local port's counters by sending MADs to its own LID.
 class MadCounters {
 public:
-    /// Both must outlive it.
+    /// The settings and the device must outlive this object.
     MadCounters(const Settings& settings, const Device& device, unsigned port, const std::string& folder);
 
     /// Adds what was asked for by MAD, or what no other source gave, to a record that has its link's state.
@@ -26,15 +24,15 @@ public:
     bool lagged() const { return lagged_; }
 
 private:
-    mad::Wanted wanted_for(const PortRecord& record) const;
-    std::optional<PortRecord> query(const Attempt& attempt, Clock::time_point deadline, mad::Wanted wanted);
+    Wanted wanted_for(const PortRecord& record) const;
+    std::optional<PortRecord> query(const Attempt& attempt, Clock::time_point deadline, Wanted wanted);
     void merge(PortRecord answer, bool standard, PortRecord& record);
 
     const Settings* settings_;
     const Device* device_;
     unsigned port_;
     sysfs::File lid_;
-    mad::Wanted allowed_; // by the options and the counter filter
+    Wanted allowed_; // What the options and the counter filter permit.
     std::optional<mad::Exchange> exchange_;
     mad::Pma pma_;
     Backoff backoff_;

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "local/hw_layout.hpp"
+#include "local/hw_counters.hpp"
 #include "sysfs/parse.hpp"
 
 namespace ibpma::local {
@@ -30,7 +30,7 @@ void StockFiles::list(sysfs::FolderWatch& watch, const CounterFilter& filter) {
     entries_.clear();
     for (const std::string& name : names)
         if (filter.wants(name))
-            entries_.push_back({name, find_pma_counter(name), plain_.file(name), nullptr});
+            entries_.push_back({name, kind_of(name).standard, plain_.file(name), nullptr});
     for (const PmaCounter& counter : kPmaCounters) {
         if (!counter.is_traffic() || !extended_.listing().has(extended_name(counter)) ||
             !filter.wants(counter.name))
@@ -61,8 +61,8 @@ void StockFiles::read(const Entry& entry, const Attempt& attempt, PortRecord& re
             extended_counts_ |= *value != 0 ? bit(*entry.standard) : 0;
         }
     }
-    // Some kernels leave a counters_ext file at 0. Once it has counted, it alone is read, so that a passing
-    // failure cannot swap the total for a smaller one.
+    // Some kernels leave a counters_ext file at 0. Once it has counted, only that file is read, so that a
+    // passing failure cannot swap the total for a smaller one.
     if (entry.plain && !(entry.extended && (extended_counts_ & bit(*entry.standard)) != 0)) {
         const auto value = entry.plain->read(attempt, sysfs::parse_counter);
         if (value && (!counter || *value != 0))
@@ -70,6 +70,8 @@ void StockFiles::read(const Entry& entry, const Attempt& attempt, PortRecord& re
     }
     if (counter)
         record.counters.push_back(std::move(*counter));
+    else if (entry.exists())
+        record.unread.push_back(entry.name);
 }
 
 void StockFiles::read_traffic(const Attempt& attempt, PortRecord& record) {
@@ -93,11 +95,8 @@ void StockFiles::copy_legacy(PortRecord& record) const {
 }
 
 bool StockFiles::has_pma() const {
-    const auto answers = [](const Entry& entry) {
-        return entry.is_main_traffic() &&
-               ((entry.plain && !entry.plain->absent()) || (entry.extended && !entry.extended->absent()));
-    };
-    return std::ranges::any_of(entries_, answers);
+    return std::ranges::any_of(entries_,
+                               [](const Entry& entry) { return entry.is_main_traffic() && entry.exists(); });
 }
 
 } // namespace ibpma::local

@@ -4,9 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "local/file_set.hpp"
-#include "model/counter_filter.hpp"
-#include "model/counter_table.hpp"
+#include "sysfs/file.hpp"
 
 namespace ibpma::local {
 
@@ -18,7 +16,7 @@ public:
 
     void list(sysfs::FolderWatch& watch, const CounterFilter& filter);
 
-    /// In two steps, so that the port's timestamp can be that of its traffic.
+    /// Reading takes two calls, so that the port's timestamp can be that of its traffic counters.
     void read_traffic(const Attempt& attempt, PortRecord& record);
     void read_rest(const Attempt& attempt, PortRecord& record);
 
@@ -38,16 +36,17 @@ private:
         sysfs::File* extended;
 
         bool is_main_traffic() const { return standard && standard->is_traffic() && standard->width != 0; }
+        bool exists() const { return (plain && !plain->absent()) || (extended && !extended->absent()); }
     };
 
     void read(const Entry& entry, const Attempt& attempt, PortRecord& record);
     bool saturated(const Entry& entry, std::uint64_t value);
 
-    FileSet plain_;
-    FileSet extended_;
+    sysfs::FileSet plain_;
+    sysfs::FileSet extended_;
     std::vector<Entry> entries_;
     bool wide_traffic_ = false;
-    // Masks by counter id, of what readings have proved.
+    // Masks by counter id: which counters have passed their narrow maximum, and which count in counters_ext/.
     std::uint64_t seen_wide_ = 0;
     std::uint64_t extended_counts_ = 0;
 };

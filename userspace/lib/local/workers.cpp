@@ -68,8 +68,9 @@ void Workers::work(const std::shared_ptr<Shared>& shared) {
         }
         const std::shared_ptr<Batch> batch = shared->batch;
         const size_t place = batch->started++;
-        batch->outcomes[place] = Outcome::abandoned; // until it proves otherwise
-        // Not the caller's job: a thread woken while it still runs finds no idle CPU, and queues behind us.
+        batch->outcomes[place] = Outcome::abandoned; // This stands unless the job returns.
+        // Workers wake each other. A thread that the caller woke would find the caller's CPU busy and queue
+        // here.
         if (batch->to_wake > 0) {
             --batch->to_wake;
             shared->for_workers.notify_one();
@@ -94,7 +95,7 @@ bool Workers::add_thread() {
     try {
         std::thread(work, shared_).detach();
     } catch (const std::system_error&) {
-        added = false; // its jobs are reported as not started
+        added = false; // Jobs that get no thread are reported as not started.
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
     return added;

@@ -14,7 +14,7 @@ constexpr unsigned kBusyPausesPerTimeout = 20;
 constexpr unsigned kSlotBits = 8;
 static_assert(kWidestWindow <= 1U << kSlotBits);
 
-// ClassPortInfo, as a redirection carries it.
+// The fields of the ClassPortInfo that a redirection carries.
 constexpr Bits kRedirectServiceLevel = in_attribute(200, 4);
 constexpr Bits kRedirectLid = in_attribute(224, 16);
 constexpr Bits kRedirectPKey = in_attribute(240, 16);
@@ -148,7 +148,7 @@ void Exchange::accept(const Arrival& arrival) {
     Slot& slot = slots_[index];
     const auto attempt = std::ranges::find(slot.in_flight, transaction, &Attempt::transaction);
     if (attempt == slot.in_flight.end() || packet.get(kClass) != slot.request.packet.get(kClass))
-        return; // a duplicate, or too late
+        return; // The reply is a duplicate, or came too late.
     const Clock::time_point sent = attempt->sent;
     slot.in_flight.erase(attempt);
 
@@ -229,7 +229,7 @@ void Exchange::run(const Hooks& hooks) {
         for (const Slot& slot : slots_)
             if (slot.agent)
                 wake = std::min(wake, slot.wake);
-        // Timers fire only when nothing is waiting to be read, so a stall of ours is not blamed on a node.
+        // Replies are read before timers fire, so that a node is not blamed when this process stalls.
         if (const auto arrival = transport_->receive(wake)) {
             accept(*arrival);
             continue;

@@ -1,16 +1,47 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Sending management datagrams (MADs), many at a time, with retries.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <list>
+#include <memory>
+#include <optional>
 #include <string>
+#include <system_error>
 #include <unordered_map>
 #include <vector>
 
-#include "mad/transport.hpp"
+#include "mad/packet.hpp"
+#include "model/record.hpp"
 
 namespace ibpma::mad {
+
+struct Arrival {
+    enum class Kind : std::uint8_t {
+        reply,
+        truncated, // The reply is shorter than a MAD.
+        lost,      // The kernel hands back our own request, because no reply to it will come.
+    };
+
+    Packet packet;
+    Kind kind = Kind::reply;
+};
+
+/// Carries MADs to and from one local port, and keeps the time, so that tests can stand in for both.
+class Transport {
+public:
+    virtual ~Transport() = default;
+
+    /// Sends once. A reply is passed on if it comes within `patience`.
+    virtual std::error_code send(const Address& to, const Packet& packet, Clock::duration patience) = 0;
+    /// Waits for a packet until `until` at the latest. Throws Error if the port has gone.
+    virtual std::optional<Arrival> receive(Clock::time_point until) = 0;
+    virtual Clock::time_point now() = 0;
+};
+
+/// Opens /dev/infiniband/umadN for that port. Throws Error with advice if it cannot.
+std::unique_ptr<Transport> open_umad(const std::string& device, unsigned port);
 
 struct Limits {
     /// How long one request may take, with its retries.
@@ -20,26 +51,26 @@ struct Limits {
 };
 
 inline constexpr unsigned kWidestWindow = 128;
-/// A switch's agent is a small processor with a short queue.
+/// The most requests outstanding at one agent. A switch's agent is a small processor with a short queue.
 inline constexpr unsigned kWindowPerAgent = 8;
-/// Subnet management travels on VL15, where a burst is dropped and counted as an error.
+/// The most subnet management requests outstanding. They travel on VL15, which drops bursts as errors.
 inline constexpr unsigned kSubnetWindow = 4;
 /// How often a request is sent within its timeout.
 inline constexpr unsigned kAttempts = 3;
 
 enum class Outcome : std::uint8_t {
     answered,
-    unsupported, // the agent does not know the attribute, method or version
-    invalid,     // it rejects a field, such as the port number
+    unsupported, // The agent does not know the attribute, method or version.
+    invalid,     // The agent rejects a field, such as the port number.
     silent,
-    failed, // busy, malformed, not sent or stopped
+    failed, // The agent is busy, the reply is malformed, or the request was not sent.
 };
 
 struct Reply {
     Outcome outcome = Outcome::silent;
-    std::string reason{}; // unless answered
+    std::string reason{}; // Empty if the request was answered.
     Packet packet{};
-    Clock::time_point sent{}; // the attempt that was answered
+    Clock::time_point sent{}; // When the attempt that was answered was sent.
     Clock::time_point received{};
     bool retried = false;
 
@@ -49,7 +80,8 @@ struct Reply {
 struct Request {
     Packet packet;
     std::function<void(const Reply&)> done;
-    /// Every agent answers this, so silence means that it is gone, and its other requests need not wait.
+    /// Every agent answers a vital request. Silence means that the agent is gone, so its other requests fail
+    /// at once.
     bool vital = false;
 };
 
@@ -85,7 +117,7 @@ private:
         unsigned outstanding = 0;
         bool in_line = false;
         std::uint64_t answers = 0;
-        std::optional<Reply> given_up; // what the rest of this run's requests get
+        std::optional<Reply> given_up; // Once set, the agent's remaining requests get this reply.
     };
 
     struct Attempt {
@@ -94,16 +126,16 @@ private:
     };
 
     struct Slot {
-        Agent* agent = nullptr; // null while free
+        Agent* agent = nullptr; // Null while the slot is free.
         Request request;
-        std::vector<Attempt> in_flight; // a reply to any of them counts
+        std::vector<Attempt> in_flight; // A reply to any of these attempts ends the request.
         unsigned attempts = 0;
         unsigned redirections = 0;
         bool busy = false;
         bool retried = false;
         std::uint64_t answers_before = 0;
         Clock::time_point deadline;
-        Clock::time_point wake; // when to send again or give up
+        Clock::time_point wake; // When to send again or give up.
     };
 
     std::deque<Agent*>& line_for(const Agent& agent);
@@ -121,7 +153,7 @@ private:
     std::unique_ptr<Transport> transport_;
     Limits limits_;
     std::unordered_map<std::uint32_t, Agent> agents_;
-    std::deque<Agent*> general_line_; // agents that have a request waiting and room for it
+    std::deque<Agent*> general_line_; // Agents that have a request waiting, and room for it.
     std::deque<Agent*> subnet_line_;
     std::vector<Slot> slots_;
     std::vector<Slot*> free_slots_;

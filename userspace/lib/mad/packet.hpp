@@ -42,7 +42,7 @@ inline constexpr Bits kClass{8, 8};
 inline constexpr Bits kClassVersion{16, 8};
 inline constexpr Bits kMethod{24, 8};
 inline constexpr Bits kStatus{32, 16};
-inline constexpr Bits kTransaction{96, 32}; // the kernel owns the upper half
+inline constexpr Bits kTransaction{96, 32}; // The kernel owns the upper half.
 inline constexpr Bits kAttribute{128, 16};
 inline constexpr Bits kModifier{160, 32};
 
@@ -75,12 +75,16 @@ constexpr Packet get_request(unsigned management_class, unsigned attribute) {
 
 inline constexpr std::uint16_t kLastUnicastLid = 0xbfff;
 
+constexpr bool is_unicast(std::uint64_t lid) {
+    return lid != 0 && lid <= kLastUnicastLid;
+}
+
 struct Address {
     std::uint16_t lid = 0;
     std::uint8_t service_level = 0;
     std::uint32_t queue_pair = 1;
     std::uint32_t q_key = UMAD_QKEY;
-    std::uint16_t p_key = 0; // 0: the first in the local port's table
+    std::uint16_t p_key = 0; // 0 stands for the first key in the local port's table.
 
     bool operator==(const Address&) const = default;
 };

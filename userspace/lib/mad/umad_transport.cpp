@@ -8,7 +8,7 @@
 #include <cstring>
 #include <map>
 
-#include "mad/transport.hpp"
+#include "mad/exchange.hpp"
 
 namespace ibpma::mad {
 namespace {
@@ -39,7 +39,7 @@ int whole_milliseconds(Clock::duration duration) {
 class UmadTransport final : public Transport {
 public:
     UmadTransport(std::string device, unsigned port) : device_(std::move(device)), port_(port) {
-        // libibumad would print its own complaint about this.
+        // libibumad would print a complaint if this file were missing.
         const int version = open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC);
         if (version < 0)
             throw Error(std::errc::no_such_device, "cannot send MADs from " + name() +
@@ -64,7 +64,7 @@ public:
     std::error_code send(const Address& to, const Packet& packet, Clock::duration patience) override {
         const int agent = agent_for(static_cast<unsigned>(packet.get(kClass)));
         if (agent < 0)
-            return system_code(EOPNOTSUPP); // a virtual function has no QP0, for one
+            return system_code(EOPNOTSUPP); // For example, a virtual function has no QP0.
         const auto p_key_index = find_p_key(to.p_key);
         if (!p_key_index)
             return system_code(ENOKEY);
@@ -120,7 +120,7 @@ private:
         return agent;
     }
 
-    /// Only a redirection names a partition.
+    /// Finds a partition's place in the port's table. Only a redirected request names a partition.
     std::optional<int> find_p_key(std::uint16_t p_key) {
         constexpr unsigned partition = 0x7fff; // the top bit is the kind of membership
         if ((p_key & partition) == 0)

@@ -1,29 +1,261 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/counter_table.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
-#include <charconv>
+#include <unordered_map>
+
+#include <ibpma/error.hpp>
+
+#include "model/words.hpp"
 
 namespace ibpma {
+namespace {
 
-const PmaCounter* find_pma_counter(std::string_view name) {
-    const auto* found = std::ranges::find(kPmaCounters, name, &PmaCounter::name);
-    return found == kPmaCounters.end() ? nullptr : found;
+class CounterTable {
+public:
+    CounterTable() {
+        add_standard_rows();
+        add_optional_rows();
+        add_driver_rows();
+        for (const CounterKind& kind : kinds)
+            by_name.emplace(kind.name, &kind);
+    }
+
+    std::vector<CounterKind> kinds;
+    std::vector<TrafficNames> rules;
+    std::unordered_map<std::string_view, const CounterKind*> by_name;
+    CounterKind unknown;
+
+private:
+    using Text = std::string_view;
+
+    void add_standard_rows();
+    void add_optional_rows();
+    void add_driver_rows();
+
+    void standard(ibpma_counter_id id, Group group, Unit unit, Text metric, Text help,
+                  Text perfquery_name = {}, Text legacy_metric = {}) {
+        const PmaCounter& wire = kPmaCounters[id];
+        kinds.push_back({std::string(wire.name), Origin::standard, group, unit,
+                         wire.width == 0 ? 64 : wire.width, metric, help, legacy_metric, perfquery_name,
+                         &wire});
+    }
+
+    /// The counters of an attribute of details have consecutive option bits.
+    void details(OptionalAttribute attribute, std::initializer_list<const char*> names) {
+        for (const char* name : names) {
+            kinds.push_back({.name = name, .origin = Origin::detail, .width = 16, .attribute = attribute});
+            ++attribute.option_bit;
+        }
+    }
+
+    void lanes(Text kind, Text quantity, Unit unit, unsigned width, OptionalAttribute attribute, Text caption,
+               Text metric, Text help) {
+        constexpr unsigned count = 16;
+        for (unsigned lane = 0; lane < count; ++lane)
+            kinds.push_back(
+                {.name = std::string(kind).append(std::to_string(lane)).append("_").append(quantity),
+                 .origin = Origin::lane,
+                 .unit = unit,
+                 .width = width,
+                 .metric = metric,
+                 .help = help,
+                 .attribute = attribute,
+                 .lane = {kind, lane, caption}});
+    }
+
+    void driver(const char* name, Text metric) {
+        kinds.push_back(
+            {.name = name, .metric = metric, .help = "A counter of the driver, from hw_counters"});
+    }
+
+    void driver_traffic(const TrafficNames& names) {
+        rules.push_back(names);
+        const Unit data = names.data_unit == 1 ? Unit::bytes : Unit::words;
+        for (size_t column = 0; column < kTraffic.size(); ++column)
+            for (const Text name : {names.first[column], names.second[column]})
+                if (!name.empty())
+                    kinds.push_back({std::string(name), Origin::driver, Group::traffic,
+                                     counts_bytes(kTraffic[column]) ? data : Unit::packets});
+    }
+};
+
+// The metrics of standard counters and of drivers have the names that node_exporter 1.12 gives them.
+void CounterTable::add_standard_rows() {
+    using enum Group;
+    using enum Unit;
+    standard(IBPMA_SYMBOL_ERROR, error, events, "symbol_error_total", "Minor errors on the physical lanes",
+             "SymbolErrorCounter");
+    standard(IBPMA_LINK_ERROR_RECOVERY, error, events, "link_error_recovery_total",
+             "Times that the link recovered from an error", "LinkErrorRecoveryCounter");
+    standard(IBPMA_LINK_DOWNED, error, events, "link_downed_total",
+             "Times that link recovery failed and the link went down", "LinkDownedCounter");
+    standard(IBPMA_RCV_ERRORS, error, packets, "port_errors_received_total",
+             "Packets received with an error");
+    standard(IBPMA_RCV_REMOTE_PHYSICAL_ERRORS, error, packets, "port_receive_remote_physical_errors_total",
+             "Packets received already marked as bad");
+    standard(IBPMA_RCV_SWITCH_RELAY_ERRORS, error, packets, "port_receive_switch_relay_errors_total",
+             "Received packets that the switch could not forward");
+    standard(IBPMA_XMIT_DISCARDS, error, packets, "port_discards_transmitted_total",
+             "Packets not sent because the port was down or congested");
+    standard(IBPMA_XMIT_CONSTRAINT_ERRORS, error, packets, "port_constraint_errors_transmitted_total",
+             "Packets not sent because of a partition or raw packet filter");
+    standard(IBPMA_RCV_CONSTRAINT_ERRORS, error, packets, "port_constraint_errors_received_total",
+             "Received packets dropped by a partition or raw packet filter");
+    standard(IBPMA_LOCAL_LINK_INTEGRITY_ERRORS, error, events, "local_link_integrity_errors_total",
+             "Times that physical errors passed their threshold");
+    standard(IBPMA_EXCESSIVE_BUFFER_OVERRUNS, error, events, "excessive_buffer_overrun_errors_total",
+             "Runs of flow control periods with a receive buffer overrun");
+    standard(IBPMA_VL15_DROPPED, error, packets, "vl15_dropped_total",
+             "Subnet management packets dropped for lack of a buffer");
+    standard(IBPMA_XMIT_WAIT, wait, ticks, "port_transmit_wait_total",
+             "Ticks with data to send and none sent");
+    standard(IBPMA_QP1_DROPPED, error, packets, "", "");
+
+    standard(IBPMA_XMIT_DATA, traffic, words, "port_data_transmitted_bytes_total", "Bytes sent", "",
+             "legacy_data_transmitted_bytes_total");
+    standard(IBPMA_RCV_DATA, traffic, words, "port_data_received_bytes_total", "Bytes received", "",
+             "legacy_data_received_bytes_total");
+    standard(IBPMA_XMIT_PACKETS, traffic, packets, "port_packets_transmitted_total", "Packets sent",
+             "PortXmitPkts", "legacy_packets_transmitted_total");
+    standard(IBPMA_RCV_PACKETS, traffic, packets, "port_packets_received_total", "Packets received",
+             "PortRcvPkts", "legacy_packets_received_total");
+    standard(IBPMA_UNICAST_XMIT_PACKETS, traffic, packets, "unicast_packets_transmitted_total",
+             "Unicast packets sent", "PortUnicastXmitPkts", "legacy_unicast_packets_transmitted_total");
+    standard(IBPMA_UNICAST_RCV_PACKETS, traffic, packets, "unicast_packets_received_total",
+             "Unicast packets received", "PortUnicastRcvPkts", "legacy_unicast_packets_received_total");
+    standard(IBPMA_MULTICAST_XMIT_PACKETS, traffic, packets, "multicast_packets_transmitted_total",
+             "Multicast packets sent", "PortMulticastXmitPkts", "legacy_multicast_packets_transmitted_total");
+    standard(IBPMA_MULTICAST_RCV_PACKETS, traffic, packets, "multicast_packets_received_total",
+             "Multicast packets received", "PortMulticastRcvPkts", "legacy_multicast_packets_received_total");
+    rules.push_back({{"port_rcv_data", "port_xmit_data", "port_rcv_packets", "port_xmit_packets"}});
+
+    kinds.push_back({"port_rcv_discards", Origin::vendor, other, packets, 0, "port_discards_received_total",
+                     "Received packets discarded"});
 }
 
-std::optional<Lane> parse_lane(std::string_view name) {
-    if (!name.starts_with("vl") && !name.starts_with("sl"))
-        return std::nullopt;
-    Lane lane{name.substr(0, 2), 0, {}};
-    const auto [digits_end, error] = std::from_chars(name.begin() + 2, name.end(), lane.number);
-    const std::string_view rest(digits_end, name.end());
-    const bool known = lane.kind == "vl" ? rest == "_xmit_wait" || rest == "_data" || rest == "_packets"
-                                         : rest == "_xmit_data" || rest == "_rcv_data";
-    const bool padded = digits_end - name.begin() > 3 && name[2] == '0';
-    if (error != std::errc() || lane.number > 15 || padded || !known)
-        return std::nullopt;
-    lane.quantity = rest.substr(1);
-    return lane;
+void CounterTable::add_optional_rows() {
+    using enum Unit;
+    details({"PortRcvErrorDetails", 0x15, 6},
+            {"port_local_physical_errors", "port_malformed_packet_errors", "port_buffer_overrun_errors",
+             "port_dlid_mapping_errors", "port_vl_mapping_errors", "port_looping_errors"});
+    details({"PortXmitDiscardDetails", 0x16, 12},
+            {"port_inactive_discards", "port_neighbor_mtu_discards", "port_sw_lifetime_limit_discards",
+             "port_sw_hoq_lifetime_limit_discards"});
+    lanes("vl", "xmit_wait", ticks, 16, {"PortVLXmitWaitCounters", 0x1c, 23}, "VL wait/s",
+          "vl_transmit_wait_total", "Ticks with data to send on a virtual lane and none sent");
+    lanes("vl", "data", words, 32, {"PortVLOpData", 0x1a, 21, true}, "VL B/s", "vl_data_bytes_total",
+          "Bytes on a virtual lane");
+    lanes("vl", "packets", packets, 16, {"PortVLOpPackets", 0x19, 20, true}, "VL pkt/s", "vl_packets_total",
+          "Packets on a virtual lane");
+    lanes("sl", "xmit_data", words, 32, {"PortXmitDataSL", 0x36, 55}, "SL tx B/s",
+          "sl_transmitted_bytes_total", "Bytes sent at a service level");
+    lanes("sl", "rcv_data", words, 32, {"PortRcvDataSL", 0x37, 56}, "SL rx B/s", "sl_received_bytes_total",
+          "Bytes received at a service level");
+}
+
+// A driver is recognised by the names of its counters alone, because devices get renamed.
+void CounterTable::add_driver_rows() {
+    driver_traffic({{"rx_bytes", "tx_bytes", "rx_pkts", "tx_pkts"}});                       // efa, bnxt_re
+    driver_traffic({{"rx_bytes_cnt", "tx_bytes_cnt", "rx_packets_cnt", "tx_packets_cnt"}}); // erdma
+    driver_traffic({{"hw_rx_bytes_cnt", "hw_tx_bytes_cnt", "hw_rx_packets_cnt", "hw_tx_packets_cnt"}});
+    driver_traffic({{"ip4InOctets", "ip4OutOctets", "ip4InPkts", "ip4OutPkts"}, // irdma
+                    {"ip6InOctets", "ip6OutOctets", "ip6InPkts", "ip6OutPkts"}});
+    driver_traffic({{"", "", "rx_pkt", "tx_pkt"}});                    // hns
+    driver_traffic({{"", "", "rcvd_pkts", "sent_pkts"}});              // rxe
+    driver_traffic({{"RxWords", "TxWords", "RxPkt", "TxPkt"}, {}, 4}); // hfi1 without its PMA
+
+    driver("duplicate_request", "duplicate_requests_packets_total");
+    driver("implied_nak_seq_err", "implied_nak_seq_errors_total");
+    driver("local_ack_timeout_err", "local_ack_timeout_errors_total");
+    driver("np_cnp_sent", "np_cnp_packets_sent_total");
+    driver("np_ecn_marked_roce_packets", "np_ecn_marked_roce_packets_received_total");
+    driver("out_of_buffer", "out_of_buffer_drops_total");
+    driver("out_of_sequence", "out_of_sequence_packets_received_total");
+    driver("packet_seq_err", "packet_sequence_errors_total");
+    driver("req_cqe_error", "req_cqes_errors_total");
+    driver("req_cqe_flush_error", "req_cqes_flush_errors_total");
+    driver("req_remote_access_errors", "req_remote_access_errors_total");
+    driver("req_remote_invalid_request", "req_remote_invalid_request_errors_total");
+    driver("resp_cqe_error", "resp_cqes_errors_total");
+    driver("resp_cqe_flush_error", "resp_cqes_flush_errors_total");
+    driver("resp_local_length_error", "resp_local_length_errors_total");
+    driver("resp_remote_access_errors", "resp_remote_access_errors_total");
+    driver("rnr_nak_retry_err", "rnr_nak_retry_packets_received_total");
+    driver("roce_adp_retrans", "roce_adp_retransmits_total");
+    driver("roce_adp_retrans_to", "roce_adp_retransmits_timeout_total");
+    driver("roce_slow_restart", "roce_slow_restart_used_total");
+    driver("roce_slow_restart_cnps", "roce_slow_restart_cnps_total");
+    driver("roce_slow_restart_trans", "roce_slow_restart_total");
+    driver("rp_cnp_handled", "rp_cnp_packets_handled_total");
+    driver("rp_cnp_ignored", "rp_cnp_ignored_packets_received_total");
+    driver("rx_atomic_requests", "rx_atomic_requests_total");
+    driver("rx_dct_connect", "rx_dct_connect_requests_total");
+    driver("rx_read_requests", "rx_read_requests_total");
+    driver("rx_write_requests", "rx_write_requests_total");
+    driver("rx_icrc_encapsulated", "rx_icrc_encapsulated_errors_total");
+}
+
+const CounterTable& counter_table() {
+    // The table is never destroyed, because a thread that waits on a hung device may outlive main().
+    static const CounterTable& table = *new CounterTable;
+    return table;
+}
+
+bool is_pattern(std::string_view word) {
+    return word.find_first_of("*?[") != std::string_view::npos;
+}
+
+} // namespace
+
+const std::vector<CounterKind>& counter_kinds() {
+    return counter_table().kinds;
+}
+
+const CounterKind& kind_of(std::string_view name) {
+    const CounterTable& table = counter_table();
+    const auto found = table.by_name.find(name);
+    return found == table.by_name.end() ? table.unknown : *found->second;
+}
+
+const std::vector<TrafficNames>& traffic_names() {
+    return counter_table().rules;
+}
+
+CounterFilter::CounterFilter(const std::vector<std::string>& words) {
+    for (const std::string& typed : words) {
+        const std::string word = is_pattern(typed) ? lower_case(trim(typed)) : fold_name(trim(typed));
+        if (word.empty())
+            throw Error(std::errc::invalid_argument, "a counter's name is empty");
+        patterns_.push_back(word);
+        for (const CounterKind& kind : counter_kinds())
+            if (kind.standard &&
+                (word == fold_name(kind.perfquery_name) || word == fold_name(IBPMA_PREFIX + kind.name)))
+                patterns_.push_back(fold_name(kind.name));
+        for (size_t column = 0; column < kTraffic.size(); ++column)
+            if (word == fold_name(to_string(kTraffic[column])))
+                for (const TrafficNames& names : traffic_names())
+                    patterns_.insert(patterns_.end(),
+                                     {fold_name(names.first[column]), fold_name(names.second[column])});
+    }
+    std::erase(patterns_, "");
+}
+
+bool CounterFilter::wants(std::string_view name) const {
+    if (all())
+        return true;
+    const std::string lower = lower_case(name);
+    const std::string folded = fold_name(name);
+    return std::ranges::any_of(patterns_, [&](const std::string& pattern) {
+        return is_pattern(pattern) ? fnmatch(pattern.c_str(), lower.c_str(), 0) == 0 : pattern == folded;
+    });
+}
+
+bool CounterFilter::wants_any(Origin origin) const {
+    return std::ranges::any_of(
+        counter_kinds(), [&](const CounterKind& kind) { return kind.origin == origin && wants(kind.name); });
 }
 
 } // namespace ibpma

@@ -1,16 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What is known about each counter by its name, and choosing counters by name.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "ibpma_counters.h"
 
 namespace ibpma {
 
-/// A standard PMA counter; see IBPMA_COUNTERS for the columns.
+/// The four totals that every driver's traffic is converted to.
+enum class Traffic : std::uint8_t { rx_bytes, tx_bytes, rx_packets, tx_packets };
+
+inline constexpr std::array kTraffic{Traffic::rx_bytes, Traffic::tx_bytes, Traffic::rx_packets,
+                                     Traffic::tx_packets};
+/// Arrays that have a value for receiving and one for sending are in this order.
+inline constexpr std::array kDirections{Traffic::rx_bytes, Traffic::tx_bytes};
+
+constexpr std::string_view to_string(Traffic traffic) {
+    constexpr std::array<std::string_view, 4> names{"rx_bytes", "tx_bytes", "rx_packets", "tx_packets"};
+    return names[static_cast<size_t>(traffic)];
+}
+
+constexpr bool counts_bytes(Traffic traffic) {
+    return traffic == Traffic::rx_bytes || traffic == Traffic::tx_bytes;
+}
+
+/// Who defines a counter.
+enum class Origin : std::uint8_t {
+    standard, // PortCounters or PortCountersExtended
+    lane,     // an optional attribute that splits a standard counter by virtual lane or service level
+    detail,   // an optional attribute that splits a standard counter by cause
+    vendor,   // a file that only vendor kernels put in counters/
+    driver,
+};
+
+enum class Group : std::uint8_t { traffic, error, wait, other };
+
+/// A word is 4 bytes, except on Omni-Path. PortRecord::data_unit has its size.
+enum class Unit : std::uint8_t { events, packets, bytes, words, ticks };
+
+/// Where a standard counter is on the wire. IBPMA_COUNTERS explains the columns.
 struct PmaCounter {
     ibpma_counter_id id;
     std::string_view name;
@@ -21,7 +54,6 @@ struct PmaCounter {
     unsigned extended_select_bit;
 
     constexpr bool is_traffic() const { return id >= IBPMA_XMIT_DATA && id <= IBPMA_MULTICAST_RCV_PACKETS; }
-    constexpr bool is_error() const { return !is_traffic() && id != IBPMA_XMIT_WAIT; }
 };
 
 #define IBPMA_TABLE_ROW(id, ...) PmaCounter{IBPMA_##id, __VA_ARGS__},
@@ -30,19 +62,83 @@ inline constexpr std::array<PmaCounter, IBPMA_NUM_COUNTERS> kPmaCounters{IBPMA_C
 
 inline constexpr std::string_view kXmitWait = kPmaCounters[IBPMA_XMIT_WAIT].name;
 
-const PmaCounter* find_pma_counter(std::string_view name);
+/// The optional attribute that holds a lane or a detail.
+struct OptionalAttribute {
+    std::string_view name;
+    unsigned id = 0;
+    unsigned option_bit = 0; // The bit of PortSamplesControl's OptionMask that announces the counter.
+    bool by_op_code = false;
+};
+
+struct Lane {
+    std::string_view kind; // "vl" or "sl"
+    unsigned number = 0;
+    std::string_view caption; // The heading for a row of this quantity's rates.
+};
+
+/// One row of the table of counters.
+struct CounterKind {
+    std::string name;
+    Origin origin = Origin::driver;
+    Group group = Group::other;
+    Unit unit = Unit::events;
+    unsigned width = 0; // In bits, in the counter's narrowest form; 0 if that is unknown.
+
+    std::string_view metric{}; // Without its prefix; empty if the counter has no series of its own.
+    std::string_view help{};
+    std::string_view legacy_metric{}; // For the counter's copy in counters_ext/.
+    std::string_view perfquery_name{};
+
+    const PmaCounter* standard = nullptr;
+    OptionalAttribute attribute{};
+    Lane lane{};
+};
+
+/// Every row. The standard counters come first, and the counters of one attribute are in wire order.
+const std::vector<CounterKind>& counter_kinds();
+
+/// The row for a name. A name that the table lacks gets a driver's row that says nothing.
+const CounterKind& kind_of(std::string_view name);
+
+/// The counters that add up to each kind of traffic on a PMA or a family of drivers.
+struct TrafficNames {
+    using Names = std::array<std::string_view, kTraffic.size()>;
+    Names first;
+    Names second{};
+    unsigned data_unit = 1;
+};
+
+/// The PMA's names come first.
+const std::vector<TrafficNames>& traffic_names();
 
 constexpr std::uint64_t all_ones(unsigned width) {
     return width >= 64 ? UINT64_MAX : (std::uint64_t{1} << width) - 1;
 }
 
-/// A per-lane counter's name taken apart: "vl3_xmit_wait" is {"vl", 3, "xmit_wait"}.
-struct Lane {
-    std::string_view kind;
-    unsigned number;
-    std::string_view quantity;
+/// Which of a PMA's attributes to read.
+struct Wanted {
+    bool standard = true;
+    bool lanes = false;
+    bool details = false;
+
+    bool has(Origin origin) const {
+        return origin == Origin::standard ? standard : origin == Origin::lane ? lanes : details;
+    }
 };
 
-std::optional<Lane> parse_lane(std::string_view name);
+/// The counters that a user asked for. A word is a sysfs or perfquery name in any case, a shell pattern, or
+/// a Traffic name, which stands for the counters that each device has behind it.
+class CounterFilter {
+public:
+    /// With no word, the filter wants every counter. Throws Error for an empty word.
+    explicit CounterFilter(const std::vector<std::string>& words = {});
+
+    bool all() const { return patterns_.empty(); }
+    bool wants(std::string_view name) const;
+    bool wants_any(Origin origin) const;
+
+private:
+    std::vector<std::string> patterns_;
+};
 
 } // namespace ibpma

@@ -2,13 +2,40 @@
 #include "model/interval.hpp"
 
 #include <map>
-
-#include "model/counter_table.hpp"
+#include <set>
 
 namespace ibpma {
 
-Interval::Interval(const PortRecord* before, const PortRecord& after) : before_(before), after_(&after) {
-    if (before && (before->instance != after.instance || before->port != after.port ||
+std::string_view to_string(NoRate reason) {
+    switch (reason) {
+        case NoRate::replaced:
+            return "the device was replaced";
+        case NoRate::saturated:
+            return "saturated";
+        case NoRate::stale:
+            return "stale";
+        case NoRate::first_reading:
+            return "first reading";
+        case NoRate::changed_source:
+            return "changed source";
+        case NoRate::lost_counts:
+            return "lost counts";
+        case NoRate::cached:
+            return "cached longer than the interval";
+        case NoRate::reset:
+            return "reset";
+        case NoRate::slow_read:
+            return "slow read";
+    }
+    return {};
+}
+
+Interval::Interval(const PortRecord* before, const PortRecord& after)
+    : before_(before),
+      after_(&after),
+      replaced_(before && !before->unreadable &&
+                (before->series != after.series || before->node_guid != after.node_guid)) {
+    if (before && (before->series != after.series || before->port != after.port ||
                    before->node_guid != after.node_guid || before->taken >= after.taken))
         before_ = nullptr;
 }
@@ -17,16 +44,39 @@ std::optional<double> Interval::seconds() const {
     if (!before_)
         return std::nullopt;
     const Clock::duration length = after_->taken - before_->taken;
-    // Reads that are equally slow shift both ends alike; one that stalled moves only its own.
+    // Two equally slow reads shift both ends of the interval alike. A single stalled read moves only one.
     if (std::chrono::abs(after_->taken_width - before_->taken_width) > length / 2)
         return std::nullopt;
     return std::chrono::duration<double>(length).count();
 }
 
+/// Whether the readings are so close that sysfs may have answered both from one cached value.
 bool Interval::within_cache(Source source) const {
     const bool cached = source == Source::module_sysfs || source == Source::driver_sysfs;
-    // Twice, because the kernel rounds the lifespan up to timer ticks and then adds one.
-    return cached && before_ && after_->lifespan && after_->taken - before_->taken < 2 * *after_->lifespan;
+    // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
+    return cached && after_->lifespan && after_->taken - before_->taken < 2 * *after_->lifespan;
+}
+
+std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
+    const Counter* earlier = before_ ? before_->find(counter.name) : nullptr;
+    if (replaced_)
+        return NoRate::replaced;
+    if (counter.saturated || (earlier && earlier->saturated))
+        return NoRate::saturated;
+    if (counter.stale || (earlier && earlier->stale))
+        return NoRate::stale;
+    if (!earlier)
+        return NoRate::first_reading;
+    if (earlier->source != counter.source)
+        return NoRate::changed_source;
+    if (earlier->lossy != counter.lossy)
+        return NoRate::lost_counts;
+    if (within_cache(counter.source))
+        return NoRate::cached;
+    // The module's totals never fall, so its count of resets is the only sign of one.
+    if (earlier->value > counter.value || (from_module(counter.source) && before_->resets != after_->resets))
+        return NoRate::reset;
+    return seconds() ? std::nullopt : std::optional(NoRate::slow_read);
 }
 
 std::optional<std::uint64_t> Interval::increase(std::string_view counter) const {
@@ -35,28 +85,38 @@ std::optional<std::uint64_t> Interval::increase(std::string_view counter) const 
 }
 
 std::optional<std::uint64_t> Interval::increase(const Counter& counter) const {
-    const Counter* earlier = before_ ? before_->find(counter.name) : nullptr;
-    if (!earlier || earlier->source != counter.source || earlier->value > counter.value)
+    if (why_no_rate(counter).value_or(NoRate::slow_read) != NoRate::slow_read)
         return std::nullopt;
-    if (earlier->saturated || counter.saturated || earlier->stale || counter.stale)
-        return std::nullopt;
-    // The module's totals never fall, but these two show that it lost counts in between.
-    if (earlier->lossy != counter.lossy || (from_module(counter.source) && before_->resets != after_->resets))
-        return std::nullopt;
-    if (within_cache(counter.source))
-        return std::nullopt;
-    return counter.value - earlier->value;
+    return counter.value - before_->find(counter.name)->value;
 }
 
 std::optional<Wide> Interval::increase(Traffic traffic) const {
-    const auto terms = traffic_terms(*after_, traffic);
-    if (!terms)
-        return std::nullopt;
-    const auto first = increase(*terms->first);
-    const auto second = terms->second ? increase(*terms->second) : std::optional<std::uint64_t>(0);
-    if (!first || !second)
-        return std::nullopt;
-    return (Wide{*first} + *second) * terms->scale;
+    Count sum;
+    const TrafficTerms terms = traffic_terms(*after_, traffic);
+    for (const Counter* counter : terms) {
+        const auto more = increase(*counter);
+        sum += more ? Count{Wide{*more} * terms.scale} : Count::missing();
+    }
+    return sum.exact();
+}
+
+Count Interval::increase(Group group) const {
+    const auto in_group = [group](std::string_view name) { return kind_of(name).group == group; };
+    Count sum;
+    for (const Counter& counter : after_->counters) {
+        if (!in_group(counter.name))
+            continue;
+        const auto more = increase(counter);
+        sum += more ? Count{*more} : Count{.at_least = true, .stuck = counter.saturated};
+    }
+    for (const std::string& name : after_->unread)
+        if (in_group(name))
+            sum += Count::missing();
+    if (before_)
+        for (const Counter& counter : before_->counters)
+            if (in_group(counter.name) && !after_->find(counter.name))
+                sum += Count::missing();
+    return sum;
 }
 
 std::optional<double> Interval::utilization(Traffic traffic) const {
@@ -67,33 +127,34 @@ std::optional<double> Interval::utilization(Traffic traffic) const {
     return *bytes * 8 / static_cast<double>(*capacity);
 }
 
-std::optional<Interval::NewErrors> Interval::new_errors() const {
-    NewErrors errors;
-    bool any = false;
-    for (const PmaCounter& kind : kPmaCounters) {
-        if (!kind.is_error())
-            continue;
-        if (const auto more = increase(kind.name)) {
-            any = true;
-            if (__builtin_add_overflow(errors.count, *more, &errors.count))
-                return NewErrors{UINT64_MAX, false};
-        } else if (after_->find(kind.name) || after_->failed_to_read(kind.name) ||
-                   (before_ && before_->find(kind.name))) {
-            errors.complete = false;
+void inherit_problems(const Record& before, Record& after) {
+    std::set<std::string> listed;
+    for (const Problem& problem : after.errors)
+        listed.insert(problem.what);
+    for (const Problem& problem : before.errors)
+        if (!listed.contains(problem.what))
+            after.errors.push_back({problem.what, problem.message + " in the first sweep"});
+    // A sweep lists its holes node by node in the record. A single node's faults are only on its ports.
+    if (before.errors.empty() && before.ports.size() == after.ports.size()) {
+        for (size_t place = 0; place < after.ports.size(); ++place) {
+            if (after.ports[place].errors.empty()) {
+                after.ports[place].errors = before.ports[place].errors;
+                after.ports[place].remarks = before.ports[place].remarks;
+            }
         }
     }
-    return any ? std::optional(errors) : std::nullopt;
+    after.failed = after.failed || before.failed;
 }
 
 std::vector<Interval> intervals(const Record& before, const Record& after) {
-    std::map<std::pair<Instance, unsigned>, const PortRecord*> earlier;
+    std::map<std::pair<Series, unsigned>, const PortRecord*> earlier;
     for (const PortRecord& port : before.ports)
-        earlier.emplace(std::pair(port.instance, port.port), &port);
+        earlier.emplace(std::pair(port.series, port.port), &port);
 
     std::vector<Interval> all;
     all.reserve(after.ports.size());
     for (const PortRecord& port : after.ports) {
-        const auto found = earlier.find({port.instance, port.port});
+        const auto found = earlier.find({port.series, port.port});
         all.emplace_back(found == earlier.end() ? nullptr : found->second, port);
     }
     return all;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What a port did between two readings.
 #pragma once
 
 #include <cstdint>
@@ -7,25 +8,45 @@
 #include <vector>
 
 #include "model/record.hpp"
-#include "model/traffic.hpp"
 
 namespace ibpma {
 
-/// One port in two records, which must outlive it. The only place that decides whether there is a rate.
+/// Why a counter has no rate.
+enum class NoRate : std::uint8_t {
+    replaced,
+    saturated,
+    stale,
+    first_reading,
+    changed_source,
+    lost_counts,
+    cached,
+    reset,
+    slow_read, // Only this reason leaves the increase known: the time that it took is in doubt.
+};
+
+std::string_view to_string(NoRate reason);
+
+/// One port in two records, which must outlive the Interval.
 class Interval {
 public:
     /// `before` is null for a port that the earlier record lacks.
     Interval(const PortRecord* before, const PortRecord& after);
 
+    /// Null unless the two readings are of one series and in the right order.
     const PortRecord* before() const { return before_; }
     const PortRecord& port() const { return *after_; }
 
-    /// Empty also when a stalled read leaves the moment of either sample in doubt.
+    /// Empty also when a stalled read leaves the moment of either reading in doubt.
     std::optional<double> seconds() const;
+
+    /// Decides whether a counter of port() has a rate. Every other member follows this decision.
+    std::optional<NoRate> why_no_rate(const Counter& counter) const;
 
     std::optional<std::uint64_t> increase(std::string_view counter) const;
     std::optional<std::uint64_t> increase(const Counter& counter) const;
     std::optional<Wide> increase(Traffic traffic) const;
+    /// The sum is a lower bound if some counters of the group have no increase.
+    Count increase(Group group) const;
 
     template <class What>
     std::optional<double> per_second(const What& what) const {
@@ -36,25 +57,21 @@ public:
         return static_cast<double>(*amount) / *length;
     }
 
-    /// For rx_bytes or tx_bytes: the share of the link's data rate.
+    /// The share of the link's data rate that rx_bytes or tx_bytes took.
     std::optional<double> utilization(Traffic traffic) const;
 
-    /// New counts over the standard error counters that have an increase.
-    struct NewErrors {
-        std::uint64_t count = 0;
-        bool complete = true; // false if some have none, which makes `count` a lower bound
-    };
-    std::optional<NewErrors> new_errors() const;
-
-    /// Whether the samples are so close that sysfs may have answered both from one cached reading.
+private:
     bool within_cache(Source source) const;
 
-private:
     const PortRecord* before_;
     const PortRecord* after_;
+    bool replaced_;
 };
 
-/// One for each port of `after`, in its order.
+/// Copies into `after` the problems that only `before` has, since they too leave holes in the rates.
+void inherit_problems(const Record& before, Record& after);
+
+/// Pairs the ports of two records. There is one Interval for each port of `after`, in its order.
 std::vector<Interval> intervals(const Record& before, const Record& after);
 
 } // namespace ibpma

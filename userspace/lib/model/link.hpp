@@ -8,7 +8,7 @@
 
 namespace ibpma {
 
-/// By the numbers of PortInfo, spelt as sysfs does.
+/// The names of states, indexed by their numbers in PortInfo and spelt as in sysfs.
 inline constexpr std::array<std::string_view, 6> kStateNames{"NOP",   "DOWN",   "INIT",
                                                              "ARMED", "ACTIVE", "ACTIVE_DEFER"};
 inline constexpr std::array<std::string_view, 8> kPhysicalStateNames{
@@ -19,7 +19,7 @@ inline constexpr unsigned kStateActive = 4;
 inline constexpr std::string_view kInfiniBand = "InfiniBand";
 inline constexpr std::string_view kEthernet = "Ethernet";
 
-/// Like libibumad, takes a port that names no link layer, as ibsim's does not, for InfiniBand.
+/// A port that names no link layer, such as ibsim's, counts as InfiniBand, as it does in libibumad.
 constexpr bool is_infiniband(std::string_view link_layer) {
     return link_layer == kInfiniBand || link_layer.empty();
 }
@@ -28,7 +28,7 @@ constexpr std::string_view state_name(std::optional<unsigned> state) {
     return state && *state < kStateNames.size() ? kStateNames[*state] : "";
 }
 
-/// What line coding leaves of an InfiniBand link's nominal rate, for a speed such as "QDR".
+/// Converts an InfiniBand link's nominal rate to its data rate, given a speed such as "QDR".
 /// From FDR10 and EDR up, the nominal rate is already the data rate.
 constexpr std::uint64_t data_rate(std::uint64_t nominal, std::string_view speed) {
     if (speed == "SDR" || speed == "DDR" || speed == "QDR")

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// One reading of some ports. Every source fills a Record, and every writer prints one.
 #pragma once
 
 #include <array>
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,12 +13,30 @@
 
 #include <ibpma/counter.hpp>
 
+#include "model/amount.hpp"
+#include "model/counter_table.hpp"
+
 namespace ibpma {
 
 using Clock = std::chrono::steady_clock;
 
-/// Equal in two records only if their counters are one series: it changes when a device is replaced.
-using Instance = std::array<std::uint64_t, 4>;
+/// Two readings of a port can be subtracted only if their Series are equal.
+struct Series {
+    // A local device gets a new index and a new sysfs folder whenever its driver registers it.
+    std::uint32_t device_index = 0;
+    std::uint64_t folder_inode = 0;
+    std::uint64_t folder_birth = 0;
+    // A reloaded module starts its totals again.
+    std::uint64_t module_inode = 0;
+    // A remote node is known by its GUID or else its LID. Other capabilities mean other counter widths.
+    std::uint64_t remote_node = 0;
+    std::uint64_t capabilities = 0;
+
+    auto operator<=>(const Series&) const = default;
+};
+
+/// The port number that stands for the sum of a node's ports.
+inline constexpr unsigned kAllPorts = 255;
 
 /// The far end of a cable.
 struct Peer {
@@ -26,15 +46,16 @@ struct Peer {
     unsigned port = 0;
 };
 
-/// What every source fills and every writer prints. What is unknown stays empty.
+/// One port at one moment. A field whose value is unknown stays empty.
 struct PortRecord {
-    // A local port has a device; a remote one has node, guid, lid and peer.
+    // A local port has a device. A remote port has a node, a LID and often a peer.
     std::string device;
     std::string node;
     unsigned port = 0;
     std::optional<std::uint64_t> guid;
     std::optional<std::uint16_t> lid;
     std::optional<Peer> peer;
+    std::vector<unsigned> summed_ports; // The ports behind port number kAllPorts.
 
     std::optional<std::uint64_t> node_guid;
     std::string bus_address;
@@ -46,36 +67,70 @@ struct PortRecord {
     std::string link_layer;
     std::optional<unsigned> state;
     std::optional<unsigned> physical_state;
-    std::optional<std::uint64_t> rate_bits_per_second; // nominal
-    std::optional<std::uint64_t> data_bits_per_second; // what line coding leaves of it
+    std::optional<std::uint64_t> rate_bits_per_second; // The nominal rate.
+    std::optional<std::uint64_t> data_bits_per_second; // The rate that is left after line coding.
 
     std::vector<Counter> counters;
-    unsigned data_unit = 4;           // bytes in one count of port_rcv_data and port_xmit_data
-    bool traffic_from_driver = false; // there is no PMA
-    std::vector<Counter> legacy;      // what counters_ext/ offers, under the standard names
+    std::vector<std::string> unread;  // Counters that the port has, and that could not be read.
+    unsigned data_unit = 4;           // The bytes in one word of the PMA's data counters.
+    bool traffic_from_driver = false; // The port has no PMA, so its driver's counters give the traffic.
+    std::vector<Counter> legacy;      // The files of counters_ext/, under the standard names.
     std::optional<std::uint64_t> resets;
     std::optional<std::uint64_t> query_errors;
-    std::optional<std::chrono::milliseconds> lifespan; // how long sysfs caches hw_counters
+    std::optional<std::chrono::milliseconds> lifespan; // How long sysfs caches hw_counters.
 
     std::vector<Problem> errors;
-    std::vector<Problem> passed_over; // why each better source was not used
-    std::vector<Problem> unsupported; // lanes and details that were asked for by MAD, and that it lacks
-    bool unreadable = false;          // it should have counters, and gave none
+    size_t remarks = 0;               // How many of `errors` only say that a total is too large to show.
+    std::vector<Problem> passed_over; // Why each better source was not used.
+    std::vector<Problem> unsupported; // Optional attributes that were asked for, and that the PMA lacks.
+    bool unreadable = false;          // The port should have counters, and gave none.
 
-    Instance instance{};
-    Clock::time_point taken;       // the middle of the read that gave the traffic counters
-    Clock::duration taken_width{}; // how long that read lasted
-    Clock::duration device_time{}; // how long the whole device took
+    Series series;
+    Clock::time_point taken;       // The middle of the read that gave the traffic counters.
+    Clock::duration taken_width{}; // How long that read lasted.
+    Clock::duration device_time{}; // How long the whole device took.
 
     const Counter* find(std::string_view name) const;
-    bool failed_to_read(std::string_view counter) const;
     bool remote() const { return device.empty(); }
+    bool has_read_errors() const { return errors.size() > remarks; }
+    void set_taken(Clock::time_point begin, Clock::time_point end);
 };
 
 struct Record {
     std::chrono::system_clock::time_point time;
     std::vector<PortRecord> ports;
-    std::vector<Problem> errors; // those that belong to no port
+    std::vector<Problem> errors; // Problems that belong to no single port.
+    bool failed = false;         // Something that the caller asked for could not be read.
+
+    void keep_only(const CounterFilter& filter);
+};
+
+/// Facts about a local port's host that advice depends on.
+struct Surroundings {
+    bool module_loaded = false;
+    bool netlink_tried = false;
+    bool has_counters_folder = false;
+    std::string driver_folder; // Such as /sys/bus/pci/drivers/mlx5_core.
+};
+
+/// What a caller can say about one reading. A source ignores the members that mean nothing to it.
+struct Reading {
+    /// Shortens the time that local devices have to answer.
+    std::chrono::milliseconds timeout = std::chrono::milliseconds::max();
+    /// A sweep polls this often. Once it is true, the sweep leaves the remaining ports unreadable.
+    std::function<bool()> stop{};
+    /// A sweep calls this as each node is done.
+    std::function<void(size_t ports_done, size_t ports)> progress{};
+};
+
+/// This host's ports, one remote node or a whole fabric. One thread at a time may use a source.
+class RecordSource {
+public:
+    virtual ~RecordSource() = default;
+
+    /// A port's faults go into the record. Error is thrown only if nothing could be asked at all.
+    virtual Record read(const Reading& reading) = 0;
+    Record read() { return read({}); }
 };
 
 constexpr bool from_module(Source source) {
@@ -86,7 +141,44 @@ constexpr bool from_driver(Source source) {
     return source == Source::driver_netlink || source == Source::driver_sysfs;
 }
 
-/// The best source among the port's counters.
+/// The name of the best source among the port's counters; empty if it has no counter.
+std::string_view source_name(const PortRecord& port);
 std::optional<Source> best_source(const PortRecord& port);
+
+/// "mlx5_0/1", or "leaf3/25" for a remote port. A label holds text from a device, so writers must escape it.
+std::string port_label(const PortRecord& port);
+std::string peer_label(const Peer& peer);
+
+struct Mark {
+    std::string_view name;
+    bool Counter::*flag;
+};
+
+inline constexpr std::array kMarks{Mark{"saturated", &Counter::saturated}, Mark{"stale", &Counter::stale},
+                                   Mark{"lossy", &Counter::lossy}};
+
+std::vector<std::string_view> marked_counters(const PortRecord& port, bool Counter::*flag);
+
+/// The counters of one port that add up to one kind of traffic.
+struct TrafficTerms {
+    std::array<const Counter*, 2> counters{};
+    size_t count = 0; // 0 if the port does not count this traffic.
+    unsigned scale = 1;
+
+    auto begin() const { return counters.begin(); }
+    auto end() const { return counters.begin() + count; }
+};
+
+TrafficTerms traffic_terms(const PortRecord& port, Traffic traffic);
+
+Count total(const Counter& counter, unsigned scale = 1);
+Count total(const PortRecord& port, Traffic traffic);
+Count total(const PortRecord& port, Group group);
+
+/// The total, if it is current and fits in 64 bits.
+std::optional<std::uint64_t> traffic_total(const PortRecord& port, Traffic traffic);
+
+/// Adds an error for each total that traffic_total() leaves out for its size. Every source calls this last.
+void report_traffic_overflow(PortRecord& port);
 
 } // namespace ibpma

@@ -1,8 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/words.hpp"
 
+#include <fmt/format.h>
+
+#include <array>
 #include <charconv>
 #include <cstring>
+#include <ctime>
 
 namespace ibpma {
 
@@ -16,7 +20,7 @@ std::string_view trim(std::string_view text) {
 
 std::string lower_case(std::string_view text) {
     std::string lower(text);
-    // Not tolower(): the calling program's locale must not change what a name matches.
+    // tolower() would let the calling program's locale change what a name matches.
     for (char& letter : lower)
         if (letter >= 'A' && letter <= 'Z')
             letter = static_cast<char>(letter - 'A' + 'a');
@@ -46,6 +50,49 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
 
 bool natural_less(const std::string& a, const std::string& b) {
     return strverscmp(a.c_str(), b.c_str()) < 0;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+    std::vector<std::string_view> parts;
+    for (size_t end = 0; end != std::string_view::npos; text.remove_prefix(end == text.npos ? 0 : end + 1)) {
+        end = text.find(separator);
+        parts.push_back(text.substr(0, end));
+    }
+    return parts;
+}
+
+std::string guid_text(std::uint64_t guid) {
+    return fmt::format("{:#018x}", guid);
+}
+
+std::string utc_text(std::chrono::system_clock::time_point time) {
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(time);
+    const std::time_t whole = std::chrono::system_clock::to_time_t(seconds);
+    std::tm parts{};
+    gmtime_r(&whole, &parts);
+    return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
+                       parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
+                       (time - seconds) / std::chrono::milliseconds(1));
+}
+
+std::string human(double amount, std::string_view unit) {
+    constexpr std::array<std::string_view, 8> prefixes{"", "k", "M", "G", "T", "P", "E", "Z"};
+    if (amount > 0 && amount < 0.005)
+        return "<" + human(0.01, unit);
+    size_t step = 0;
+    for (; amount >= 999.5 && step + 1 < prefixes.size(); ++step)
+        amount /= 1000;
+    const bool whole = step == 0 && amount == static_cast<double>(static_cast<int>(amount));
+    const int decimals = whole || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
+    return fmt::format("{:.{}f}{}{}{}", amount, decimals, unit.empty() ? "" : " ", prefixes[step], unit);
+}
+
+std::string join_some(std::vector<std::string> words, size_t most) {
+    const size_t count = words.size();
+    if (count <= most)
+        return join(words);
+    words.resize(most);
+    return fmt::format("{} and {} more", join(words), count - most);
 }
 
 } // namespace ibpma

@@ -1,27 +1,40 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace ibpma {
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
-/// Lower case without '_', '-' and spaces, so that PortRcvData is port_rcv_data.
+/// Lowers the case and drops '_', '-' and spaces, so that PortRcvData matches port_rcv_data.
 std::string fold_name(std::string_view name);
 
-/// The whole text as a number in that base.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// Parses the whole text as a number in that base.
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base = 10);
 
-/// A number as people type it: decimal, or hexadecimal after 0x.
+/// Parses a number as people type it: decimal, or hexadecimal after 0x.
 std::optional<std::uint64_t> parse_number(std::string_view text);
 
 /// Orders mlx5_2 before mlx5_10.
 bool natural_less(const std::string& a, const std::string& b);
+
+std::string guid_text(std::uint64_t guid);
+std::string utc_text(std::chrono::system_clock::time_point time);
+
+/// Gives three digits and a decimal prefix: "1.23 GB", or "1.23G" with no unit.
+std::string human(double amount, std::string_view unit = {});
+
+/// Joins the first `most` words, and says how many more there are.
+std::string join_some(std::vector<std::string> words, size_t most);
 
 template <class Words>
 std::string join(const Words& words, std::string_view separator = ", ") {

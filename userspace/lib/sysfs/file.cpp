@@ -1,12 +1,64 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "sysfs/file.hpp"
 
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <ctime>
+#include <filesystem>
+#include <memory>
 
 #include "model/words.hpp"
 #include "sysfs/parse.hpp"
 
 namespace ibpma::sysfs {
+namespace {
+
+std::atomic<rlim_t> open_count;
+std::atomic<rlim_t> budget;
+
+constexpr std::uint64_t kSecond = 1'000'000'000;
+
+template <class Time>
+std::uint64_t nanoseconds(const Time& time) {
+    return static_cast<std::uint64_t>(time.tv_sec) * kSecond + static_cast<std::uint64_t>(time.tv_nsec);
+}
+
+std::pair<Identity, std::uint64_t> identity_and_time(const std::string& path) {
+    struct statx status {};
+    if (statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME | STATX_MTIME, &status) != 0)
+        return {};
+    return {{status.stx_ino, nanoseconds(status.stx_btime)}, nanoseconds(status.stx_mtime)};
+}
+
+} // namespace
+
+Descriptor::Descriptor(const std::string& path) : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)) {
+    if (is_open())
+        ++open_count;
+}
+
+Descriptor::~Descriptor() {
+    if (!is_open())
+        return;
+    close(fd_);
+    --open_count;
+}
+
+bool Descriptor::over_budget() {
+    return open_count > budget;
+}
+
+void Descriptor::refresh_budget() {
+    rlimit limit{};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    budget = limit.rlim_cur / 2;
+}
 
 File::File(const std::string& folder, std::string_view what, Kind kind)
     : what_start_(static_cast<std::uint16_t>(folder.size() + 1)), kind_(kind) {
@@ -82,6 +134,76 @@ std::string read_quietly(const std::string& folder, std::string_view what, const
     return File(folder, what, File::Kind::constant)
         .read({attempt.progress, attempt.now, ignored}, parse_text)
         .value_or("");
+}
+
+bool Listing::has(std::string_view name) const {
+    return std::ranges::find(names, name) != names.end();
+}
+
+void Listing::report(const std::string& what, std::vector<Problem>& errors) const {
+    if (error != 0 && error != ENOENT)
+        errors.push_back({what, std::generic_category().message(error)});
+}
+
+Listing list_folder(const std::string& path) {
+    Listing listing;
+    // ibsim's stand-in for sysfs intercepts opendir() and open(), but not std::filesystem.
+    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    if (!folder) {
+        listing.error = errno;
+        return listing;
+    }
+    while (const dirent* entry = readdir(folder.get()))
+        if (entry->d_name[0] != '.')
+            listing.names.emplace_back(entry->d_name);
+    std::ranges::sort(listing.names, natural_less);
+    return listing;
+}
+
+std::string link_name(const std::string& path) {
+    std::error_code no_link;
+    return std::filesystem::read_symlink(path, no_link).filename();
+}
+
+Identity identify(const std::string& path) {
+    return identity_and_time(path).first;
+}
+
+void FolderWatch::add(std::string path) {
+    timespec tick{};
+    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+    const auto [identity, modified] = identity_and_time(path);
+    // A second change within the same timer tick would not change the modification time.
+    const bool settled = modified < nanoseconds(tick) || modified > nanoseconds(tick) + kSecond;
+    folders_.push_back({std::move(path), identity, modified, settled});
+}
+
+bool FolderWatch::changed() const {
+    return std::ranges::any_of(folders_, [](const Folder& folder) {
+        return !folder.settled ||
+               identity_and_time(folder.path) != std::pair(folder.identity, folder.modified);
+    });
+}
+
+void FileSet::list(FolderWatch& watch, const std::function<bool(std::string_view)>& may_go) {
+    const std::string path = port_folder_ + "/" + folder_;
+    // The watch on the port's own folder notices this one if it appears later.
+    if (exists(path))
+        watch.add(path);
+    listing_ = list_folder(path);
+
+    std::erase_if(files_, [&](const auto& entry) {
+        return may_go && !listing_.has(entry.first) && may_go(entry.first);
+    });
+    for (auto& [name, file] : files_) {
+        file.reopen();
+        if (!listing_.has(name))
+            listing_.names.push_back(name);
+    }
+}
+
+File* FileSet::file(const std::string& name) {
+    return &files_.try_emplace(name, port_folder_, folder_ + "/" + name, File::Kind::counter).first->second;
 }
 
 } // namespace ibpma::sysfs

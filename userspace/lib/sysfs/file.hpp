@@ -1,25 +1,55 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Reading the same sysfs files again and again, and noticing when their folders change.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
+
+#include <ibpma/error.hpp>
 
 #include "model/attempt.hpp"
-#include "model/backoff.hpp"
-#include "sysfs/descriptor.hpp"
 
 namespace ibpma::sysfs {
+
+/// A file open for reading, counted against the library's share of the process's descriptors.
+class Descriptor {
+public:
+    Descriptor() = default;
+    /// After a failure the descriptor is not open, and errno says why.
+    explicit Descriptor(const std::string& path);
+    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+    Descriptor& operator=(Descriptor other) noexcept {
+        std::swap(fd_, other.fd_);
+        return *this;
+    }
+    ~Descriptor();
+
+    bool is_open() const { return fd_ >= 0; }
+    int get() const { return fd_; }
+
+    /// Whether the library now has more than its share, half of the limit, and should keep no more open.
+    static bool over_budget();
+    /// Reads the descriptor limit again, which a program may change at any time.
+    static void refresh_budget();
+
+private:
+    int fd_ = -1;
+};
 
 /// One sysfs file, read again and again. A failure is named in every sample, but retried only after back-off.
 class File {
 public:
     enum class Kind : std::uint8_t {
-        counter,   // was listed, so it is a fault if it is missing
-        attribute, // optional
-        constant,  // optional, and read only once
+        counter,   // The file was listed, so its absence is a fault.
+        attribute, // The file is optional.
+        constant,  // The file is optional, and is read only once.
     };
 
     /// `what` is the path below `folder`, and names the file in errors.
@@ -42,7 +72,7 @@ public:
     /// Whether the file has turned out not to exist, or to say that there is no PMA.
     bool absent() const { return absent_; }
 
-    /// For when its folder has changed: opens it afresh next time. Back-off goes on.
+    /// Makes the next read open the file again, because its folder has changed. The back-off is kept.
     void reopen();
 
 private:
@@ -55,7 +85,7 @@ private:
     void fail(const Attempt& attempt, std::string message);
 
     std::string path_;
-    std::string remembered_; // a constant's text, or while backing off the reason
+    std::string remembered_; // A constant's text, or the reason for backing off.
     Backoff backoff_;
     Descriptor descriptor_;
     std::uint16_t what_start_;
@@ -64,7 +94,76 @@ private:
     bool have_constant_ = false;
 };
 
-/// For a file whose failure means only that there is nothing to tell.
+/// Reads a file once. A failure gives an empty string and is not reported.
 std::string read_quietly(const std::string& folder, std::string_view what, const Attempt& attempt);
+
+struct Listing {
+    std::vector<std::string> names; // In natural order, without hidden names.
+    int error = 0;
+
+    bool has(std::string_view name) const;
+    /// Adds a problem unless the folder was listed or is simply not there.
+    void report(const std::string& what, std::vector<Problem>& errors) const;
+};
+
+Listing list_folder(const std::string& path);
+
+/// The last part of a symbolic link's target, which need not exist. Empty if the path is no link.
+std::string link_name(const std::string& path);
+
+/// Distinguishes a folder from a later one of the same name. Both members are 0 if there is no folder.
+struct Identity {
+    std::uint64_t inode = 0;
+    std::uint64_t birth = 0;
+
+    bool operator==(const Identity&) const = default;
+};
+
+Identity identify(const std::string& path);
+
+inline bool exists(const std::string& path) {
+    return identify(path).inode != 0;
+}
+
+/// Notices from modification times that entries came or went. A real sysfs keeps no such times.
+class FolderWatch {
+public:
+    /// Call before listing the folder.
+    void add(std::string path);
+    void clear() { folders_.clear(); }
+    bool changed() const;
+
+private:
+    struct Folder {
+        std::string path;
+        Identity identity;
+        std::uint64_t modified;
+        bool settled;
+    };
+    std::vector<Folder> folders_;
+};
+
+/// The counter files of one folder of a port. Each keeps its back-off when the folder is listed again.
+class FileSet {
+public:
+    FileSet(std::string port_folder, std::string folder)
+        : port_folder_(std::move(port_folder)), folder_(std::move(folder)) {}
+
+    /// Lists the folder and closes every file, since any may have been replaced. A file that has gone stays
+    /// listed, so that it is reported as missing, unless `may_go` accepts its name.
+    void list(FolderWatch& watch, const std::function<bool(std::string_view)>& may_go = {});
+
+    const Listing& listing() const { return listing_; }
+    void report(std::vector<Problem>& errors) const { listing_.report(folder_, errors); }
+
+    /// The pointer is valid until the next list().
+    File* file(const std::string& name);
+
+private:
+    std::string port_folder_;
+    std::string folder_;
+    Listing listing_;
+    std::map<std::string, File> files_;
+};
 
 } // namespace ibpma::sysfs

@@ -11,21 +11,21 @@ namespace ibpma::sysfs {
 
 std::optional<std::uint64_t> parse_counter(std::string_view text);
 
-/// What older kernels put in every counter file of a port with no PMA.
+/// Recognises the text that older kernels put in every counter file of a port with no PMA.
 bool says_no_pma(std::string_view text);
 
-/// "4: ACTIVE", or the name alone.
+/// A state is written "4: ACTIVE", or as the name alone.
 std::optional<unsigned> parse_state(std::string_view text);
 std::optional<unsigned> parse_physical_state(std::string_view text);
 
-/// "2.5 Gb/sec (1X SDR)".
+/// A rate is written "2.5 Gb/sec (1X SDR)".
 struct LinkRate {
     std::uint64_t bits_per_second;
     std::string speed; // "SDR", if given
 };
 std::optional<LinkRate> parse_rate(std::string_view text);
 
-/// "0002:c903:00a1:b2c3", or the last half of a GID.
+/// A GUID is written "0002:c903:00a1:b2c3". From a GID, the last half is taken.
 std::optional<std::uint64_t> parse_guid(std::string_view text);
 
 std::optional<std::string> parse_text(std::string_view text);

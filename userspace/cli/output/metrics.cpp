@@ -1,0 +1,243 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "output/metrics.hpp"
+
+#include <algorithm>
+#include <span>
+
+#include "model/words.hpp"
+#include "output/exposition.hpp"
+
+namespace ibpma::cli {
+
+using enum Family::Type;
+
+namespace {
+
+constexpr Family kState{"state_id", gauge,
+                        "1 down, 2 init, 3 armed, 4 active, 5 active with deferred errors"};
+constexpr Family kPhysicalState{"physical_state_id", gauge,
+                                "1 sleep, 2 polling, 3 disabled, 4 training, 5 up, 6 error recovery, 7 test"};
+constexpr Family kRate{"rate_bytes_per_second", gauge, "The link's nominal rate"};
+constexpr Family kCapacity{"capacity_bytes_per_second", gauge, "The link's data rate, after line coding"};
+
+constexpr std::array<Family, kMarks.size()> kMarkFamilies{{
+    {"saturated", gauge, "Present while a counter is stuck at its hardware maximum"},
+    {"stale", gauge, "Present while a counter shows the last value known, because its query fails"},
+    {"lossy", gauge, "Present once a counter has been stuck, which makes it a lower bound"},
+}};
+
+constexpr Family kOther{"other_total", counter, "A PMA counter with no series of its own, in its own unit"};
+constexpr Family kDriver{"driver_value", untyped,
+                         "A driver's statistic with no series of its own; most are counters"};
+
+/// Adds the series that local and remote ports have in common.
+struct PortMetrics {
+    Exposition& out;
+    std::string_view node_prefix; // For the series that node_exporter has.
+    std::string_view own_prefix;  // For the other series.
+    const PortRecord& port;
+    std::string labels;
+    std::int64_t timestamp = 0; // The counters' time, or 0.
+
+    void add_link() const;
+    void add_counters() const;
+
+private:
+    std::string labels_with(std::string_view name, std::string_view value) const;
+    Wide scaled(const Counter& counter, const CounterKind& kind) const;
+    void add_counter(const Counter& counter) const;
+};
+
+std::string PortMetrics::labels_with(std::string_view name, std::string_view value) const {
+    std::string more = labels;
+    add_label(more, name, value);
+    return more;
+}
+
+Wide PortMetrics::scaled(const Counter& counter, const CounterKind& kind) const {
+    return Wide{counter.value} * (kind.unit == Unit::words ? port.data_unit : 1);
+}
+
+void PortMetrics::add_link() const {
+    if (port.state)
+        out.add(node_prefix, kState, labels, *port.state);
+    if (port.physical_state)
+        out.add(node_prefix, kPhysicalState, labels, *port.physical_state);
+    if (port.rate_bits_per_second)
+        out.add(node_prefix, kRate, labels, *port.rate_bits_per_second / 8);
+    if (port.data_bits_per_second)
+        out.add(own_prefix, kCapacity, labels, *port.data_bits_per_second / 8);
+}
+
+void PortMetrics::add_counter(const Counter& counter) const {
+    const CounterKind& kind = kind_of(counter.name);
+    const bool drivers = from_driver(counter.source);
+    const Family family{kind.metric, Family::Type::counter, kind.help};
+    // A driver's counter may have the name of a PMA counter, but it does not get that counter's series.
+    if (kind.metric.empty() || drivers != (kind.origin == Origin::driver))
+        out.add(own_prefix, drivers ? kDriver : kOther, labels_with("counter", counter.name), counter.value,
+                timestamp);
+    else if (kind.origin == Origin::lane)
+        out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)),
+                scaled(counter, kind), timestamp);
+    else
+        out.add(node_prefix, family, labels, scaled(counter, kind), timestamp);
+}
+
+void PortMetrics::add_counters() const {
+    for (const Counter& counter : port.counters) {
+        add_counter(counter);
+        for (size_t mark = 0; mark < kMarks.size(); ++mark)
+            if (counter.*kMarks[mark].flag)
+                out.add(own_prefix, kMarkFamilies[mark], labels_with("counter", counter.name), 1);
+    }
+    for (const Counter& counter : port.legacy) {
+        const CounterKind& kind = kind_of(counter.name);
+        out.add(node_prefix, {kind.legacy_metric, Family::Type::counter, kind.help, ", from counters_ext/"},
+                labels, scaled(counter, kind));
+    }
+}
+
+constexpr std::string_view kNode = "node_infiniband_";
+constexpr std::string_view kOwn = "ibpma_";
+
+constexpr Family kInfo{"info", gauge, "Always 1; the labels describe the device"};
+constexpr Family kLifespan{"lifespan_seconds", gauge, "How long sysfs caches hw_counters, rounded down"};
+
+constexpr Family kPortInfo{"port_info", gauge, "Always 1; the labels say which port this is and its source"};
+constexpr Family kResets{"resets_total", counter, "Resets of the port's counters by other programs"};
+constexpr Family kQueryErrors{"query_errors_total", counter, "Failed PMA queries of the module"};
+constexpr Family kDeviceUp{"device_up", gauge,
+                           "0 if a port of the device should have counters and gave none"};
+constexpr Family kDeviceErrors{"device_errors", gauge,
+                               "Files and requests that failed for the device in this read"};
+constexpr Family kDeviceDuration{"device_duration_seconds", gauge, "How long the device took to read"};
+constexpr Family kDevices{"devices", gauge, "Devices found"};
+constexpr Family kHostErrors{"host_errors", gauge, "Failures in this read that belong to no port"};
+
+constexpr std::array<Family, kTraffic.size()> kTrafficFamilies{{
+    {"received_bytes_total", counter, "Bytes received, on any driver; absent while saturated or stale"},
+    {"transmitted_bytes_total", counter, "Bytes sent, on any driver; absent while saturated or stale"},
+    {"received_packets_total", counter, "Packets received, on any driver; absent while saturated or stale"},
+    {"transmitted_packets_total", counter, "Packets sent, on any driver; absent while saturated or stale"},
+}};
+
+void add_port(Exposition& out, const std::string& device_label, const PortRecord& port) {
+    PortMetrics metrics{out, kNode, kOwn, port, device_label};
+    add_label(metrics.labels, "port", std::to_string(port.port));
+    metrics.add_link();
+    metrics.add_counters();
+    if (port.lifespan)
+        out.add(kNode, kLifespan, metrics.labels, port.lifespan->count() / 1000);
+
+    for (size_t kind = 0; kind < kTraffic.size(); ++kind)
+        if (const auto amount = total(port, kTraffic[kind]).current())
+            out.add(kOwn, kTrafficFamilies[kind], metrics.labels, *amount);
+    if (port.resets)
+        out.add(kOwn, kResets, metrics.labels, *port.resets);
+    if (port.query_errors)
+        out.add(kOwn, kQueryErrors, metrics.labels, *port.query_errors);
+
+    std::string info = metrics.labels;
+
+    add_label(info, "guid", port.guid ? guid_text(*port.guid) : "");
+    add_label(info, "node_guid", port.node_guid ? guid_text(*port.node_guid) : "");
+    add_label(info, "bus_address", port.bus_address);
+    add_label(info, "netdev", port.netdev);
+    add_label(info, "link_layer", port.link_layer);
+    add_label(info, "source", source_name(port));
+    out.add(kOwn, kPortInfo, info, 1);
+}
+
+void add_device(Exposition& out, std::span<const PortRecord> ports) {
+    const PortRecord& first = ports.front();
+    std::string label;
+    add_label(label, "device", first.device);
+
+    // A device that timed out has given no identity, and empty labels would start a new series.
+    if (first.taken != Clock::time_point()) {
+        std::string info;
+        add_label(info, "board_id", first.board_id);
+        add_label(info, "device", first.device);
+        add_label(info, "firmware_version", first.firmware_version);
+        add_label(info, "hca_type", first.hca_type);
+        out.add(kNode, kInfo, info, 1);
+    }
+
+    size_t errors = 0;
+    for (const PortRecord& port : ports) {
+        add_port(out, label, port);
+        errors += port.errors.size();
+    }
+    out.add(kOwn, kDeviceUp, label, std::ranges::any_of(ports, &PortRecord::unreadable) ? 0 : 1);
+    out.add(kOwn, kDeviceErrors, label, errors);
+    out.add_real(kOwn, kDeviceDuration, label, std::chrono::duration<double>(first.device_time).count());
+}
+
+constexpr std::string_view kFabric = "ibpma_fabric_";
+constexpr Family kFabricUp{"up", gauge, "0 if the last sweep could not be made"};
+constexpr Family kHoles{"holes", gauge, "Nodes and links that the last sweep could not read in full"};
+constexpr Family kSweepDuration{"sweep_duration_seconds", gauge, "How long the last sweep took"};
+constexpr Family kSweepTime{"sweep_timestamp_seconds", gauge, "When the last sweep began"};
+constexpr Family kPortUp{"port_up", gauge, "0 if the port gave no counter in the last sweep"};
+constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked"};
+
+std::string link_labels(const PortRecord& port) {
+    std::string labels;
+    add_label(labels, "node", port.node);
+    add_label(labels, "guid", port.guid ? guid_text(*port.guid) : "");
+    add_label(labels, "port", std::to_string(port.port));
+    if (port.peer) {
+        add_label(labels, "peer_node", port.peer->node);
+        add_label(labels, "peer_guid", port.peer->guid ? guid_text(*port.peer->guid) : "");
+        add_label(labels, "peer_port", std::to_string(port.peer->port));
+    }
+    return labels;
+}
+
+} // namespace
+
+std::string host_metrics(const Record& record) {
+    Exposition out;
+    size_t devices = 0;
+    for (auto begin = record.ports.begin(); begin != record.ports.end(); ++devices) {
+        const auto end = std::find_if(begin, record.ports.end(),
+                                      [&](const PortRecord& port) { return port.device != begin->device; });
+        add_device(out, {begin, end});
+        begin = end;
+    }
+    out.add(kOwn, kDevices, "", devices);
+    out.add(kOwn, kHostErrors, "", record.errors.size());
+    return std::move(out).text();
+}
+
+std::string fabric_metrics(const Record& record, Clock::duration sweep_time) {
+    using Seconds = std::chrono::duration<double>;
+    const auto wall_minus_steady =
+        std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
+
+    Exposition out;
+    out.add(kFabric, kFabricUp, "", 1);
+    out.add(kFabric, kHoles, "", record.errors.size());
+    out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
+    out.add_real(kFabric, kSweepTime, "", Seconds(record.time.time_since_epoch()).count());
+    for (const PortRecord& port : record.ports) {
+        const auto taken =
+            std::chrono::round<std::chrono::milliseconds>(port.taken.time_since_epoch() + wall_minus_steady);
+        const PortMetrics metrics{out, kFabric, kFabric, port, link_labels(port), taken.count()};
+        out.add(kFabric, kPortUp, metrics.labels, port.unreadable ? 0 : 1);
+        if (port.lid)
+            out.add(kFabric, kPortLid, metrics.labels, *port.lid);
+        metrics.add_link();
+        metrics.add_counters();
+    }
+    return std::move(out).text();
+}
+
+std::string failed_sweep_metrics() {
+    Exposition out;
+    out.add(kFabric, kFabricUp, "", 0);
+    return std::move(out).text();
+}
+
+} // namespace ibpma::cli

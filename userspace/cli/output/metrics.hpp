@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Records as Prometheus metrics. Documentation/monitoring.rst lists them.
+#pragma once
+
+#include <string>
+
+#include "model/record.hpp"
+
+namespace ibpma::cli {
+
+/// Local ports get node_exporter's InfiniBand series unchanged, and series under ibpma_ for what it lacks.
+std::string host_metrics(const Record& record);
+
+/// A sweep's series are under ibpma_fabric_, and each port is labelled with both ends of its link.
+/// Counters carry the time of their reading, since scrapes do not keep step with sweeps.
+std::string fabric_metrics(const Record& record, Clock::duration sweep_time);
+
+/// The page after a sweep that could not be made at all.
+std::string failed_sweep_metrics();
+
+} // namespace ibpma::cli

@@ -1,0 +1,342 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "output/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "model/link.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+constexpr size_t kRowsBetweenHeadings = 22;
+
+std::string or_dash(std::string_view text) {
+    return text.empty() ? "-" : std::string(text);
+}
+
+std::string percent(std::optional<double> share) {
+    return share ? fmt::format("{:.1f}%", *share * 100) : "-";
+}
+
+std::string link_rate_text(const PortRecord& port) {
+    if (!port.rate_bits_per_second)
+        return "-";
+    return fmt::format("{:g} Gb/s", static_cast<double>(*port.rate_bits_per_second) / 1e9);
+}
+
+template <class What>
+std::string total_cell(const PortRecord& port, What what, std::string_view unit = {}) {
+    return cell(total(port, what).real(), unit);
+}
+
+std::string marks_text(const Counter& counter) {
+    std::vector<std::string_view> names;
+    for (const Mark& mark : kMarks)
+        if (counter.*mark.flag)
+            names.push_back(mark.name);
+    return join(names);
+}
+
+std::string ports_table(const Record& record) {
+    const bool with_peers =
+        std::ranges::any_of(record.ports, [](const PortRecord& p) { return p.peer.has_value(); });
+    std::vector<std::string> headings{"PORT",     "STATE",    ">LINK", ">RX",     ">TX",
+                                      ">RX-PKTS", ">TX-PKTS", ">WAIT", ">ERRORS", "SOURCE"};
+    if (with_peers)
+        headings.emplace_back("PEER");
+    Table table(headings);
+    for (const PortRecord& port : record.ports)
+        table.add({port_label(port), or_dash(state_name(port.state)), link_rate_text(port),
+                   total_cell(port, Traffic::rx_bytes, "B"), total_cell(port, Traffic::tx_bytes, "B"),
+                   total_cell(port, Traffic::rx_packets), total_cell(port, Traffic::tx_packets),
+                   total_cell(port, Group::wait), total_cell(port, Group::error), or_dash(source_name(port)),
+                   port.peer ? peer_label(*port.peer) : "-"});
+    return table.text();
+}
+
+bool listed(const Counter& counter, Listing listing) {
+    const CounterKind& kind = kind_of(counter.name);
+    return listing == Listing::all || (listing == Listing::lanes && kind.origin == Origin::lane) ||
+           !marks_text(counter).empty() || (kind.group == Group::error && counter.value != 0);
+}
+
+std::string legend(const Record& record) {
+    constexpr std::array<std::string_view, kMarks.size()> meanings{
+        "stuck at its hardware maximum; the true count is at least this (>=)",
+        "its last query failed; this is the last value known (?)",
+        "it was once stuck; the true count is at least this (>=)"};
+    std::string text;
+    for (size_t i = 0; i < kMarks.size(); ++i)
+        if (std::ranges::any_of(record.ports, [&](const PortRecord& port) {
+                return !marked_counters(port, kMarks[i].flag).empty();
+            }))
+            text += fmt::format("{}: {}\n", kMarks[i].name, meanings[i]);
+    return text;
+}
+
+std::string counters_table(const Record& record, Listing listing) {
+    Table table({"PORT", "COUNTER", ">VALUE", "SOURCE", "MARK"});
+    for (const PortRecord& port : record.ports)
+        for (const Counter& counter : port.counters)
+            if (listed(counter, listing))
+                table.add({port_label(port), counter.name, std::to_string(counter.value),
+                           std::string(to_string(counter.source)), marks_text(counter)});
+    return table.empty() ? "" : table.text();
+}
+
+Table make_table(RateTable::Rows rows) {
+    if (rows != RateTable::Rows::ports) {
+        Table table({"TIME(UTC)", "PORT", "COUNTER", ">INCREASE", ">PER-SECOND", "NOTE"});
+        table.widen(3, 12);
+        return table;
+    }
+    Table table({"TIME(UTC)", "PORT", ">RX", ">TX", ">RX-USE", ">TX-USE", ">RX-PKT/s", ">TX-PKT/s", ">WAIT/s",
+                 ">ERRORS", "NOTE"});
+    for (const size_t column : {2U, 3U})
+        table.widen(column, std::string_view("12.5 GB/s").size());
+    return table;
+}
+
+std::string_view key_name(RankBy key, bool rates) {
+    if (key == RankBy::utilization)
+        return "utilization";
+    if (key == RankBy::wait)
+        return rates ? "wait per second" : "total wait";
+    return rates ? "new errors" : "total errors";
+}
+
+std::string score_cell(const Amount<double>& amount, std::string_view unit = {}) {
+    return !amount.value && amount.stuck ? "stuck" : cell(amount, unit);
+}
+
+std::vector<std::string> link_cells(const Link& link) {
+    const Report::Row& near = *link.near;
+    const PortRecord& port = *near.port;
+    std::vector<std::string> cells{port_label(port), port.lid ? std::to_string(*port.lid) : "-",
+                                   port.peer ? peer_label(*port.peer) : "-", link_rate_text(port)};
+    for (const Traffic traffic : {Traffic::tx_bytes, Traffic::rx_bytes}) {
+        cells.push_back(score_cell(score(near, traffic), near.interval ? "B/s" : "B"));
+        if (near.interval)
+            cells.push_back(percent(near.interval->utilization(traffic)));
+    }
+    for (const RankBy key : {RankBy::wait, RankBy::errors}) {
+        cells.push_back(score_cell(score(near, key)));
+        cells.push_back(link.far ? score_cell(score(*link.far, key)) : "-");
+    }
+    return cells;
+}
+
+/// Names the ports that cannot be ranked, because one of them may be the worst of all.
+std::string blind_spots(const Report& report, RankBy key) {
+    constexpr size_t most_named = 8;
+    std::vector<std::string> stuck;
+    std::vector<std::string> unknown;
+    for (const Report::Row& row : report.rows) {
+        const Amount<double> amount = score(row, key);
+        if (amount.stuck)
+            stuck.push_back(port_label(*row.port));
+        else if (!amount.value && row.port->errors.empty())
+            unknown.push_back(port_label(*row.port));
+    }
+    const auto line = [](const std::vector<std::string>& ports, const std::string& heading) {
+        return ports.empty() ? "" : printable(heading + ": " + join_some(ports, most_named)) + "\n";
+    };
+    return line(stuck, "Saturated, so perhaps worse than shown, until 'ibpma reset' clears the counter") +
+           line(unknown,
+                fmt::format("Not ranked, for lack of a figure for {}", key_name(key, report.with_rates)));
+}
+
+} // namespace
+
+std::string cell(const Amount<double>& amount, std::string_view unit) {
+    if (!amount.value)
+        return "-";
+    return (amount.at_least ? ">=" : "") + human(*amount.value, unit) + (amount.stale ? "?" : "");
+}
+
+std::string cell(std::optional<double> number, std::string_view unit) {
+    return cell(Amount<double>{number}, unit);
+}
+
+std::string exact_cell(const Count& count) {
+    return count.value ? fmt::format("{}{}", count.at_least ? ">=" : "", *count.value) : "-";
+}
+
+std::string identity_text(const PortRecord& port) {
+    std::vector<std::string> facts{std::string(state_name(port.state)),
+                                   port.link_layer,
+                                   port.rate_bits_per_second ? link_rate_text(port) : "",
+                                   port.netdev,
+                                   port.bus_address,
+                                   port.guid ? guid_text(*port.guid) : ""};
+    std::erase(facts, "");
+    return join(facts);
+}
+
+std::string rate_note(const Interval& interval) {
+    constexpr size_t most_named = 2;
+    const PortRecord& port = interval.port();
+    if (port.unreadable)
+        return "unreadable";
+
+    std::map<std::string_view, std::vector<std::string_view>> by_reason;
+    const auto note = [&](const Counter* counter) {
+        if (const auto why = counter ? interval.why_no_rate(*counter) : std::nullopt)
+            by_reason[to_string(*why)].push_back(counter->name);
+    };
+    for (const Traffic traffic : kTraffic)
+        note(traffic_terms(port, traffic).counters[0]);
+    for (const Counter& counter : port.counters)
+        if (const Group group = kind_of(counter.name).group; group != Group::traffic && group != Group::other)
+            note(&counter);
+
+    std::vector<std::string> notes;
+    notes.reserve(by_reason.size());
+    for (const auto& [reason, names] : by_reason)
+        notes.push_back(names.size() > most_named ? fmt::format("{} ({} counters)", reason, names.size())
+                                                  : fmt::format("{}: {}", reason, join(names)));
+    return join(notes, "; ");
+}
+
+std::string port_errors_text(const Record& record) {
+    constexpr size_t most_named = 3;
+    std::string text;
+    for (const PortRecord& port : record.ports) {
+        std::map<std::string_view, std::vector<std::string>> by_message;
+        for (const Problem& problem : port.errors)
+            by_message[problem.message].push_back(problem.what);
+        for (const auto& [message, names] : by_message)
+            text += printable(
+                        fmt::format("{}: {}: {}", port_label(port), join_some(names, most_named), message)) +
+                    "\n";
+    }
+    return text;
+}
+
+std::string support_text(const Record& record) {
+    std::string text;
+    const PortRecord* last = nullptr;
+    for (const PortRecord& port : record.ports) {
+        if (port.unsupported.empty() ||
+            (last && last->device == port.device && last->node_guid == port.node_guid &&
+             last->unsupported == port.unsupported))
+            continue;
+        last = &port;
+        const std::string& name = port.remote() ? port.node : port.device;
+        const std::string label = printable(name.empty() ? port_label(port) : name);
+        std::vector<std::string_view> supported;
+        for (const Counter& counter : port.counters)
+            if (const std::string_view holder = kind_of(counter.name).attribute.name;
+                !holder.empty() && std::ranges::find(supported, holder) == supported.end())
+                supported.push_back(holder);
+        if (!supported.empty())
+            text += fmt::format("{} has {}\n", label, join(supported));
+        std::map<std::string_view, std::vector<std::string_view>> by_reason;
+        for (const Problem& problem : port.unsupported)
+            by_reason[problem.message].push_back(problem.what);
+        for (const auto& [reason, names] : by_reason)
+            text += fmt::format("{} lacks {} ({})\n", label, join(names), reason);
+    }
+    return text;
+}
+
+std::string paragraphs(std::vector<std::string> parts) {
+    std::erase(parts, "");
+    return join(parts, "\n");
+}
+
+std::string totals_text(const Record& record, Listing listing) {
+    if (record.ports.empty())
+        return "";
+    return paragraphs({ports_table(record), counters_table(record, listing), legend(record),
+                       support_text(record), port_errors_text(record)});
+}
+
+RateTable::RateTable(Rows rows, bool with_milliseconds)
+    : rows_(rows), with_milliseconds_(with_milliseconds), table_(make_table(rows)) {}
+
+void RateTable::add_port(const std::string& time, const Interval& interval) {
+    table_.add({time, port_label(interval.port()), cell(interval.per_second(Traffic::rx_bytes), "B/s"),
+                cell(interval.per_second(Traffic::tx_bytes), "B/s"),
+                percent(interval.utilization(Traffic::rx_bytes)),
+                percent(interval.utilization(Traffic::tx_bytes)),
+                cell(interval.per_second(Traffic::rx_packets)),
+                cell(interval.per_second(Traffic::tx_packets)), cell(interval.per_second(kXmitWait)),
+                exact_cell(interval.increase(Group::error)), rate_note(interval)});
+}
+
+void RateTable::add_counters(const std::string& time, const Interval& interval) {
+    for (const Counter& counter : interval.port().counters) {
+        if (rows_ == Rows::lanes && kind_of(counter.name).origin != Origin::lane)
+            continue;
+        const auto why = interval.why_no_rate(counter);
+        const auto increase = interval.increase(counter);
+        table_.add({time, port_label(interval.port()), counter.name,
+                    increase ? std::to_string(*increase) : "-", cell(interval.per_second(counter)),
+                    std::string(why ? to_string(*why) : "")});
+    }
+}
+
+std::string RateTable::operator()(const Report& report) {
+    const std::string stamp = utc_text(report.record->time);
+    const std::string time = stamp.substr(stamp.find('T') + 1, with_milliseconds_ ? 12 : 8);
+    table_.clear();
+    for (const Report::Row& row : report.rows) {
+        if (rows_ == Rows::ports)
+            add_port(time, *row.interval);
+        else
+            add_counters(time, *row.interval);
+    }
+    if (table_.empty())
+        return "";
+
+    const bool with_heading = rows_until_heading_ == 0;
+    std::string text = table_.text(with_heading);
+    if (with_heading)
+        rows_until_heading_ = kRowsBetweenHeadings;
+    rows_until_heading_ -= std::min<size_t>(rows_until_heading_, std::ranges::count(text, '\n'));
+    return text;
+}
+
+std::string job_text(const JobTotals& job, bool all_counters) {
+    Table ports({"PORT", ">RX", ">TX", ">RX-PKTS", ">TX-PKTS", ">RX-MEAN", ">RX-PEAK", ">TX-MEAN", ">TX-PEAK",
+                 ">WAIT", ">ERRORS"});
+    Table counters({"PORT", "COUNTER", ">INCREASE"});
+    for (size_t place = 0; place < job.speeds.size(); ++place) {
+        const PortRecord& port = job.record.ports[place];
+        const auto& [mean, peak] = job.speeds[place];
+        ports.add({port_label(port), total_cell(port, Traffic::rx_bytes, "B"),
+                   total_cell(port, Traffic::tx_bytes, "B"), total_cell(port, Traffic::rx_packets),
+                   total_cell(port, Traffic::tx_packets), cell(mean[0], "B/s"), cell(peak[0], "B/s"),
+                   cell(mean[1], "B/s"), cell(peak[1], "B/s"), total_cell(port, Group::wait),
+                   total_cell(port, Group::error)});
+        for (const Counter& counter : port.counters)
+            if (counter.value != 0 && (all_counters || kind_of(counter.name).group == Group::error))
+                counters.add({port_label(port), counter.name, exact_cell(total(counter))});
+    }
+    return paragraphs({ports.empty() ? "no RDMA ports\n" : ports.text(),
+                       counters.empty() ? "" : counters.text(), port_errors_text(job.record)});
+}
+
+std::string ranking_text(const Report& report, RankBy key, size_t most) {
+    Table table(report.with_rates
+                    ? std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">TX-USE", ">RX",
+                                               ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS",
+                                               ">PEER-ERRORS"}
+                    : std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">RX", ">WAIT",
+                                               ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"});
+    const std::vector<Link> all = links(report);
+    const size_t shown = std::min(all.size(), most);
+    for (size_t place = 0; place < shown; ++place)
+        table.add(link_cells(all[place]));
+    return fmt::format("{}\n{} of {} links, by {}{}.\n{}", table.text(), shown, all.size(),
+                       key_name(key, report.with_rates),
+                       report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
+                       blind_spots(report, key));
+}
+
+} // namespace ibpma::cli

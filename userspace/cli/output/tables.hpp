@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Text for people. In a cell, "-" is unknown, ">=" marks a lower bound and "?" a value that is out of date.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/ranking.hpp"
+#include "model/tally.hpp"
+#include "output/text.hpp"
+
+namespace ibpma::cli {
+
+std::string cell(const Amount<double>& amount, std::string_view unit = {});
+std::string cell(std::optional<double> number, std::string_view unit = {});
+/// Gives all digits, where cell() gives three.
+std::string exact_cell(const Count& count);
+
+/// Whatever is known of the port's state, link layer, rate, netdev, bus address and GUID.
+std::string identity_text(const PortRecord& port);
+
+/// Says why the port lacks any of its traffic, wait and error rates.
+std::string rate_note(const Interval& interval);
+
+/// A line for each fault of each port, with like faults together. Empty if there are none.
+std::string port_errors_text(const Record& record);
+
+/// Says which optional attributes each device has and lacks. Empty if it has all that were asked for.
+std::string support_text(const Record& record);
+
+/// Joins the parts that are not empty, with a blank line between them.
+std::string paragraphs(std::vector<std::string> parts);
+
+/// Which counters are listed under the table of ports. Each choice includes those before it.
+enum class Listing : std::uint8_t {
+    notable, // Errors that are not 0, and whatever is marked.
+    lanes,
+    all,
+};
+
+/// A line for each port, then its counters, then what could not be read.
+std::string totals_text(const Record& record, Listing listing);
+
+/// Writes rates a sample at a time, in columns that stay where they are.
+class RateTable {
+public:
+    enum class Rows : std::uint8_t { ports, counters, lanes };
+
+    /// `with_milliseconds` is for intervals that are not whole seconds.
+    RateTable(Rows rows, bool with_milliseconds);
+
+    std::string operator()(const Report& report);
+
+private:
+    void add_port(const std::string& time, const Interval& interval);
+    void add_counters(const std::string& time, const Interval& interval);
+
+    Rows rows_;
+    bool with_milliseconds_;
+    Table table_;
+    size_t rows_until_heading_ = 0;
+};
+
+/// With `all_counters`, every counter that moved is listed. Otherwise only errors are.
+std::string job_text(const JobTotals& job, bool all_counters);
+
+/// A line for each of the first `most` links of a ranked report, and then the ports that could not be ranked.
+std::string ranking_text(const Report& report, RankBy key, size_t most);
+
+} // namespace ibpma::cli

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Reads the cache that ibnetdiscover writes: a header, the nodes, then the ports, all little-endian.
+// libibnetdisc's own loader trusts the port numbers in the file, gives no reason when it fails, and takes
+// time that grows with the square of the fabric.
+#include "fabric/topology.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <map>
+#include <unordered_map>
+
+namespace ibpma::fabric {
+namespace {
+
+using mad::NodeInfo;
+using mad::PortInfo;
+using mad::SubnetData;
+
+constexpr std::uint32_t kMagic = 0x8fe7832b;
+constexpr std::uint32_t kVersion = 1;
+constexpr size_t kPortKeySize = 9;
+constexpr size_t kLargestFile = size_t{256} << 20; // several times a subnet that has used every LID
+
+[[noreturn]] void refuse(const std::string& name, std::string_view reason) {
+    throw Error(std::errc::io_error, fmt::format("cannot load the cache {}: {}", name, reason));
+}
+
+class CacheParser {
+public:
+    CacheParser(std::span<const std::uint8_t> bytes, const std::string& name) : rest_(bytes), name_(name) {}
+
+    Topology parse() {
+        if (rest_.size() < 4 || number(4) != kMagic)
+            refuse(name_, "it is not a file written by 'ibnetdiscover --cache FILE'");
+        if (const auto version = number(4); version != kVersion)
+            refuse(name_, fmt::format("it has format {}, and only {} is known", version, kVersion));
+        const auto node_count = number(4);
+        const auto port_count = number(4);
+        take(8 + 4); // where discovery began, and how far it went
+        if (node_count == 0)
+            damaged("it has no node");
+
+        for (std::uint64_t i = 0; i < node_count; ++i)
+            read_node();
+        for (std::uint64_t i = 0; i < port_count; ++i)
+            read_port();
+        if (!rest_.empty())
+            damaged("it goes on after its last port");
+        if (port_count != ports_listed_)
+            damaged("its nodes and its ports do not agree");
+        connect();
+        topology_.from_cache = true;
+        return std::move(topology_);
+    }
+
+private:
+    using PortKey = std::pair<std::uint64_t, unsigned>; // GUID and number
+
+    [[noreturn]] void damaged(std::string_view sign) const {
+        refuse(name_, fmt::format("{}; write it again with 'ibnetdiscover --cache FILE'", sign));
+    }
+
+    std::span<const std::uint8_t> take(size_t size) {
+        if (size > rest_.size())
+            damaged("it is cut short");
+        const auto taken = rest_.first(size);
+        rest_ = rest_.subspan(size);
+        return taken;
+    }
+
+    std::uint64_t number(size_t size) {
+        std::uint64_t value = 0;
+        const auto bytes = take(size);
+        for (size_t i = size; i-- > 0;)
+            value = value << 8 | bytes[i];
+        return value;
+    }
+
+    SubnetData data() {
+        SubnetData copy;
+        std::ranges::copy(take(copy.size()), copy.begin());
+        return copy;
+    }
+
+    PortKey port_key() {
+        const auto guid = number(8);
+        return {guid, static_cast<unsigned>(number(1))};
+    }
+
+    void read_node() {
+        switch_lids_.push_back(static_cast<std::uint16_t>(number(2)));
+        take(1 + 1 + sizeof(SubnetData)); // LMC, enhanced port 0, SwitchInfo
+        const auto guid = number(8);
+        take(1 + 1); // the type and the port count, which NodeInfo repeats
+        const NodeInfo info = NodeInfo::decode(data());
+        if (info.guid != guid || !nodes_.emplace(guid, topology_.nodes.size()).second)
+            damaged("a node's GUID is wrong or repeated");
+        topology_.nodes.push_back({info, mad::decode_description(data()), {}});
+        const auto listed = number(1);
+        take(listed * kPortKeySize);
+        ports_listed_ += listed;
+    }
+
+    void read_port() {
+        const PortKey key = port_key();
+        take(1); // the number on the chassis
+        const auto lid = static_cast<std::uint16_t>(number(2));
+        take(1); // LMC
+        const PortInfo info = PortInfo::decode(data());
+        const auto owner = nodes_.find(number(8));
+        const bool connected = number(1) != 0;
+        const PortKey far = port_key();
+
+        if (owner == nodes_.end())
+            damaged("a port belongs to no node");
+        Topology::Node& node = topology_.nodes[owner->second];
+        if (key.second > node.info.port_count)
+            damaged("a port's number is beyond its node's last");
+        node.ports.push_back(
+            {key.second, key.first, node.info.is_switch ? switch_lids_[owner->second] : lid, info, {}, {}});
+        if (connected)
+            cables_.emplace_back(key, far);
+    }
+
+    void connect() {
+        std::map<PortKey, Topology::End> places;
+        for (size_t node = 0; node < topology_.nodes.size(); ++node) {
+            auto& ports = topology_.nodes[node].ports;
+            std::ranges::sort(ports, {}, &Topology::Port::number);
+            for (size_t port = 0; port < ports.size(); ++port)
+                if ((port > 0 && ports[port].number == ports[port - 1].number) ||
+                    !places.emplace(PortKey(ports[port].guid, ports[port].number), Topology::End{node, port})
+                         .second)
+                    damaged("a port is repeated");
+        }
+        for (const auto& [near, far] : cables_) {
+            const auto found = places.find(far);
+            if (found == places.end())
+                damaged("a cable leads to no port");
+            const Topology::End place = places.at(near);
+            topology_.nodes[place.node].ports[place.port].peer = found->second;
+        }
+    }
+
+    std::span<const std::uint8_t> rest_;
+    const std::string& name_;
+    Topology topology_;
+    std::unordered_map<std::uint64_t, size_t> nodes_; // by GUID
+    std::vector<std::uint16_t> switch_lids_;
+    std::vector<std::pair<PortKey, PortKey>> cables_;
+    std::uint64_t ports_listed_ = 0;
+};
+
+} // namespace
+
+Topology parse_topology(std::span<const std::uint8_t> cache, const std::string& name) {
+    return CacheParser(cache, name).parse();
+}
+
+Topology load_topology(const std::string& path) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+    if (!file)
+        refuse(path, std::generic_category().message(errno));
+    std::vector<std::uint8_t> bytes;
+    std::array<std::uint8_t, 1 << 16> block;
+    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+        bytes.insert(bytes.end(), block.begin(), block.begin() + size);
+        if (bytes.size() > kLargestFile)
+            refuse(path, "it is larger than 256 MiB");
+    }
+    if (std::ferror(file.get()))
+        refuse(path, std::generic_category().message(errno));
+    return parse_topology(bytes, path);
+}
+
+} // namespace ibpma::fabric

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Finds every node and cable by directed routes. libibnetdisc does the same, but it prints its complaints.
+#include <infiniband/umad_sm.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+#include "fabric/topology.hpp"
+
+namespace ibpma::fabric {
+namespace {
+
+class Discovery {
+public:
+    explicit Discovery(mad::Exchange& exchange) : exchange_(exchange) {}
+
+    Topology run() && {
+        visit({}, std::nullopt);
+        exchange_.run();
+        for (Topology::Node& node : topology_.nodes)
+            order_ports(node);
+        for (const auto& [near, far] : cables_) {
+            const auto near_end = find_end(near);
+            if (const auto far_end = find_end(far); near_end && far_end)
+                topology_.nodes[near_end->node].ports[near_end->port].peer = far_end;
+        }
+        return std::move(topology_);
+    }
+
+private:
+    using Socket = std::pair<size_t, unsigned>; // A node's index and a port's number.
+
+    /// Finds out which node is at the end of the path, whose last hop leaves by `from`.
+    void visit(const mad::DirectedPath& path, std::optional<Socket> from) {
+        mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_INFO),
+                 [=, this](const mad::SubnetData& data) {
+                     const mad::NodeInfo info = mad::NodeInfo::decode(data);
+                     const auto [known, is_new] = places_.emplace(info.guid, topology_.nodes.size());
+                     const Socket entry{known->second, info.local_port};
+                     if (is_new)
+                         add_node(path, info);
+                     if (!info.is_switch && !cables_.contains(entry))
+                         read_port(path, entry, info.port_guid);
+                     if (!from)
+                         return;
+                     cables_.emplace(*from, entry);
+                     cables_.emplace(entry, *from);
+                 });
+    }
+
+    void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
+        const size_t node = topology_.nodes.size();
+        topology_.nodes.push_back({info});
+        mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_DESC),
+                 [=, this](const mad::SubnetData& data) {
+                     topology_.nodes[node].description = mad::decode_description(data);
+                 });
+        for (unsigned port = 0; info.is_switch && port <= info.port_count; ++port)
+            read_port(path, {node, port}, info.port_guid);
+    }
+
+    void read_port(const mad::DirectedPath& path, Socket socket, std::uint64_t guid) {
+        const auto request = mad::subnet_get(path, UMAD_SM_ATTR_PORT_INFO, socket.second);
+        mad::ask(exchange_, request, [=, this](const mad::SubnetData& data) {
+            const mad::PortInfo info = mad::PortInfo::decode(data);
+            Topology::Node& node = topology_.nodes[socket.first];
+            node.ports.push_back({socket.second, guid, info.lid, info});
+            if (socket.second == 0 || !info.link_up())
+                return;
+            if (node.info.may_run_fdr10 && info.shows_qdr())
+                read_fdr10(path, socket, node.ports.size() - 1);
+            // A route passes through switches only, but it may start at this host's adapter.
+            if ((node.info.is_switch || path.empty()) && !cables_.contains(socket) &&
+                path.size() < mad::kMostHops) {
+                mad::DirectedPath onward = path;
+                onward.push_back(static_cast<std::uint8_t>(socket.second));
+                visit(onward, socket);
+            }
+        });
+    }
+
+    void read_fdr10(const mad::DirectedPath& path, Socket socket, size_t place) {
+        constexpr unsigned mellanox_port_info = 0xff90;
+        constexpr mad::Bits fdr10_active{127, 1};
+        mad::ask(exchange_, mad::subnet_get(path, mellanox_port_info, socket.second),
+                 [=, this](const mad::SubnetData& data) {
+                     topology_.nodes[socket.first].ports[place].fdr10 =
+                         mad::get_bits(data, fdr10_active) != 0;
+                 });
+    }
+
+    static void order_ports(Topology::Node& node) {
+        std::ranges::sort(node.ports, {}, &Topology::Port::number);
+        if (!node.info.is_switch || node.ports.empty())
+            return;
+        // Only port 0 of a switch has a LID.
+        const std::uint16_t lid = node.ports.front().number == 0 ? node.ports.front().lid : 0;
+        for (Topology::Port& port : node.ports)
+            port.lid = lid;
+    }
+
+    std::optional<Topology::End> find_end(Socket socket) const {
+        const std::vector<Topology::Port>& ports = topology_.nodes[socket.first].ports;
+        const auto found = std::ranges::find(ports, socket.second, &Topology::Port::number);
+        if (found == ports.end())
+            return std::nullopt;
+        return Topology::End{socket.first, static_cast<size_t>(found - ports.begin())};
+    }
+
+    mad::Exchange& exchange_;
+    Topology topology_;
+    std::unordered_map<std::uint64_t, size_t> places_; // The index of each node, by its GUID.
+    std::map<Socket, Socket> cables_;                  // Each cable stands here once from each end.
+};
+
+} // namespace
+
+Topology discover_topology(mad::Exchange& exchange) {
+    Topology topology = Discovery(exchange).run();
+    if (topology.nodes.empty())
+        throw Error(std::errc::io_error,
+                    "cannot discover the fabric; where subnet management is closed to this host, use 'ibpma "
+                    "fabric --load-cache', or a LID");
+    return topology;
+}
+
+} // namespace ibpma::fabric

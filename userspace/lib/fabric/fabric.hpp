@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Remote ports as sources of records: one node, or a whole fabric. This header shows no MAD.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <ibpma/reader.hpp>
+
+#include "fabric/target.hpp"
+#include "model/record.hpp"
+
+namespace ibpma::fabric {
+
+inline constexpr unsigned kWidestWindow = 128;
+
+/// How to reach the fabric.
+struct Connection {
+    std::string device; // Empty: the first device that has an active InfiniBand port.
+    unsigned port = 0;  // 0: the device's first such port.
+    Clock::duration timeout = std::chrono::seconds(2); // For one request, with its retries.
+    unsigned window = 64;                              // The most requests outstanding at once.
+};
+
+/// The counters that a user named, and the attributes that hold them.
+struct Selection {
+    /// A word that names only lanes or details adds those to `wanted`. Throws Error (invalid_argument) for a
+    /// word that names no counter.
+    explicit Selection(std::vector<std::string> words = {}, Wanted wanted = {});
+
+    std::vector<std::string> words;
+    CounterFilter filter;
+    Wanted wanted;
+};
+
+class Sweeper;
+
+/// A whole fabric. It holds no descriptor between calls, so it outlives a restart of the adapter.
+/// Failures are thrown as Error, and leave it usable.
+class Fabric final : public RecordSource {
+public:
+    /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery.
+    Fabric(Connection connection, std::string cache, Wanted wanted);
+    ~Fabric() override;
+
+    /// Walks the fabric, or reads the cache again. If that fails, the last topology stays.
+    void discover();
+
+    /// Reads every connected port, after a discover() if there has been none. The order of the ports stays
+    /// the same until the next discover(). The record's `errors` list its holes, and any hole makes it
+    /// `failed`.
+    Record read(const Reading& reading) override;
+    using RecordSource::read;
+
+private:
+    Connection connection_;
+    std::string cache_;
+    Wanted wanted_;
+    std::unique_ptr<Sweeper> sweeper_;
+};
+
+/// Some ports of one node.
+struct NodeRequest {
+    Connection connection;
+    Target target;
+    PortList ports; // With none given: every port of a switch, or the adapter's port that has the LID.
+    Selection selection;
+    bool sum = false; // Gives one port, numbered kAllPorts, with the sums.
+};
+
+/// A record is `failed` if any of its ports has a read error. Throws Error if the node or a port does not
+/// exist.
+std::unique_ptr<RecordSource> open_node(const NodeRequest& request);
+
+/// Puts after each local port the port at the far end of its cable, or says in its `errors` why it cannot.
+/// The record becomes `failed` if no peer was read, or if that of an active or named port was not.
+void add_peers(Record& record, const Options& options, Wanted wanted);
+
+/// What became of one counter that was to be cleared.
+struct Clearing {
+    enum class Result : std::uint8_t {
+        cleared,
+        kept,    // The firmware did not clear the counter.
+        unknown, // The counter could not be read back, or it counts too fast to tell.
+    };
+
+    std::string counter;
+    std::uint64_t last = 0;
+    std::optional<std::uint64_t> now;
+    Result result = Result::unknown;
+};
+
+struct ResetReport {
+    Record last; // The named counters before the reset. Whatever went wrong is in each port's `errors`.
+    std::vector<std::vector<Clearing>> clearings; // One list for each port.
+
+    /// True if each of the port's named counters was seen to be cleared, and false if one was seen not to be.
+    std::optional<bool> all_cleared(size_t port) const;
+};
+
+/// Reads the ports, clears the selected counters of those that answered, and reads them back.
+/// This is the only function in userspace that writes to a device.
+ResetReport reset_counters(const NodeRequest& request);
+
+} // namespace ibpma::fabric

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/remote_node.hpp"
+
+#include <fmt/format.h>
+#include <infiniband/umad_sm.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "model/link.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::fabric {
+namespace {
+
+using mad::DirectedPath;
+using mad::PortInfo;
+using mad::subnet_get;
+using mad::SubnetData;
+
+constexpr mad::Bits kEnhancedPort0{132, 1}; // SwitchInfo
+
+/// Adds up each counter over the ports. A counter that some port lacks has no sum.
+void add_up(PortRecord& sum, const std::vector<PortRecord>& ports) {
+    for (Counter total : ports.front().counters) {
+        Wide value = 0;
+        size_t terms = 0;
+        for (const PortRecord& port : ports) {
+            if (const Counter* counter = port.find(total.name)) {
+                value += counter->value;
+                total.saturated = total.saturated || counter->saturated;
+                ++terms;
+            }
+        }
+        total.value = static_cast<std::uint64_t>(value);
+        if (value > UINT64_MAX)
+            sum.errors.push_back({total.name, "the sum does not fit in 64 bits"});
+        else if (terms == ports.size())
+            sum.counters.push_back(total);
+        if (!sum.find(total.name))
+            sum.unread.push_back(total.name);
+    }
+    auto first = Clock::time_point::max();
+    auto last = Clock::time_point::min();
+    for (const PortRecord& port : ports) {
+        for (const Problem& problem : port.errors)
+            sum.errors.push_back({fmt::format("port {} {}", port.port, problem.what), problem.message});
+        for (const Problem& problem : port.unsupported)
+            if (std::ranges::find(sum.unsupported, problem) == sum.unsupported.end())
+                sum.unsupported.push_back(problem);
+        first = std::min(first, port.taken - port.taken_width / 2);
+        last = std::max(last, port.taken + port.taken_width / 2);
+    }
+    sum.set_taken(first, last);
+    sum.series = ports.front().series;
+    sum.unreadable = sum.counters.empty();
+}
+
+/// An agent's own sum stops at the field's maximum. Some agents stop at 255, whatever the field's width.
+bool may_be_cut_off(const Counter& counter) {
+    return counter.saturated || counter.value == 255;
+}
+
+} // namespace
+
+RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
+                       const PortList& ports)
+    : exchange_(exchange), pma_{address} {
+    // The first three requests go out together, so that a dead LID costs one timeout.
+    std::optional<SubnetData> node;
+    std::optional<SubnetData> description;
+    ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_NODE_INFO), node);
+    ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_NODE_DESC), description);
+    exchange_.submit(address, {mad::get_request(UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO),
+                               [this](const mad::Reply& reply) {
+                                   if (reply.ok())
+                                       pma_.capabilities = mad::Capabilities::decode(reply.packet);
+                                   else
+                                       silence_ = {"ClassPortInfo", reply.reason};
+                               }});
+    exchange_.run();
+
+    node_.node = mad::decode_description(description.value_or(SubnetData{}));
+    node_.lid = address.lid;
+    node_.link_layer = kInfiniBand;
+    std::optional<SubnetData> switch_info;
+    if (node) {
+        info_ = mad::NodeInfo::decode(*node);
+        node_.guid = info_->port_guid;
+        node_.node_guid = info_->guid;
+        if (target.guid != 0 && target.guid != info_->port_guid && target.guid != info_->guid)
+            throw Error(std::errc::no_such_device,
+                        fmt::format("{} should have lid {}, but {} answers there", guid_text(target.guid),
+                                    address.lid, guid_text(info_->port_guid)));
+        if (info_->is_switch) {
+            ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_SWITCH_INFO), switch_info);
+            exchange_.run();
+        }
+    }
+    const bool enhanced_port0 = switch_info && mad::get_bits(*switch_info, kEnhancedPort0) != 0;
+    for (const unsigned number : choose_ports(ports, enhanced_port0))
+        ports_.emplace_back(node_).port = number;
+    if (info_)
+        describe_ports();
+}
+
+std::vector<unsigned> RemoteNode::choose_ports(const PortList& asked, bool enhanced_port0) {
+    const std::string name = fmt::format("lid {}", pma_.address.lid);
+    if (!info_) {
+        if (!asked.all && !asked.numbers.empty())
+            return asked.numbers;
+        if (silence_)
+            throw Error(std::errc::timed_out, fmt::format("{}: {}", name, silence_->message));
+        throw Error(
+            std::errc::io_error,
+            name + " does not answer subnet management, so its ports are unknown; give their numbers");
+    }
+    const unsigned lowest = info_->is_switch ? 0 : 1;
+    for (const unsigned number : asked.numbers)
+        if (number < lowest || number > info_->port_count)
+            throw Error(std::errc::no_such_device,
+                        fmt::format("{} ({}) has no port {}; its ports are {} to {}", name, node_.node,
+                                    number, lowest, info_->port_count));
+    if (!asked.all && !asked.numbers.empty())
+        return asked.numbers;
+    if (!asked.all && !info_->is_switch)
+        return {info_->local_port};
+    every_port_ = true;
+    // Only an enhanced port 0 has to have counters.
+    std::vector<unsigned> numbers(enhanced_port0 || (!asked.numbers.empty() && asked.numbers[0] == 0) ? 1
+                                                                                                      : 0);
+    for (unsigned number = 1; number <= info_->port_count; ++number)
+        numbers.push_back(number);
+    if (numbers.empty())
+        throw Error(std::errc::no_such_device, name + " says that it has no ports");
+    return numbers;
+}
+
+void RemoteNode::describe_ports() {
+    const std::uint16_t lid = pma_.address.lid;
+    std::optional<SubnetData> port0;
+    std::vector<std::optional<SubnetData>> answers(ports_.size());
+    if (info_->is_switch)
+        ask(exchange_, subnet_get(lid, UMAD_SM_ATTR_PORT_INFO, 0), port0);
+    for (size_t i = 0; i < ports_.size(); ++i)
+        ask(exchange_, subnet_get(lid, UMAD_SM_ATTR_PORT_INFO, ports_[i].port), answers[i]);
+    exchange_.run();
+
+    for (size_t i = 0; i < ports_.size(); ++i) {
+        PortRecord& port = ports_[i];
+        // The other ports of an adapter have GUIDs and LIDs of their own.
+        if (!info_->is_switch && port.port != info_->local_port) {
+            port.guid.reset();
+            port.lid.reset();
+        }
+        if (!answers[i] || (info_->is_switch && !port0))
+            continue;
+        const PortInfo info = PortInfo::decode(*answers[i]);
+        describe_link(port, info, port0 ? PortInfo::decode(*port0) : info, info_->may_run_fdr10);
+        if (port.port == 0) // Port 0 has no cable.
+            port.rate_bits_per_second = port.data_bits_per_second = std::nullopt;
+    }
+}
+
+void RemoteNode::find_peers() {
+    const auto path = info_ ? trace_path(exchange_, pma_.address.lid, info_->port_guid) : std::nullopt;
+    if (!path)
+        return;
+    std::vector<PortRecord*> cabled;
+    std::vector<DirectedPath> paths;
+    for (PortRecord& port : ports_) {
+        if (port.port == 0 || !port.rate_bits_per_second || !port.guid)
+            continue;
+        cabled.push_back(&port);
+        // A route cannot pass through an adapter, but it came from the adapter's peer.
+        DirectedPath& to_peer = paths.emplace_back(*path);
+        if (info_->is_switch || path->empty())
+            to_peer.push_back(static_cast<std::uint8_t>(port.port));
+        else
+            to_peer.pop_back();
+    }
+    auto peers = ports_at(exchange_, paths);
+    for (size_t i = 0; i < cabled.size(); ++i) {
+        if (peers[i] && paths[i].size() < path->size())
+            peers[i]->port = path->back();
+        cabled[i]->peer = std::move(peers[i]);
+    }
+}
+
+Record RemoteNode::read(std::vector<PortRecord> ports, Wanted wanted) {
+    Record record{std::chrono::system_clock::now(), std::move(ports), {}};
+    if (const auto silence = std::exchange(silence_, std::nullopt)) {
+        for (PortRecord& port : record.ports) {
+            port.errors.push_back(*silence);
+            port.unreadable = true;
+        }
+        return record;
+    }
+    mad::read_ports(exchange_, pma_, record.ports, wanted);
+    exchange_.run();
+    for (PortRecord& port : record.ports)
+        port.series = pma_.series(node_.node_guid.value_or(pma_.address.lid));
+    return record;
+}
+
+Record RemoteNode::read(Wanted wanted) {
+    Record record = read(ports_, wanted);
+    std::ranges::for_each(record.ports, report_traffic_overflow);
+    return record;
+}
+
+Record RemoteNode::read_sum(Wanted wanted) {
+    PortRecord sum = node_;
+    sum.port = kAllPorts;
+    Record record;
+    // AllPortSelect promises nothing for the optional attributes.
+    if (every_port_ && pma_.capabilities && pma_.capabilities->all_port_select() && !wanted.lanes &&
+        !wanted.details)
+        record = read({sum}, wanted);
+    if (record.ports.empty() || !record.ports[0].errors.empty() ||
+        std::ranges::any_of(record.ports[0].counters, may_be_cut_off)) {
+        record = read(ports_, wanted);
+        add_up(sum, record.ports);
+        record.ports = {sum};
+    }
+    for (const PortRecord& port : ports_)
+        record.ports[0].summed_ports.push_back(port.port);
+    report_traffic_overflow(record.ports[0]);
+    return record;
+}
+
+} // namespace ibpma::fabric

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "fabric/fabric.hpp"
+#include "mad/pma.hpp"
+#include "mad/subnet.hpp"
+
+namespace ibpma::fabric {
+
+/// Some ports of one node. Only their counters need performance management; names, states and peers come
+/// from subnet management, and are left out where that does not answer.
+class RemoteNode {
+public:
+    /// With no port given: every port of a switch, or the port of an adapter that has the LID.
+    /// Throws Error for a port that the node lacks, or if it is not `target`.
+    RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
+               const PortList& ports);
+
+    /// Adds the far end of each port's cable.
+    void find_peers();
+
+    Record read(Wanted wanted);
+    /// Gives one port, numbered kAllPorts, with the sums.
+    Record read_sum(Wanted wanted);
+
+    ResetReport reset(const Selection& selection);
+
+private:
+    std::vector<unsigned> choose_ports(const PortList& asked, bool enhanced_port0);
+    void describe_ports();
+    Record read(std::vector<PortRecord> ports, Wanted wanted);
+
+    mad::Exchange& exchange_;
+    mad::Pma pma_;
+    std::optional<mad::NodeInfo> info_;
+    std::optional<Problem> silence_; // Set if the node answered nothing at all.
+    PortRecord node_;                // What the node's ports have in common.
+    std::vector<PortRecord> ports_;
+    bool every_port_ = false;
+};
+
+} // namespace ibpma::fabric

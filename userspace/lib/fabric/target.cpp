@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/target.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <ibpma/error.hpp>
+
+#include "mad/packet.hpp"
+#include "model/record.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::fabric {
+namespace {
+
+constexpr size_t kGuidDigits = 16;
+
+[[noreturn]] void refuse(std::string_view text, std::string_view reason) {
+    throw Error(std::errc::invalid_argument, fmt::format("'{}' {}", text, reason));
+}
+
+/// Four groups of 16 bits, as sysfs writes it, or eight of 8, as ip-link does.
+std::optional<std::uint64_t> parse_groups(std::string_view text) {
+    const auto groups = split(text, ':');
+    if (groups.size() != 4 && groups.size() != 8)
+        return std::nullopt;
+    const size_t digits = kGuidDigits / groups.size();
+    std::uint64_t guid = 0;
+    for (const std::string_view group : groups) {
+        const auto value = parse_digits(group, 16);
+        if (!value || group.size() > digits)
+            return std::nullopt;
+        guid = guid << (4 * digits) | *value;
+    }
+    return guid;
+}
+
+} // namespace
+
+Target parse_target(std::string_view text) {
+    const std::string typed = lower_case(trim(text));
+    const bool prefixed = typed.starts_with("0x");
+    const std::string_view digits = std::string_view(typed).substr(prefixed ? 2 : 0);
+
+    const auto lid = parse_number(typed);
+    const bool short_enough = digits.size() < kGuidDigits && (digits.size() <= 5 || (lid && *lid <= 0xffff));
+    if (lid && short_enough) {
+        if (*lid == 0 || *lid > mad::kLastUnicastLid)
+            refuse(text, "is not a LID from 1 to 49151 (0xbfff); write a small GUID with all 16 digits");
+        return {.lid = static_cast<std::uint16_t>(*lid)};
+    }
+    const auto guid = digits.find(':') == digits.npos ? parse_digits(digits, 16) : parse_groups(digits);
+    if (!guid || *guid == 0 || short_enough)
+        refuse(text, "is neither a LID, such as 26 or 0x1a, nor a GUID, such as 0x0002c90300a1b2c3");
+    return {.guid = *guid};
+}
+
+void PortList::add(std::string_view text) {
+    for (const std::string_view part : split(text, ',')) {
+        if (lower_case(trim(part)) == "all" || parse_number(part) == kAllPorts) {
+            all = true;
+            continue;
+        }
+        const auto ends = split(part, '-');
+        const auto first = parse_number(ends.front());
+        const auto last = parse_number(ends.back());
+        if (!first || !last || ends.size() > 2)
+            refuse(text, "is not a list of ports, such as 3, 1,3,5-8 or all");
+        if (*first > *last)
+            refuse(part, "runs backwards; put the lower port first");
+        if (*last >= kAllPorts)
+            refuse(part, "goes beyond port 254");
+        for (auto port = *first; port <= *last; ++port)
+            numbers.push_back(static_cast<unsigned>(port));
+    }
+    std::ranges::sort(numbers);
+    numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+}
+
+} // namespace ibpma::fabric

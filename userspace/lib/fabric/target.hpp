@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Nodes and ports as a user names them. The parsers throw Error (invalid_argument), with an example.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ibpma::fabric {
+
+/// A node, by its LID or by its GUID. The other member is 0.
+struct Target {
+    std::uint16_t lid = 0;
+    std::uint64_t guid = 0;
+};
+
+/// Takes "7", "0x1A", "0x0002c90300a1b2c3", "0002:c903:00a1:b2c3" or "2c90300a1b2c3".
+Target parse_target(std::string_view text);
+
+struct PortList {
+    std::vector<unsigned> numbers; // In ascending order, without repeats.
+    bool all = false;
+
+    /// Adds "3", "5-8", "1,3,5-8" or "all".
+    void add(std::string_view text);
+};
+
+} // namespace ibpma::fabric

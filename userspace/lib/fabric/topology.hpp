@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "mad/subnet.hpp"
+
+namespace ibpma::fabric {
+
+/// Nodes and cables, as discovered or as a cache remembers them.
+struct Topology {
+    struct End {
+        size_t node;
+        size_t port; // The index in that node's `ports`.
+    };
+
+    struct Port {
+        unsigned number = 0;
+        std::uint64_t guid = 0;
+        std::uint16_t lid = 0; // A switch's ports all have the switch's LID.
+        mad::PortInfo info;
+        std::optional<bool> fdr10;
+        std::optional<End> peer;
+    };
+
+    struct Node {
+        mad::NodeInfo info;
+        std::string description;
+        std::vector<Port> ports; // In order of number. A switch has a port 0.
+    };
+
+    std::vector<Node> nodes;
+    bool from_cache = false;
+};
+
+/// Walks the fabric by directed routes. A node that does not answer is left out. Throws Error if none does.
+Topology discover_topology(mad::Exchange& exchange);
+
+/// Reads what `ibnetdiscover --cache` writes. Throws Error, naming what is wrong with the file.
+Topology load_topology(const std::string& path);
+Topology parse_topology(std::span<const std::uint8_t> cache, const std::string& name);
+
+} // namespace ibpma::fabric

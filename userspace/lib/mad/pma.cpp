@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "mad/pma.hpp"
+
+#include <algorithm>
+
+namespace ibpma::mad {
+
+using namespace std::chrono_literals;
+
+namespace {
+
+constexpr Bits kOpCode = in_attribute(0, 8);
+constexpr unsigned kEveryOpCode = 0xff;
+
+constexpr Bits kCounterSelect = in_attribute(16, 16);
+constexpr Bits kCounterSelect2 = in_attribute(144, 8);
+constexpr Bits kExtendedCounterSelect2 = in_attribute(32, 32);
+
+/// Bits from 16 up are in the second mask.
+constexpr Bits select_bit(unsigned bit, Bits second = kCounterSelect2) {
+    const Bits mask = bit < 16 ? kCounterSelect : second;
+    return {mask.offset + mask.width - 1 - bit % 16, 1};
+}
+
+bool advertised(const PmaCounter& counter, Capabilities capabilities) {
+    if (counter.id == IBPMA_XMIT_WAIT)
+        return capabilities.xmit_wait();
+    if (counter.id == IBPMA_QP1_DROPPED)
+        return capabilities.qp1_dropped();
+    return counter.width != 0 || capabilities.unicast_and_multicast();
+}
+
+bool in_extended(const PmaCounter& counter, Capabilities capabilities) {
+    return counter.is_traffic() ? capabilities.extended() : capabilities.extended_errors();
+}
+
+std::vector<Attribute> split_counters(Capabilities capabilities, bool widest_only) {
+    Attribute narrow{"PortCounters", 0x12, Origin::standard, {}};
+    Attribute wide{"PortCountersExtended", 0x1d, Origin::standard, {}};
+    for (const PmaCounter& counter : kPmaCounters) {
+        if (!advertised(counter, capabilities))
+            continue;
+        const bool extended = in_extended(counter, capabilities);
+        if (extended)
+            wide.fields.push_back({std::string(counter.name), in_attribute(counter.extended_offset, 64),
+                                   select_bit(counter.extended_select_bit, kExtendedCounterSelect2)});
+        if (counter.width != 0 && !(extended && widest_only))
+            narrow.fields.push_back({std::string(counter.name), in_attribute(counter.offset, counter.width),
+                                     select_bit(counter.select_bit)});
+    }
+    std::vector<Attribute> attributes;
+    for (Attribute* attribute : {&narrow, &wide})
+        if (!attribute->fields.empty())
+            attributes.push_back(std::move(*attribute));
+    return attributes;
+}
+
+std::vector<Attribute> gather_optional_attributes() {
+    std::vector<Attribute> attributes;
+    for (const CounterKind& kind : counter_kinds()) {
+        const OptionalAttribute& holder = kind.attribute;
+        if (holder.name.empty())
+            continue;
+        if (attributes.empty() || attributes.back().id != holder.id)
+            attributes.push_back({holder.name, holder.id, kind.origin, {}, holder.by_op_code});
+        std::vector<Field>& fields = attributes.back().fields;
+        const auto place = static_cast<unsigned>(fields.size());
+        fields.push_back({kind.name, in_attribute(32 + place * kind.width, kind.width), select_bit(place),
+                          holder.option_bit});
+    }
+    return attributes;
+}
+
+/// The options that PortSamplesControl offers as running counters.
+std::uint64_t decode_options(const Packet& samples_control, Capabilities capabilities) {
+    const std::uint64_t samples_only =
+        capabilities.samples_only_options() ? samples_control.get(in_attribute(576, 64)) : 0;
+    return samples_control.get(in_attribute(96, 64)) & ~samples_only;
+}
+
+void decode_counters(const Attribute& attribute, const Packet& reply, std::vector<Counter>& counters) {
+    for (const Field& field : attribute.fields) {
+        const std::uint64_t value = reply.get(field.bits);
+        counters.push_back({field.name, value, Source::mad, value == all_ones(field.bits.width)});
+    }
+}
+
+constexpr unsigned kPortSamplesControl = 0x10;
+/// This id is reserved. An agent that answers it, as mlx5's driver does, answers every attribute alike.
+constexpr unsigned kNoSuchAttribute = 0x00fe;
+
+/// A port has one timestamp. If a retry separates the port's replies by more than this, all are asked for
+/// again.
+constexpr auto kMostSkew = 5ms;
+constexpr unsigned kMostRounds = 3;
+
+/// The state of one read_ports(). It asks for ClassPortInfo, probes the optional attributes, and reads the
+/// counters.
+class NodeRead : public std::enable_shared_from_this<NodeRead> {
+public:
+    NodeRead(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
+             std::function<void()> done)
+        : exchange_(exchange), pma_(pma), ports_(ports), wanted_(wanted), done_(std::move(done)) {}
+
+    void start() {
+        if (pma_.capabilities)
+            return probe();
+        ask(get_request(UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO), true, [this](const Reply& reply) {
+            if (!reply.ok())
+                return fail("ClassPortInfo", reply.reason);
+            pma_.capabilities = Capabilities::decode(reply.packet);
+            probe();
+        });
+    }
+
+private:
+    template <class Handle>
+    void ask(const Packet& packet, bool vital, Handle handle) {
+        exchange_.submit(pma_.address,
+                         {packet, [self = shared_from_this(), handle](const Reply& r) { handle(r); }, vital});
+    }
+
+    /// Sends every packet, and hands over the replies in the same order. The first `vital` packets are vital.
+    template <class Handle>
+    void ask_all(const std::vector<Packet>& packets, size_t vital, Handle handle) {
+        struct Gathering {
+            std::vector<Reply> replies;
+            size_t missing;
+        };
+        const auto gathering = std::make_shared<Gathering>();
+        gathering->replies.resize(gathering->missing = packets.size());
+        for (size_t place = 0; place < packets.size(); ++place)
+            ask(packets[place], place < vital, [gathering, place, handle](const Reply& reply) {
+                gathering->replies[place] = reply;
+                if (--gathering->missing == 0)
+                    handle(gathering->replies);
+            });
+    }
+
+    void fail(const std::string& what, const std::string& reason) {
+        for (PortRecord& port : ports_) {
+            port.errors.push_back({what, reason});
+            port.unreadable = true;
+        }
+        finish();
+    }
+
+    void finish() {
+        // An agent that fell silent may come back with other firmware, or be another node.
+        if (fell_silent_)
+            pma_.forget();
+        if (done_)
+            done_();
+    }
+
+    /// Asks one port for each optional attribute, so that a node that ignores some costs one timeout.
+    void probe() {
+        const unsigned port = ports_.back().port; // Port 0 of a switch has fewer attributes.
+        std::vector<const Attribute*> candidates;
+        std::vector<Packet> packets;
+        for (const Attribute& attribute : optional_attributes()) {
+            if (wanted_.has(attribute.origin) && !pma_.probed.has(attribute.origin)) {
+                candidates.push_back(&attribute);
+                packets.push_back(attribute.request(port));
+            }
+        }
+        if (candidates.empty())
+            return read_all();
+        for (const unsigned id : {kPortSamplesControl, kNoSuchAttribute})
+            packets.push_back(Attribute{"", id, Origin::standard, {}}.request(port));
+        ask_all(packets, 0, [this, candidates](const std::vector<Reply>& replies) {
+            learn(candidates, replies);
+            read_all();
+        });
+    }
+
+    void learn(const std::vector<const Attribute*>& candidates, const std::vector<Reply>& replies) {
+        const Reply& samples_control = replies[candidates.size()];
+        const Reply& nonsense = replies.back();
+        if (nonsense.outcome == Outcome::failed) {
+            for (const Attribute* attribute : candidates)
+                probe_errors_.push_back({std::string(attribute->name), nonsense.reason});
+            return;
+        }
+        const std::uint64_t options =
+            samples_control.ok() ? decode_options(samples_control.packet, *pma_.capabilities) : UINT64_MAX;
+        for (size_t place = 0; place < candidates.size(); ++place) {
+            const Reply& reply = replies[place];
+            Attribute attribute = *candidates[place];
+            std::erase_if(attribute.fields,
+                          [&](const Field& f) { return (options >> f.option_bit & 1) == 0; });
+            const std::string name(attribute.name);
+            if (nonsense.ok())
+                pma_.unsupported.push_back({name, "the agent answers every attribute alike"});
+            else if (reply.outcome == Outcome::unsupported || reply.outcome == Outcome::silent)
+                pma_.unsupported.push_back({name, reply.reason});
+            else if (attribute.fields.empty())
+                pma_.unsupported.push_back({name, "not in its OptionMask"});
+            else
+                pma_.optional.push_back(std::move(attribute));
+        }
+        pma_.probed.lanes = pma_.probed.lanes || wanted_.lanes;
+        pma_.probed.details = pma_.probed.details || wanted_.details;
+    }
+
+    void read_all() {
+        if (wanted_.standard)
+            attributes_ = widest_attributes(*pma_.capabilities);
+        standard_count_ = attributes_.size();
+        for (const Attribute& attribute : pma_.optional)
+            if (wanted_.has(attribute.origin))
+                attributes_.push_back(attribute);
+        for (const Attribute& attribute : attributes_)
+            counter_count_ += attribute.fields.size();
+        ports_left_ = ports_.size();
+        for (PortRecord& port : ports_)
+            read(port, 1);
+    }
+
+    void read(PortRecord& port, unsigned round) {
+        if (attributes_.empty())
+            return store(port, {});
+        std::vector<Packet> packets;
+        packets.reserve(attributes_.size());
+        for (const Attribute& attribute : attributes_)
+            packets.push_back(attribute.request(port.port));
+        ask_all(packets, standard_count_, [this, &port, round](const std::vector<Reply>& replies) {
+            if (round < kMostRounds && parted_by_retry(replies))
+                read(port, round + 1);
+            else
+                store(port, replies);
+        });
+    }
+
+    static bool parted_by_retry(const std::vector<Reply>& replies) {
+        if (!std::ranges::all_of(replies, &Reply::ok) || std::ranges::none_of(replies, &Reply::retried))
+            return false;
+        const auto sent = std::ranges::minmax_element(replies, {}, &Reply::sent);
+        return sent.max->sent - sent.min->sent > kMostSkew;
+    }
+
+    void store(PortRecord& port, const std::vector<Reply>& replies) {
+        const size_t had = port.counters.size();
+        port.counters.reserve(had + counter_count_);
+        auto first = Clock::time_point::max();
+        auto last = Clock::time_point::min();
+        for (size_t place = 0; place < replies.size(); ++place) {
+            const Attribute& attribute = attributes_[place];
+            const Reply& reply = replies[place];
+            const auto problem = [&](std::string why) {
+                return Problem{std::string(attribute.name), std::move(why)};
+            };
+            const bool standard = place < standard_count_;
+            // Some agents leave PortSelect 0 in a reply.
+            const auto selected = reply.packet.get(kPortSelect);
+            if (reply.ok() && selected != port.port && selected != 0) {
+                port.errors.push_back(problem("the reply is about port " + std::to_string(selected)));
+            } else if (reply.ok()) {
+                decode_counters(attribute, reply.packet, port.counters);
+                first = std::min(first, reply.sent);
+                last = std::max(last, reply.received);
+            } else if (!standard &&
+                       (reply.outcome == Outcome::invalid || reply.outcome == Outcome::unsupported)) {
+                port.unsupported.push_back(problem(reply.reason));
+            } else {
+                port.errors.push_back(problem(reply.reason));
+                for (const Field& field : attribute.fields)
+                    port.unread.push_back(field.name);
+                fell_silent_ = fell_silent_ || reply.outcome == Outcome::silent;
+            }
+        }
+        port.errors.insert(port.errors.end(), probe_errors_.begin(), probe_errors_.end());
+        port.unreadable = wanted_.standard && port.counters.size() == had;
+        if (port.unreadable)
+            port.unsupported.clear(); // Silence says nothing about what the port supports.
+        else
+            port.unsupported.insert(port.unsupported.end(), pma_.unsupported.begin(), pma_.unsupported.end());
+        if (first <= last)
+            port.set_taken(first, last);
+        if (--ports_left_ == 0)
+            finish();
+    }
+
+    Exchange& exchange_;
+    Pma& pma_;
+    std::span<PortRecord> ports_;
+    Wanted wanted_;
+    std::function<void()> done_;
+
+    std::vector<Attribute> attributes_; // The standard attributes come first.
+    size_t standard_count_ = 0;
+    size_t counter_count_ = 0;
+    std::vector<Problem> probe_errors_;
+    size_t ports_left_ = 0;
+    bool fell_silent_ = false;
+};
+
+} // namespace
+
+Capabilities Capabilities::decode(const Packet& class_port_info) {
+    return {static_cast<std::uint16_t>(class_port_info.get(in_attribute(16, 16))),
+            static_cast<std::uint32_t>(class_port_info.get(in_attribute(32, 27)))};
+}
+
+Packet Attribute::request(unsigned port) const {
+    Packet packet = get_request(UMAD_CLASS_PERF_MGMT, id);
+    packet.set(kPortSelect, port);
+    if (by_op_code)
+        packet.set(kOpCode, kEveryOpCode);
+    return packet;
+}
+
+std::vector<Attribute> standard_attributes(Capabilities capabilities) {
+    return split_counters(capabilities, false);
+}
+
+std::vector<Attribute> widest_attributes(Capabilities capabilities) {
+    return split_counters(capabilities, true);
+}
+
+const std::vector<Attribute>& optional_attributes() {
+    // The list is never destroyed, because a thread that waits on a hung device may outlive main().
+    static const auto& attributes = *new std::vector<Attribute>(gather_optional_attributes());
+    return attributes;
+}
+
+void read_ports(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
+                std::function<void()> done) {
+    if (!ports.empty())
+        std::make_shared<NodeRead>(exchange, pma, ports, wanted, std::move(done))->start();
+    else if (done)
+        done();
+}
+
+} // namespace ibpma::mad

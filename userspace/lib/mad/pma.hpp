@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A performance management agent (PMA): its attributes, and reading ports' counters from it.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "mad/exchange.hpp"
+
+namespace ibpma::mad {
+
+inline constexpr Bits kPortSelect = in_attribute(8, 8);
+
+/// A PMA's capabilities, from ClassPortInfo.
+struct Capabilities {
+    std::uint16_t mask = 0;
+    std::uint32_t mask2 = 0;
+
+    static Capabilities decode(const Packet& class_port_info);
+
+    bool all_port_select() const { return (mask & 0x0100) != 0; }
+    bool extended() const { return (mask & 0x0600) != 0; }
+    bool unicast_and_multicast() const { return (mask & 0x0200) != 0; }
+    bool samples_only_options() const { return (mask & 0x0800) != 0; }
+    bool xmit_wait() const { return (mask & 0x1000) != 0; }
+    bool qp1_dropped() const { return (mask & 0x8000) != 0; }
+    bool extended_errors() const { return extended() && (mask2 & 0x2) != 0; }
+};
+
+/// One counter in one attribute.
+struct Field {
+    std::string name;
+    Bits bits;
+    Bits select;             // The bit that clears the counter.
+    unsigned option_bit = 0; // The bit of OptionMask that announces an optional attribute's counter.
+};
+
+struct Attribute {
+    std::string_view name;
+    unsigned id;
+    Origin origin;
+    std::vector<Field> fields;
+    bool by_op_code = false;
+
+    Packet request(unsigned port) const;
+};
+
+/// PortCounters and PortCountersExtended, with the fields that such a PMA has. Some counters are in both.
+std::vector<Attribute> standard_attributes(Capabilities capabilities);
+
+/// Like standard_attributes(), but each counter is only in the attribute where it is widest.
+std::vector<Attribute> widest_attributes(Capabilities capabilities);
+
+/// The attributes that hold lanes and details. No capability bit announces them.
+const std::vector<Attribute>& optional_attributes();
+
+/// What has been learnt about one PMA. Keeping it from one reading to the next saves requests.
+struct Pma {
+    Address address;
+    std::optional<Capabilities> capabilities{};
+
+    // `optional` and `unsupported` cover the kinds of attribute that have been probed.
+    Wanted probed{false, false, false};
+    std::vector<Attribute> optional{};
+    std::vector<Problem> unsupported{};
+
+    /// Tells one series of counters from another, since other capabilities mean other widths.
+    Series series(std::uint64_t node) const {
+        const Capabilities has = capabilities.value_or(Capabilities());
+        return {.remote_node = node, .capabilities = std::uint64_t{has.mask2} << 16 | has.mask};
+    }
+
+    void forget() { *this = Pma{address}; }
+};
+
+/// Submits the requests that read these ports of one PMA, and calls `done` after the last reply.
+///
+/// Each record names its `port`, and gets its counters, its faults and its time.
+/// The PMA and the records must last until the exchange has run.
+void read_ports(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
+                std::function<void()> done = {});
+
+} // namespace ibpma::mad

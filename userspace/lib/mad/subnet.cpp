@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "mad/subnet.hpp"
+
+#include <infiniband/umad_sm.h>
+
+#include <algorithm>
+
+#include "model/link.hpp"
+
+namespace ibpma::mad {
+namespace {
+
+constexpr unsigned kLinkUp = 5;
+constexpr std::uint16_t kPermissiveLid = 0xffff;
+
+constexpr unsigned kHasExtendedSpeeds = 1U << 14;  // CapabilityMask
+constexpr unsigned kHasCapabilityMask2 = 1U << 15; // CapabilityMask
+constexpr unsigned kHasExtendedSpeeds2 = 1U << 11; // CapabilityMask2
+
+struct Speed {
+    unsigned code;
+    std::string_view name;
+    std::uint64_t megabits_per_lane; // Rounded as in sysfs.
+};
+
+constexpr std::array kSpeeds{Speed{1, "SDR", 2'500}, Speed{2, "DDR", 5'000}, Speed{4, "QDR", 10'000}};
+constexpr std::array kExtendedSpeeds{Speed{1, "FDR", 14'000}, Speed{2, "EDR", 25'000},
+                                     Speed{4, "HDR", 50'000}, Speed{8, "NDR", 100'000}};
+constexpr std::array kExtendedSpeeds2{Speed{2, "XDR", 200'000}};
+
+const Speed* find_speed(std::span<const Speed> speeds, unsigned code) {
+    const auto found = std::ranges::find(speeds, code, &Speed::code);
+    return found == speeds.end() ? nullptr : &*found;
+}
+
+const Speed* active_speed(const PortInfo& info, const PortInfo& management) {
+    if (management.has_extended_speed2 && info.extended_speed2 != 0)
+        return find_speed(kExtendedSpeeds2, info.extended_speed2);
+    if (management.has_extended_speed && info.extended_speed != 0)
+        return find_speed(kExtendedSpeeds, info.extended_speed);
+    return find_speed(kSpeeds, info.speed);
+}
+
+unsigned lane_count(unsigned width) {
+    constexpr std::array<std::pair<unsigned, unsigned>, 5> widths{{{1, 1}, {2, 4}, {4, 8}, {8, 12}, {16, 2}}};
+    for (const auto& known : widths)
+        if (known.first == width)
+            return known.second;
+    return 0;
+}
+
+/// FDR10 is Mellanox's own speed, and came with ConnectX-3 and SwitchX.
+bool has_fdr10(std::uint64_t vendor, std::uint64_t device) {
+    constexpr unsigned mellanox = 0x0002c9;
+    const bool older_adapter = device >= 0x5a44 && device <= 0x6fff; // InfiniHost to ConnectX-2
+    const bool older_switch = device >= 0xa87c && device <= 0xbd36;  // InfiniScale to InfiniScale IV
+    return vendor == mellanox && !older_adapter && !older_switch;
+}
+
+SubnetRequest request(std::uint16_t lid, unsigned management_class, unsigned attribute, unsigned modifier) {
+    SubnetRequest request{{.lid = lid, .queue_pair = 0, .q_key = 0},
+                          get_request(management_class, attribute)};
+    request.packet.set(kModifier, modifier);
+    return request;
+}
+
+} // namespace
+
+SubnetData subnet_data(const Packet& reply) {
+    SubnetData data;
+    std::copy_n(reply.bytes.begin() + in_attribute(0, 0).offset / 8, data.size(), data.begin());
+    return data;
+}
+
+NodeInfo NodeInfo::decode(const SubnetData& data) {
+    constexpr unsigned switch_type = 2;
+    return {.guid = get_bits(data, {96, 64}),
+            .port_guid = get_bits(data, {160, 64}),
+            .is_switch = data[2] == switch_type,
+            .port_count = std::min<unsigned>(data[3], kAllPorts - 1),
+            .local_port = data[36],
+            .may_run_fdr10 = has_fdr10(get_bits(data, {296, 24}), get_bits(data, {240, 16}))};
+}
+
+PortInfo PortInfo::decode(const SubnetData& data) {
+    const auto field = [&](Bits bits) { return static_cast<unsigned>(get_bits(data, bits)); };
+    const unsigned mask = field({160, 32});
+    const unsigned mask2 = (mask & kHasCapabilityMask2) != 0 ? field({480, 16}) : 0;
+    return {.lid = static_cast<std::uint16_t>(field({128, 16})),
+            .state = field({260, 4}),
+            .physical_state = field({264, 4}),
+            .width = field({248, 8}),
+            .speed = field({280, 4}),
+            .extended_speed = field({496, 4}),
+            .extended_speed2 = field({449, 2}),
+            .has_extended_speed = (mask & kHasExtendedSpeeds) != 0,
+            .has_extended_speed2 = (mask2 & kHasExtendedSpeeds2) != 0};
+}
+
+bool PortInfo::shows_qdr() const {
+    return link_up() && speed == kSpeeds.back().code && extended_speed == 0 && extended_speed2 == 0;
+}
+
+bool PortInfo::link_up() const {
+    return physical_state == kLinkUp;
+}
+
+std::string decode_description(const SubnetData& data) {
+    return {data.begin(), std::ranges::find(data, 0)};
+}
+
+void describe_link(PortRecord& port, const PortInfo& info, const PortInfo& management, bool may_run_fdr10,
+                   std::optional<bool> fdr10) {
+    port.state = info.state;
+    port.physical_state = info.physical_state;
+    port.rate_bits_per_second.reset();
+    port.data_bits_per_second.reset();
+    const Speed* speed = active_speed(info, management);
+    const unsigned lanes = lane_count(info.width);
+    if (!info.link_up() || !speed || lanes == 0)
+        return;
+    const std::uint64_t nominal = speed->megabits_per_lane * lanes * 1'000'000;
+    port.rate_bits_per_second = nominal;
+    if (speed->name != "QDR" || !may_run_fdr10)
+        port.data_bits_per_second = data_rate(nominal, speed->name);
+    else if (fdr10)
+        port.data_bits_per_second = data_rate(nominal, *fdr10 ? "FDR10" : "QDR");
+}
+
+SubnetRequest subnet_get(std::uint16_t lid, unsigned attribute, unsigned modifier) {
+    return request(lid, UMAD_CLASS_SUBN_LID_ROUTED, attribute, modifier);
+}
+
+SubnetRequest subnet_get(const DirectedPath& path, unsigned attribute, unsigned modifier) {
+    SubnetRequest directed = request(kPermissiveLid, UMAD_CLASS_SUBN_DIRECTED_ROUTE, attribute, modifier);
+    constexpr Bits hop_count{56, 8};
+    constexpr Bits source_lid{256, 16};
+    constexpr Bits destination_lid{272, 16};
+    constexpr size_t first_hop = 129; // The path starts at byte 128, with an entry that is not used.
+    const size_t count = std::min(path.size(), kMostHops);
+    directed.packet.set(hop_count, count);
+    directed.packet.set(source_lid, kPermissiveLid);
+    directed.packet.set(destination_lid, kPermissiveLid);
+    std::copy_n(path.begin(), count, directed.packet.bytes.begin() + first_hop);
+    return directed;
+}
+
+void ask(Exchange& exchange, const SubnetRequest& request, std::optional<SubnetData>& answer) {
+    ask(exchange, request, [&answer](const SubnetData& data) { answer = data; });
+}
+
+void ask(Exchange& exchange, const SubnetRequest& request, std::function<void(const SubnetData&)> handle) {
+    // Directed routes all share one address, so the silence of one says nothing of the others.
+    const bool vital = request.packet.get(kClass) == UMAD_CLASS_SUBN_LID_ROUTED;
+    const auto keep = [handle = std::move(handle)](const Reply& reply) {
+        if (reply.ok())
+            handle(subnet_data(reply.packet));
+    };
+    exchange.submit(request.to, {request.packet, keep, vital});
+}
+
+std::vector<std::optional<Peer>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths) {
+    struct Answers {
+        std::optional<SubnetData> node, description, port;
+    };
+    std::vector<Answers> answers(paths.size());
+    for (size_t i = 0; i < paths.size(); ++i)
+        ask(exchange, subnet_get(paths[i], UMAD_SM_ATTR_NODE_INFO), answers[i].node);
+    exchange.run();
+    for (size_t i = 0; i < paths.size(); ++i) {
+        if (!answers[i].node)
+            continue;
+        const NodeInfo node = NodeInfo::decode(*answers[i].node);
+        ask(exchange, subnet_get(paths[i], UMAD_SM_ATTR_NODE_DESC), answers[i].description);
+        ask(exchange, subnet_get(paths[i], UMAD_SM_ATTR_PORT_INFO, node.is_switch ? 0 : node.local_port),
+            answers[i].port);
+    }
+    exchange.run();
+
+    std::vector<std::optional<Peer>> peers(paths.size());
+    for (size_t i = 0; i < paths.size(); ++i) {
+        if (!answers[i].node)
+            continue;
+        const NodeInfo node = NodeInfo::decode(*answers[i].node);
+        peers[i] = Peer{decode_description(answers[i].description.value_or(SubnetData{})), node.port_guid,
+                        std::nullopt, node.local_port};
+        const std::uint16_t lid = PortInfo::decode(answers[i].port.value_or(SubnetData{})).lid;
+        if (is_unicast(lid))
+            peers[i]->lid = lid;
+    }
+    return peers;
+}
+
+std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid, std::uint64_t port_guid) {
+    constexpr unsigned lids_per_block = sizeof(SubnetData);
+    for (DirectedPath path; path.size() < kMostHops;) {
+        std::optional<SubnetData> answer;
+        ask(exchange, subnet_get(path, UMAD_SM_ATTR_NODE_INFO), answer);
+        exchange.run();
+        if (!answer)
+            break;
+        const NodeInfo node = NodeInfo::decode(*answer);
+        if (node.port_guid == port_guid)
+            return path;
+        if (!node.is_switch) {
+            if (!path.empty())
+                break;
+            path.push_back(static_cast<std::uint8_t>(node.local_port));
+            continue;
+        }
+        std::optional<SubnetData> table;
+        ask(exchange, subnet_get(path, UMAD_SM_ATTR_LINEAR_FT, lid / lids_per_block), table);
+        exchange.run();
+        const std::uint8_t exit = table ? (*table)[lid % lids_per_block] : 0;
+        if (exit == 0 || exit > node.port_count)
+            break;
+        path.push_back(exit);
+    }
+    return std::nullopt;
+}
+
+} // namespace ibpma::mad

@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Orders ports and links, the worst first.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "model/report.hpp"
+
+namespace ibpma {
+
+enum class RankBy : std::uint8_t { wait, utilization, errors };
+
+/// What a port is ranked by. With two readings that is a rate or the new errors, and with one a total.
+Amount<double> score(const Report::Row& row, RankBy key);
+Amount<double> score(const Report::Row& row, Traffic traffic);
+
+/// Sorts the rows by score. Ports without one come last.
+void rank(Report& report, RankBy key);
+
+struct Link {
+    const Report::Row* near;
+    const Report::Row* far; // Null if the report lacks the other end.
+};
+
+/// Each cable once, in the order of the rows. `near` is the end that comes first.
+std::vector<Link> links(const Report& report);
+
+} // namespace ibpma

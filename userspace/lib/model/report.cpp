@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "model/report.hpp"
+
+#include <fmt/ranges.h>
+
+#include "model/link.hpp"
+#include "model/words.hpp"
+
+namespace ibpma {
+namespace {
+
+Figure::Value known_text(std::string_view text) {
+    return text.empty() ? Figure::Value() : std::string(text);
+}
+
+Figure::Value known_guid(std::optional<std::uint64_t> guid) {
+    return guid ? guid_text(*guid) : Figure::Value();
+}
+
+Figures rate_figures(const Interval& interval) {
+    Figures figures{{"interval_seconds", known(interval.seconds())}};
+    for (const Traffic traffic : kTraffic)
+        figures.push_back(
+            {std::string(to_string(traffic)) + "_per_second", known(interval.per_second(traffic))});
+    figures.push_back({"rx_utilization", known(interval.utilization(Traffic::rx_bytes))});
+    figures.push_back({"tx_utilization", known(interval.utilization(Traffic::tx_bytes))});
+    figures.push_back({"xmit_wait_per_second", known(interval.per_second(kXmitWait))});
+    const Count errors = interval.increase(Group::error);
+    figures.push_back({"new_errors", known(errors.exact())});
+    figures.push_back({"new_errors_at_least", errors.at_least ? known(errors.value) : Figure::Value()});
+    return figures;
+}
+
+} // namespace
+
+Figures Report::Row::port_figures() const {
+    const PortRecord& port = *this->port;
+    Figures figures;
+    figures.reserve(20);
+    figures.push_back(port.remote() ? Figure{"node", known_text(port.node)} : Figure{"device", port.device});
+    figures.push_back({"port", std::uint64_t{port.port}});
+    figures.push_back({"state", known_text(state_name(port.state))});
+    figures.push_back({"link_layer", known_text(port.link_layer)});
+    figures.push_back({"rate_bits_per_second", known(port.rate_bits_per_second)});
+    figures.push_back({"guid", known_guid(port.guid)});
+    figures.push_back({"node_guid", known_guid(port.node_guid)});
+    if (port.remote()) {
+        figures.push_back({"lid", known(port.lid)});
+    } else {
+        figures.push_back({"bus_address", known_text(port.bus_address)});
+        figures.push_back({"netdev", known_text(port.netdev)});
+        figures.push_back({"resets", known(port.resets)});
+        figures.push_back({"query_errors", known(port.query_errors)});
+    }
+    bool lossy = false;
+    for (const Traffic traffic : kTraffic) {
+        figures.push_back({std::string(to_string(traffic)), known(traffic_total(port, traffic))});
+        for (const Counter* counter : traffic_terms(port, traffic))
+            lossy = lossy || counter->lossy;
+    }
+    if (!port.remote())
+        figures.push_back({"traffic_lossy", lossy ? Figure::Value(true) : Figure::Value()});
+    return figures;
+}
+
+Figures Report::Row::later_figures() const {
+    Figures figures = interval ? rate_figures(*interval) : Figures();
+    if (!port->summed_ports.empty())
+        figures.push_back({"summed_ports", fmt::format("{}", fmt::join(port->summed_ports, " "))});
+    figures.insert(figures.end(), extra.begin(), extra.end());
+    return figures;
+}
+
+Report::Report(const Record& record) : record(&record) {
+    for (const PortRecord& port : record.ports)
+        rows.push_back({&port});
+}
+
+Report::Report(const Record& before, const Record& after) : record(&after), with_rates(true) {
+    for (const Interval& interval : intervals(before, after))
+        rows.push_back({&interval.port(), interval});
+}
+
+} // namespace ibpma

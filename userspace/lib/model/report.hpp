@@ -1,0 +1,61 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A record as named values, which is all that a machine-readable format needs to know.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "model/interval.hpp"
+
+namespace ibpma {
+
+/// A named value beside a port's counters: a JSON key and a CSV column. Unknown is std::monostate.
+struct Figure {
+    using Value =
+        std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Problem>>;
+
+    std::string name;
+    Value value;
+};
+
+using Figures = std::vector<Figure>;
+
+template <class T>
+Figure::Value known(const std::optional<T>& value) {
+    if (!value)
+        return {};
+    if constexpr (std::is_floating_point_v<T>)
+        return *value;
+    else if (*value > UINT64_MAX)
+        return {};
+    else
+        return static_cast<std::uint64_t>(*value);
+}
+
+/// What a writer prints: ports, their rates if there are two readings, and figures that a command adds.
+struct Report {
+    struct Row {
+        const PortRecord* port;
+        std::optional<Interval> interval{};
+        Figures extra{};
+
+        /// Local ports all have the same names in the same order, and so have remote ports.
+        Figures port_figures() const;
+        /// The rates, if any, and then `extra`.
+        Figures later_figures() const;
+    };
+
+    /// The records must outlive the report.
+    explicit Report(const Record& record);
+    Report(const Record& before, const Record& after);
+
+    const Record* record;
+    bool with_rates = false;
+    std::vector<Row> rows;
+    Figures extra; // Figures about the whole report.
+};
+
+} // namespace ibpma

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "model/tally.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ibpma {
+namespace {
+
+constexpr size_t kSamplesKept = 400;
+constexpr std::chrono::seconds kErrorIsRecent{10};
+
+void extend(PortHistory& port) {
+    for (size_t way = 0; way < kDirections.size(); ++way) {
+        port.bytes[way].push_back(port.latest.per_second(kDirections[way]));
+        if (port.bytes[way].size() > kSamplesKept)
+            port.bytes[way].pop_front();
+    }
+    for (const Counter& counter : port.latest.port().counters) {
+        if (const auto more = port.latest.increase(counter);
+            kind_of(counter.name).group == Group::error && more > 0U) {
+            port.new_errors[counter.name] += *more;
+            port.last_error = port.latest.port().taken;
+        }
+    }
+}
+
+} // namespace
+
+void Tally::add(Record record) {
+    if (++rounds_ == 1)
+        started_ = record.time;
+    for (PortRecord& port : record.ports) {
+        const size_t place = places_.try_emplace(port_label(port), ports_.size()).first->second;
+        ports_.resize(places_.size());
+        add(ports_[place], std::make_shared<const PortRecord>(std::move(port)));
+    }
+}
+
+void Tally::add(PortSums& port, const Sample& sample) {
+    const Interval interval(port.latest.get(), *sample);
+    if (interval.before() && sample->taken - port.latest->taken >= interval_ / 2)
+        for (size_t way = 0; way < kDirections.size(); ++way)
+            port.peak[way] = std::max(port.peak[way], interval.per_second(kDirections[way]));
+
+    for (const Counter& counter : sample->counters)
+        add(port, sample, counter);
+    if (!port.first)
+        port.first = sample;
+    if (!port.latest_read || !sample->counters.empty())
+        port.latest_read = sample;
+    port.latest = sample;
+    port.latest_round = rounds_;
+}
+
+void Tally::add(PortSums& port, const Sample& sample, const Counter& counter) const {
+    auto sum = std::ranges::find(
+        port.sums, counter.name, [](const Sum& known) -> auto& { return known.total.name; });
+    if (sum == port.sums.end())
+        sum = port.sums.insert(sum, {{counter.name}, nullptr, rounds_ > 1 ? "missing at the start" : ""});
+    sum->total.source = counter.source;
+
+    const Interval since(sum->last.get(), *sample);
+    const auto why = since.why_no_rate(counter);
+    if (const auto increase = since.increase(counter)) {
+        sum->any = true;
+        if (__builtin_add_overflow(sum->total.value, *increase, &sum->total.value)) {
+            sum->total.value = UINT64_MAX;
+            sum->why_inexact = "beyond 64 bits";
+        }
+    } else if (counter.stale || why == NoRate::cached) {
+        if (!sum->last)
+            sum->why_inexact = "stale";
+        return;
+    } else if (sum->last) {
+        sum->why_inexact = to_string(*why);
+    }
+    sum->last = sample;
+}
+
+void Tally::add_result(const PortSums& port, JobTotals& job) const {
+    PortRecord& totals = job.record.ports.emplace_back(*port.latest_read);
+    JobTotals::Speeds& speeds = job.speeds.emplace_back(JobTotals::Speeds{{}, port.peak});
+    totals.counters.clear();
+
+    totals.errors = port.latest->errors;
+    totals.remarks = port.latest->remarks;
+    totals.unread = port.latest->unread;
+    totals.resets = totals.query_errors = std::nullopt;
+    for (const Sum& sum : port.sums) {
+        const bool to_the_end = sum.last == port.latest && port.latest_round == rounds_;
+        const std::string why =
+            sum.why_inexact.empty() && !to_the_end ? "missing at the end" : sum.why_inexact;
+        if (sum.any) {
+            totals.counters.push_back(sum.total);
+            totals.counters.back().lossy = !why.empty();
+        }
+        if (!sum.any)
+            totals.unread.push_back(sum.total.name);
+        if (!why.empty())
+            totals.errors.push_back(
+                {sum.total.name, why + (sum.any ? "; the total is a lower bound" : "; no total")});
+    }
+    report_traffic_overflow(totals);
+
+    const double seconds = std::chrono::duration<double>(port.latest->taken - port.first->taken).count();
+    for (size_t way = 0; way < kDirections.size(); ++way) {
+        const auto bytes = total(totals, kDirections[way]).real().exact();
+        if (!bytes)
+            continue;
+        speeds.mean[way] = *bytes / seconds;
+        // For a job shorter than one interval, the mean is the only peak there is.
+        speeds.peak[way] = std::max(speeds.peak[way], speeds.mean[way]);
+    }
+}
+
+JobTotals Tally::result() const {
+    JobTotals job{{started_}};
+    for (const PortSums& port : ports_)
+        add_result(port, job);
+    return job;
+}
+
+Report JobTotals::report() const {
+    Report report(record);
+    for (size_t place = 0; place < speeds.size(); ++place) {
+        const auto& [mean, peak] = speeds[place];
+        report.rows[place].extra = {{"rx_bytes_per_second", known(mean[0])},
+                                    {"tx_bytes_per_second", known(mean[1])},
+                                    {"rx_peak_bytes_per_second", known(peak[0])},
+                                    {"tx_peak_bytes_per_second", known(peak[1])}};
+    }
+    return report;
+}
+
+std::uint64_t PortHistory::new_error_count() const {
+    std::uint64_t count = 0;
+    for (const auto& [name, more] : new_errors)
+        count += more;
+    return count;
+}
+
+bool PortHistory::recent_error() const {
+    return last_error && !latest.port().unreadable && latest.port().taken - *last_error < kErrorIsRecent;
+}
+
+void History::add(Record record) {
+    std::map<std::string, PortHistory*> known;
+    for (PortHistory& port : ports_)
+        known.emplace(port_label(port.latest.port()), &port);
+
+    before_ = std::exchange(after_, std::make_shared<const Record>(std::move(record)));
+    std::vector<PortHistory> ports;
+    for (const Interval& interval : intervals(*before_, *after_)) {
+        const auto found = known.find(port_label(interval.port()));
+        if (found == known.end()) {
+            ports.push_back({interval});
+            continue;
+        }
+        ports.push_back(std::move(*found->second));
+        ports.back().latest = interval;
+        extend(ports.back());
+    }
+    ports_ = std::move(ports);
+}
+
+} // namespace ibpma
