@@ -18,16 +18,6 @@ std::string or_dash(std::string_view text) {
     return text.empty() ? "-" : std::string(text);
 }
 
-std::string percent(std::optional<double> share) {
-    return share ? fmt::format("{:.1f}%", *share * 100) : "-";
-}
-
-std::string link_rate_text(const PortRecord& port) {
-    if (!port.rate_bits_per_second)
-        return "-";
-    return fmt::format("{:g} Gb/s", static_cast<double>(*port.rate_bits_per_second) / 1e9);
-}
-
 template <class What>
 std::string total_cell(const PortRecord& port, What what, std::string_view unit = {}) {
     return cell(total(port, what).real(), unit);
@@ -101,55 +91,6 @@ Table make_table(RateTable::Rows rows) {
     return table;
 }
 
-std::string_view key_name(RankBy key, bool rates) {
-    if (key == RankBy::utilization)
-        return "utilization";
-    if (key == RankBy::wait)
-        return rates ? "wait per second" : "total wait";
-    return rates ? "new errors" : "total errors";
-}
-
-std::string score_cell(const Amount<double>& amount, std::string_view unit = {}) {
-    return !amount.value && amount.stuck ? "stuck" : cell(amount, unit);
-}
-
-std::vector<std::string> link_cells(const Link& link) {
-    const Report::Row& near = *link.near;
-    const PortRecord& port = *near.port;
-    std::vector<std::string> cells{port_label(port), port.lid ? std::to_string(*port.lid) : "-",
-                                   port.peer ? peer_label(*port.peer) : "-", link_rate_text(port)};
-    for (const Traffic traffic : {Traffic::tx_bytes, Traffic::rx_bytes}) {
-        cells.push_back(score_cell(score(near, traffic), near.interval ? "B/s" : "B"));
-        if (near.interval)
-            cells.push_back(percent(near.interval->utilization(traffic)));
-    }
-    for (const RankBy key : {RankBy::wait, RankBy::errors}) {
-        cells.push_back(score_cell(score(near, key)));
-        cells.push_back(link.far ? score_cell(score(*link.far, key)) : "-");
-    }
-    return cells;
-}
-
-/// Names the ports that cannot be ranked, because one of them may be the worst of all.
-std::string blind_spots(const Report& report, RankBy key) {
-    constexpr size_t most_named = 8;
-    std::vector<std::string> stuck;
-    std::vector<std::string> unknown;
-    for (const Report::Row& row : report.rows) {
-        const Amount<double> amount = score(row, key);
-        if (amount.stuck)
-            stuck.push_back(port_label(*row.port));
-        else if (!amount.value && row.port->errors.empty())
-            unknown.push_back(port_label(*row.port));
-    }
-    const auto line = [](const std::vector<std::string>& ports, const std::string& heading) {
-        return ports.empty() ? "" : printable(heading + ": " + join_some(ports, most_named)) + "\n";
-    };
-    return line(stuck, "Saturated, so perhaps worse than shown, until 'ibpma reset' clears the counter") +
-           line(unknown,
-                fmt::format("Not ranked, for lack of a figure for {}", key_name(key, report.with_rates)));
-}
-
 } // namespace
 
 std::string cell(const Amount<double>& amount, std::string_view unit) {
@@ -164,6 +105,16 @@ std::string cell(std::optional<double> number, std::string_view unit) {
 
 std::string exact_cell(const Count& count) {
     return count.value ? fmt::format("{}{}", count.at_least ? ">=" : "", *count.value) : "-";
+}
+
+std::string percent(std::optional<double> share) {
+    return share ? fmt::format("{:.1f}%", *share * 100) : "-";
+}
+
+std::string link_rate_text(const PortRecord& port) {
+    if (!port.rate_bits_per_second)
+        return "-";
+    return fmt::format("{:g} Gb/s", static_cast<double>(*port.rate_bits_per_second) / 1e9);
 }
 
 std::string identity_text(const PortRecord& port) {
@@ -320,23 +271,6 @@ std::string job_text(const JobTotals& job, bool all_counters) {
     }
     return paragraphs({ports.empty() ? "no RDMA ports\n" : ports.text(),
                        counters.empty() ? "" : counters.text(), port_errors_text(job.record)});
-}
-
-std::string ranking_text(const Report& report, RankBy key, size_t most) {
-    Table table(report.with_rates
-                    ? std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">TX-USE", ">RX",
-                                               ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS",
-                                               ">PEER-ERRORS"}
-                    : std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">RX", ">WAIT",
-                                               ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"});
-    const std::vector<Link> all = links(report);
-    const size_t shown = std::min(all.size(), most);
-    for (size_t place = 0; place < shown; ++place)
-        table.add(link_cells(all[place]));
-    return fmt::format("{}\n{} of {} links, by {}{}.\n{}", table.text(), shown, all.size(),
-                       key_name(key, report.with_rates),
-                       report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
-                       blind_spots(report, key));
 }
 
 } // namespace ibpma::cli

@@ -17,6 +17,9 @@ std::string cell(std::optional<double> number, std::string_view unit = {});
 /// Gives all digits, where cell() gives three.
 std::string exact_cell(const Count& count);
 
+std::string percent(std::optional<double> share);
+std::string link_rate_text(const PortRecord& port);
+
 /// Whatever is known of the port's state, link layer, rate, netdev, bus address and GUID.
 std::string identity_text(const PortRecord& port);
 

@@ -17,28 +17,29 @@ constexpr unsigned kHasExtendedSpeeds = 1U << 14;  // CapabilityMask
 constexpr unsigned kHasCapabilityMask2 = 1U << 15; // CapabilityMask
 constexpr unsigned kHasExtendedSpeeds2 = 1U << 11; // CapabilityMask2
 
-struct Speed {
+struct SpeedCode {
     unsigned code;
     std::string_view name;
     std::uint64_t megabits_per_lane; // Rounded as in sysfs.
 };
 
-constexpr std::array kSpeeds{Speed{1, "SDR", 2'500}, Speed{2, "DDR", 5'000}, Speed{4, "QDR", 10'000}};
-constexpr std::array kExtendedSpeeds{Speed{1, "FDR", 14'000}, Speed{2, "EDR", 25'000},
-                                     Speed{4, "HDR", 50'000}, Speed{8, "NDR", 100'000}};
-constexpr std::array kExtendedSpeeds2{Speed{2, "XDR", 200'000}};
+constexpr std::array kBaseSpeeds{SpeedCode{1, "SDR", 2'500}, SpeedCode{2, "DDR", 5'000},
+                                 SpeedCode{4, "QDR", 10'000}};
+constexpr std::array kExtendedSpeeds{SpeedCode{1, "FDR", 14'000}, SpeedCode{2, "EDR", 25'000},
+                                     SpeedCode{4, "HDR", 50'000}, SpeedCode{8, "NDR", 100'000}};
+constexpr std::array kExtendedSpeeds2{SpeedCode{2, "XDR", 200'000}};
 
-const Speed* find_speed(std::span<const Speed> speeds, unsigned code) {
-    const auto found = std::ranges::find(speeds, code, &Speed::code);
+const SpeedCode* find_speed(std::span<const SpeedCode> speeds, unsigned code) {
+    const auto found = std::ranges::find(speeds, code, &SpeedCode::code);
     return found == speeds.end() ? nullptr : &*found;
 }
 
-const Speed* active_speed(const PortInfo& info, const PortInfo& management) {
+const SpeedCode* active_speed(const PortInfo& info, const PortInfo& management) {
     if (management.has_extended_speed2 && info.extended_speed2 != 0)
         return find_speed(kExtendedSpeeds2, info.extended_speed2);
     if (management.has_extended_speed && info.extended_speed != 0)
         return find_speed(kExtendedSpeeds, info.extended_speed);
-    return find_speed(kSpeeds, info.speed);
+    return find_speed(kBaseSpeeds, info.speed);
 }
 
 unsigned lane_count(unsigned width) {
@@ -98,7 +99,7 @@ PortInfo PortInfo::decode(const SubnetData& data) {
 }
 
 bool PortInfo::shows_qdr() const {
-    return link_up() && speed == kSpeeds.back().code && extended_speed == 0 && extended_speed2 == 0;
+    return link_up() && speed == kBaseSpeeds.back().code && extended_speed == 0 && extended_speed2 == 0;
 }
 
 bool PortInfo::link_up() const {
@@ -115,7 +116,7 @@ void describe_link(PortRecord& port, const PortInfo& info, const PortInfo& manag
     port.physical_state = info.physical_state;
     port.rate_bits_per_second.reset();
     port.data_bits_per_second.reset();
-    const Speed* speed = active_speed(info, management);
+    const SpeedCode* speed = active_speed(info, management);
     const unsigned lanes = lane_count(info.width);
     if (!info.link_up() || !speed || lanes == 0)
         return;

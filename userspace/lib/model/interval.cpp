@@ -127,6 +127,16 @@ std::optional<double> Interval::utilization(Traffic traffic) const {
     return *bytes * 8 / static_cast<double>(*capacity);
 }
 
+std::optional<double> Interval::wait_share() const {
+    const auto ticks = per_second(kXmitWait);
+    const auto capacity = after_->data_bits_per_second;
+    if (!ticks || !after_->bytes_per_wait_tick || !capacity || capacity != before_->data_bits_per_second)
+        return std::nullopt;
+    const double share = *ticks * *after_->bytes_per_wait_tick * 8 / static_cast<double>(*capacity);
+    // A port cannot wait for more than all of the time, so a larger share disproves the tick.
+    return share <= 1 ? std::optional(share) : std::nullopt;
+}
+
 void inherit_problems(const Record& before, Record& after) {
     std::set<std::string> listed;
     for (const Problem& problem : after.errors)

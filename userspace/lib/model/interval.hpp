@@ -60,6 +60,10 @@ public:
     /// The share of the link's data rate that rx_bytes or tx_bytes took.
     std::optional<double> utilization(Traffic traffic) const;
 
+    /// The share of the link's data rate that was lost to waiting. Empty unless the length of a tick is
+    /// known.
+    std::optional<double> wait_share() const;
+
 private:
     bool within_cache(Source source) const;
 

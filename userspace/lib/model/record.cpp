@@ -62,11 +62,14 @@ std::string_view source_name(const PortRecord& port) {
 }
 
 std::string port_label(const PortRecord& port) {
-    return end_label(port.remote() ? port.node : port.device, port.guid, port.lid, port.port);
+    return end_label(!port.remote()       ? port.device
+                     : port.label.empty() ? port.node
+                                          : port.label,
+                     port.guid, port.lid, port.port);
 }
 
 std::string peer_label(const Peer& peer) {
-    return end_label(peer.node, peer.guid, peer.lid, peer.port);
+    return end_label(peer.label.empty() ? peer.node : peer.label, peer.guid, peer.lid, peer.port);
 }
 
 std::vector<std::string_view> marked_counters(const PortRecord& port, bool Counter::*flag) {

@@ -15,6 +15,7 @@
 
 #include "model/amount.hpp"
 #include "model/counter_table.hpp"
+#include "model/link.hpp"
 
 namespace ibpma {
 
@@ -44,6 +45,7 @@ struct Peer {
     std::optional<std::uint64_t> guid;
     std::optional<std::uint16_t> lid;
     unsigned port = 0;
+    std::string label{}; // As in PortRecord.
 };
 
 /// One port at one moment. A field whose value is unknown stays empty.
@@ -51,6 +53,8 @@ struct PortRecord {
     // A local port has a device. A remote port has a node, a LID and often a peer.
     std::string device;
     std::string node;
+    std::string label; // Takes the place of `node` in text for people, where several nodes have that name.
+    bool is_switch = false;
     unsigned port = 0;
     std::optional<std::uint64_t> guid;
     std::optional<std::uint16_t> lid;
@@ -69,6 +73,10 @@ struct PortRecord {
     std::optional<unsigned> physical_state;
     std::optional<std::uint64_t> rate_bits_per_second; // The nominal rate.
     std::optional<std::uint64_t> data_bits_per_second; // The rate that is left after line coding.
+    LinkMode mode;
+    LinkModes offered; // What this end supports and has enabled.
+    std::optional<unsigned>
+        bytes_per_wait_tick; // What the whole link could have sent in a tick of port_xmit_wait.
 
     std::vector<Counter> counters;
     std::vector<std::string> unread;  // Counters that the port has, and that could not be read.
@@ -101,6 +109,8 @@ struct Record {
     std::vector<PortRecord> ports;
     std::vector<Problem> errors; // Problems that belong to no single port.
     bool failed = false;         // Something that the caller asked for could not be read.
+
+    std::string via{}; // The local port, such as "mlx5_0/1", by which remote ports were asked.
 
     void keep_only(const CounterFilter& filter);
 };
