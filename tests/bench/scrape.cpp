@@ -21,9 +21,19 @@ void add_device(const SysfsTree& tree, int number) {
                {{"port_rcv_data", 50'000'000'000}, {"port_rcv_packets", 48'828'125}});
 }
 
-double resident_mib(pid_t pid) {
+double status_mib(pid_t pid, const std::string& field) {
     const std::string status = read_file("/proc/" + std::to_string(pid) + "/status");
-    return std::stod(status.substr(status.find("VmRSS:") + 6)) / 1024;
+    return std::stod(status.substr(status.find(field) + field.size())) / 1024;
+}
+
+pid_t reader_of(const Exporter& exporter) {
+    const std::string pid = std::to_string(exporter.process.pid());
+    return std::stoi(read_file("/proc/" + pid + "/task/" + pid + "/children"));
+}
+
+/// The exporter is two processes. They share their code, but the waiting parent's own memory counts too.
+double resident_mib(const Exporter& exporter) {
+    return status_mib(reader_of(exporter), "VmRSS:") + status_mib(exporter.process.pid(), "RssAnon:");
 }
 
 long descriptors(pid_t pid) {
@@ -59,9 +69,9 @@ void compare(const SysfsTree& tree, const Exporter& ours, const std::string& nod
                     *headers != 0 ? "gzip" : "plain", median(their_times), median(our_times),
                     median(their_times) / median(our_times));
     }
-    std::printf("memory node_exporter %6.1f MiB  ibpma %5.1f MiB  %.2f of it\n", resident_mib(theirs.pid()),
-                resident_mib(ours.process.pid()),
-                resident_mib(ours.process.pid()) / resident_mib(theirs.pid()));
+    std::printf("memory node_exporter %6.1f MiB  ibpma %5.1f MiB  %.2f of it\n",
+                status_mib(theirs.pid(), "VmRSS:"), resident_mib(ours),
+                resident_mib(ours) / status_mib(theirs.pid(), "VmRSS:"));
 }
 
 void endure(const SysfsTree& tree, const Exporter& ours) {
@@ -74,8 +84,8 @@ void endure(const SysfsTree& tree, const Exporter& ours) {
         if (ours.scrape().find("\nibpma_devices 64\n") == std::string::npos)
             throw std::runtime_error("a scrape missed a device");
         if (scrape == 100 || scrape % 2500 == 0)
-            std::printf("%6d scrapes  %5.2f MiB  %ld descriptors\n", scrape, resident_mib(ours.process.pid()),
-                        descriptors(ours.process.pid()));
+            std::printf("%6d scrapes  %5.2f MiB  %ld descriptors\n", scrape, resident_mib(ours),
+                        descriptors(reader_of(ours)));
     }
 }
 

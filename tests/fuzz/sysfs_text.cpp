@@ -24,7 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     if (const local::HwLayout layout({"pma_stale", std::string(text)}, false); layout.items.size() > 1)
         std::abort();
     const std::string shown = cli::printable(text);
-    if (cli::printable(shown) != shown || cli::valid_utf8(shown) != shown ||
+    if (cli::printable(shown) != shown || cli::printable_lines(shown) != shown ||
         shown.find('\x1b') != std::string::npos)
         std::abort();
     return 0;

@@ -73,6 +73,60 @@ TEST_F(Http, GzipUnpacksToThePage) {
     EXPECT_TRUE(output_of("zcat " + (folder.path() / "page.gz").string()) == page);
 }
 
+TEST(LargePage, IsTheSameWholeInPiecesAndPacked) {
+    static constexpr Family first{"first", Family::Type::gauge, "One"};
+    static constexpr Family second{"second", Family::Type::counter, "Two"};
+    Exposition metrics;
+    metrics.add("x_", first, "", 1);
+    std::string firsts = "# HELP x_first One\n# TYPE x_first gauge\nx_first 1\n";
+    std::string seconds = "# HELP x_second Two\n# TYPE x_second counter\n";
+    for (unsigned port = 0; port < 10000; ++port) {
+        const std::string labels = "port=\"" + std::to_string(port) + "\"";
+        metrics.share_labels(labels);
+        metrics.add("x_", first, labels, port);
+        metrics.add("x_", second, labels + R"(,vl="3")", 5, 77);
+        firsts += "x_first{" + labels + "} " + std::to_string(port) + "\n";
+        seconds += "x_second{" + labels + ",vl=\"3\"} 5 77\n";
+    }
+    const HttpServer server({"127.0.0.1", "0"},
+                            [page = std::make_shared<const Page>(metrics)](auto) { return page; });
+    const int port = port_in(server.address());
+    EXPECT_TRUE(metrics.text() == firsts + seconds);
+    EXPECT_TRUE(http(port, "GET", "/metrics").body == firsts + seconds);
+    const TempDir folder;
+    write_file(folder.path() / "page.gz", http(port, "GET", "/metrics", "Accept-Encoding: gzip\r\n").body);
+    EXPECT_TRUE(output_of("zcat " + (folder.path() / "page.gz").string()) == firsts + seconds);
+}
+
+TEST(Labels, HoldNoControlCode) {
+    std::string labels;
+    add_label(labels, "board_id", "MT\x1b[31m\r\n\"é");
+    EXPECT_EQ(labels, R"(board_id="MT\\x1b[31m\\x0d\n\"é")");
+}
+
+TEST(SharedRead, APatientRequestDoesNotShareAHastyRead) {
+    SharedRead shared;
+    std::latch reading(1);
+    std::latch asking(1);
+    const std::jthread hasty([&] {
+        shared.join_or_run(
+            [&] {
+                reading.count_down();
+                asking.wait();
+                return "hasty";
+            },
+            100ms);
+    });
+    reading.wait();
+    const SharedRead::Result as_hasty = shared.join_or_run([] { return "not shared"; }, 100ms);
+    auto patient =
+        std::async(std::launch::async, [&] { return shared.join_or_run([] { return "patient"; }, 2s); });
+    EXPECT_EQ(patient.wait_for(50ms), std::future_status::timeout);
+    asking.count_down();
+    EXPECT_EQ(as_hasty.get()->text(), "hasty");
+    EXPECT_EQ(patient.get().get()->text(), "patient");
+}
+
 TEST_F(Http, ConnectionsAreLimitedInNumber) {
     start({.connections_per_address = 2});
     const Connection first(port);

@@ -17,6 +17,23 @@ namespace ibpma::cli {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+bool leads_to(const std::string& path, int descriptor) {
+    struct stat named {};
+    struct stat open {};
+    return stat(path.c_str(), &named) == 0 && fstat(descriptor, &open) == 0 && named.st_dev == open.st_dev &&
+           named.st_ino == open.st_ino;
+}
+
+/// Recognises /dev/fd/3 and /proc/self/fd/3.
+bool names_descriptor(const fs::path& path) {
+    std::error_code error;
+    return fs::canonical(path.parent_path(), error).string().starts_with("/proc/");
+}
+
+} // namespace
+
 void print(std::string_view text) {
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot write the output");
@@ -75,11 +92,16 @@ void ProblemLog::tell_news(const Record& record) {
 OutputFile::OutputFile(const std::string& path) : typed_(path) {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
-    // Renaming over /dev/null would replace the device.
-    if (fs::exists(status) && !fs::is_regular_file(status))
-        throw Error(std::errc::invalid_argument,
-                    "cannot write '" + path + "': it is " +
-                        (fs::is_directory(status) ? "a folder" : "not a regular file"));
+    if (fs::is_directory(status))
+        throw Error(std::errc::invalid_argument, "cannot write '" + path + "': it is a folder");
+    // Renaming over a stream would replace a device, or a log that is still being written.
+    for (const int stream : {STDERR_FILENO, STDOUT_FILENO})
+        if (leads_to(path, stream))
+            stream_ = stream;
+    in_place_ =
+        stream_ >= 0 || (fs::exists(status) && (!fs::is_regular_file(status) || names_descriptor(path)));
+    if (in_place_)
+        return;
     path_ = fs::weakly_canonical(fs::absolute(path, error), error);
     if (error || access(path_.parent_path().c_str(), W_OK | X_OK) != 0)
         throw std::system_error(error ? error.value() : errno, std::generic_category(),
@@ -87,6 +109,13 @@ OutputFile::OutputFile(const std::string& path) : typed_(path) {
 }
 
 void OutputFile::replace_with(std::string_view text) const {
+    if (in_place_) {
+        std::FILE* file = stream_ >= 0 ? fdopen(dup(stream_), "w") : std::fopen(typed_.c_str(), "ae");
+        const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
+        if (!file || std::fclose(file) != 0 || !written)
+            throw std::system_error(errno, std::generic_category(), "cannot write '" + typed_ + "'");
+        return;
+    }
     // A textfile collector reads only names that end in .prom, and this one does not.
     std::string temporary = path_.string() + ".XXXXXX";
     const mode_t mask = umask(0);

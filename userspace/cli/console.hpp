@@ -48,6 +48,7 @@ private:
 };
 
 /// A file that readers see whole or not at all. Failures throw, naming it, and leave an older one as it was.
+/// A stream, such as /dev/stdout or a pipe, is written to and never replaced.
 class OutputFile {
 public:
     /// Fails now, before any work is done, if the file could not be written.
@@ -58,6 +59,8 @@ public:
 private:
     std::string typed_;
     std::filesystem::path path_;
+    int stream_ = -1; // The descriptor of standard output or error, if the path leads there.
+    bool in_place_ = false;
 };
 
 } // namespace ibpma::cli

@@ -64,6 +64,7 @@ int listen_on(const ListenAddress& address) {
 
 using SharedPage = std::shared_ptr<const Page>;
 
+constexpr size_t kPieceSize = 128 * 1024;
 constexpr const char* kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 constexpr const char* kPlainType = "text/plain; charset=utf-8";
 
@@ -86,17 +87,50 @@ std::optional<std::chrono::milliseconds> scraper_patience(MHD_Connection* connec
     return std::chrono::milliseconds(static_cast<long>(*seconds * 1000));
 }
 
-MHD_Result send(MHD_Connection* connection, unsigned status, const char* type, SharedPage page) {
+MHD_Response* respond_with_bytes(const SharedPage& page, const std::string& bytes) {
+    auto hold = std::make_unique<SharedPage>(page);
+    MHD_Response* response = MHD_create_response_from_buffer_with_free_callback_cls(
+        bytes.size(), const_cast<char*>(bytes.data()),
+        [](void* held) { delete static_cast<SharedPage*>(held); }, hold.get());
+    if (response)
+        std::ignore = hold.release();
+    return response;
+}
+
+MHD_Response* respond_in_pieces(const SharedPage& page) {
+    struct Progress {
+        SharedPage page;
+        Exposition::Cursor cursor{};
+        std::string unsent{};
+    };
+    const auto next = [](void* held, std::uint64_t /*position*/, char* buffer, size_t room) -> ssize_t {
+        auto& [page, cursor, unsent] = *static_cast<Progress*>(held);
+        try {
+            page->metrics()->append_text(unsent, cursor, room - std::min(room, unsent.size()));
+        } catch (const std::bad_alloc&) {
+            return MHD_CONTENT_READER_END_WITH_ERROR;
+        }
+        const size_t size = unsent.copy(buffer, room);
+        unsent.erase(0, size);
+        return static_cast<ssize_t>(size);
+    };
+    auto hold = std::make_unique<Progress>(Progress{page});
+    MHD_Response* response =
+        MHD_create_response_from_callback(page->metrics()->size(), kPieceSize, next, hold.get(),
+                                          [](void* held) { delete static_cast<Progress*>(held); });
+    if (response)
+        std::ignore = hold.release();
+    return response;
+}
+
+MHD_Result send(MHD_Connection* connection, unsigned status, const char* type, const SharedPage& page) {
     const bool gzip =
         status == MHD_HTTP_OK && accepts_gzip(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING));
-    const std::string& body = gzip ? page->gzipped() : page->text();
-    auto hold = std::make_unique<SharedPage>(std::move(page));
-    MHD_Response* response = MHD_create_response_from_buffer_with_free_callback_cls(
-        body.size(), const_cast<char*>(body.data()),
-        [](void* held) { delete static_cast<SharedPage*>(held); }, hold.get());
+    MHD_Response* response = !gzip && page->metrics()
+                                 ? respond_in_pieces(page)
+                                 : respond_with_bytes(page, gzip ? page->gzipped() : page->text());
     if (!response)
         return MHD_NO;
-    std::ignore = hold.release();
 
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
     MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
@@ -158,19 +192,50 @@ const std::string& Page::gzipped() const {
                          Z_DEFAULT_STRATEGY) != Z_OK)
             throw std::bad_alloc();
         const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, deflateEnd);
-        stream.next_in = reinterpret_cast<const Bytef*>(text_.data());
-        stream.avail_in = static_cast<uInt>(text_.size());
         std::string packed;
-        for (int status = Z_OK; status == Z_OK;) {
-            std::array<char, 16384> block;
-            stream.next_out = reinterpret_cast<Bytef*>(block.data());
-            stream.avail_out = block.size();
-            status = deflate(&stream, Z_FINISH);
-            packed.append(block.data(), block.size() - stream.avail_out);
+        const auto pack = [&](const std::string& text, int flush) {
+            stream.next_in = reinterpret_cast<const Bytef*>(text.data());
+            stream.avail_in = static_cast<uInt>(text.size());
+            do {
+                std::array<char, 16384> block;
+                stream.next_out = reinterpret_cast<Bytef*>(block.data());
+                stream.avail_out = block.size();
+                deflate(&stream, flush);
+                packed.append(block.data(), block.size() - stream.avail_out);
+            } while (stream.avail_out == 0);
+        };
+        Exposition::Cursor cursor;
+        for (std::string piece; metrics_ && stream.total_in < metrics_->size(); piece.clear()) {
+            metrics_->append_text(piece, cursor, kPieceSize);
+            pack(piece, Z_NO_FLUSH);
         }
+        pack(text_, Z_FINISH);
         gzipped_ = std::move(packed);
     });
     return gzipped_;
+}
+
+SharedRead::Result SharedRead::join_or_run(const std::function<std::string()>& read,
+                                           std::chrono::milliseconds timeout) {
+    std::unique_lock lock(mutex_);
+    while (running_.valid() && running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+        if (running_timeout_ >= timeout)
+            return running_;
+        const Result hasty = running_;
+        lock.unlock();
+        hasty.wait();
+        lock.lock();
+    }
+    std::packaged_task<SharedPage()> task([&] { return std::make_shared<const Page>(read()); });
+    Result result = running_ = task.get_future();
+    running_timeout_ = timeout;
+    const size_t mine = ++reads_;
+    lock.unlock();
+    task();
+    lock.lock();
+    if (mine == reads_)
+        running_ = {};
+    return result;
 }
 
 ListenAddress parse_listen_address(std::string_view typed) {

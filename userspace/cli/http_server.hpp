@@ -11,6 +11,8 @@
 #include <string>
 #include <string_view>
 
+#include "output/exposition.hpp"
+
 struct MHD_Daemon;
 
 namespace ibpma::cli {
@@ -19,12 +21,17 @@ namespace ibpma::cli {
 class Page {
 public:
     explicit Page(std::string text) : text_(std::move(text)) {}
+    /// For a page that is too large to keep as text. It is written out piece by piece for each request.
+    explicit Page(Exposition metrics) : metrics_(std::move(metrics)) {}
 
+    /// A page has either text or metrics.
     const std::string& text() const { return text_; }
+    const std::optional<Exposition>& metrics() const { return metrics_; }
     const std::string& gzipped() const;
 
 private:
     std::string text_;
+    std::optional<Exposition> metrics_;
     mutable std::once_flag compressed_;
     mutable std::string gzipped_;
 };
@@ -34,26 +41,14 @@ class SharedRead {
 public:
     using Result = std::shared_future<std::shared_ptr<const Page>>;
 
-    /// Runs `read` on this thread. If another read is under way, returns that one's future result instead.
-    Result join_or_run(const std::function<std::string()>& read) {
-        std::unique_lock lock(mutex_);
-        if (running_.valid() && running_.wait_for(std::chrono::seconds(0)) != std::future_status::ready)
-            return running_;
-        std::packaged_task<std::shared_ptr<const Page>()> task(
-            [&] { return std::make_shared<const Page>(read()); });
-        Result result = running_ = task.get_future();
-        const size_t mine = ++reads_;
-        lock.unlock();
-        task();
-        lock.lock();
-        if (mine == reads_)
-            running_ = {};
-        return result;
-    }
+    /// Runs `read`, which waits for devices for `timeout`, on this thread. If another read is under way,
+    /// returns that one's future result instead, unless it would give up on devices sooner.
+    Result join_or_run(const std::function<std::string()>& read, std::chrono::milliseconds timeout = {});
 
 private:
     std::mutex mutex_;
     Result running_;
+    std::chrono::milliseconds running_timeout_{};
     size_t reads_ = 0;
 };
 

@@ -21,8 +21,8 @@ sigset_t stop_signals();
 /// Takes one of these signals, which must be blocked, or nothing at the deadline.
 std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_point deadline);
 
-/// Lets the library keep every counter file open.
-void raise_descriptor_limit();
+/// Lets the library keep every counter file open. Returns the new limit.
+size_t raise_descriptor_limit();
 
 /// Gives times at whole intervals from a start, so that the time a sample takes causes no drift.
 class Ticker {
@@ -41,18 +41,23 @@ private:
     Clock::duration interval_;
 };
 
-/// What SIGINT, SIGTERM, SIGHUP and SIGQUIT do to a command.
+/// What signals do to a command.
 enum class OnStop : std::uint8_t {
     die,
-    finish, // The signals are blocked, and the command takes them with wait_for_signal()
+    finish, // The command takes the stop signals with wait_for_signal(). If it is slow to end, it is killed.
+    restore_terminal, // The same, but the command also has time to finish a read.
+    pass_to_job,      // Every signal is meant for the command's Job.
 };
 
 /// Runs a command that reads local ports, and returns its exit status even if a read never ends.
 ///
 /// A process cannot end while one of its threads is in an uninterruptible wait for firmware. So the command
-/// runs in a child, and the parent leaves a hung child behind. The function returns in both processes.
+/// runs in a child, and the parent leaves a hung child behind.
 int run_detached(const LocalRequest& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command);
+
+/// Ends a command under run_detached() at once, whatever its threads are doing.
+[[noreturn]] void leave(int status);
 
 /// Makes a Command of `work`, which has a `request` and a run(local::Collector&). It may also have a
 /// `format`, and a check() that refuses bad flags before anything is read.
@@ -70,21 +75,20 @@ Command local_command(Command command, const std::shared_ptr<Work>& work, OnStop
     return command;
 }
 
-/// The command that `stat` runs. It starts with no signal blocked and the limits that ibpma was given.
-class Child {
+/// The command that `stat` runs, under OnStop::pass_to_job. It starts with the signals and limits that ibpma
+/// was given, and gets each signal once, whether that was sent to ibpma or to the whole process group.
+class Job {
 public:
     /// If the command cannot start, tells why. Its exit status is then 126 or 127, as in a shell.
-    explicit Child(const std::vector<std::string>& words);
+    explicit Job(const std::vector<std::string>& words);
 
-    bool started() const { return pid_ != 0; }
-
-    /// Gives the command's exit status, or nothing at the deadline. Meanwhile it passes on requests to stop.
-    /// SIGCHLD and the stop signals must be blocked.
-    std::optional<int> wait_until(Clock::time_point deadline);
+    bool started() const { return started_; }
+    /// Passes signals on until the command ends, and gives its exit status.
+    int wait() const;
 
 private:
     pid_t pid_ = 0;
-    std::optional<int> status_;
+    bool started_ = true;
 };
 
 } // namespace ibpma::cli

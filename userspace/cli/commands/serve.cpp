@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <thread>
 
 #include "console.hpp"
 #include "http_server.hpp"
@@ -14,11 +15,41 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// A read gets half of the scraper's time, which leaves the rest for sending the page. The lower limit keeps
-/// a hasty scraper from failing a read that other scrapers share.
-std::chrono::milliseconds read_timeout(std::optional<std::chrono::milliseconds> patience) {
-    return patience ? std::max(*patience / 2, 100ms) : std::chrono::milliseconds::max();
-}
+/// Reads this host for any number of scrapers, so that none suffers from another's short deadline.
+class HostFeed {
+public:
+    HostFeed(local::Collector& collector, std::chrono::milliseconds timeout)
+        : collector_(collector), timeout_(timeout) {}
+
+    std::shared_ptr<const Page> page(std::optional<std::chrono::milliseconds> patience) {
+        // A read gets half of the scraper's time, which leaves the rest for sending the page.
+        const auto timeout = patience ? std::min(std::max(*patience / 2, 100ms), timeout_) : timeout_;
+        return reads_.join_or_run([&] { return read(timeout); }, timeout).get();
+    }
+
+private:
+    std::string read(std::chrono::milliseconds timeout) {
+        // A device that a hastier read gave up on may only be slow. It cannot be asked again until it
+        // answers.
+        const Clock::time_point overdue = given_up_since_ + std::min<Clock::duration>(timeout, 2s);
+        while (Clock::now() < overdue && collector_.has_abandoned_read())
+            std::this_thread::sleep_for(2ms);
+
+        const bool all_idle = !collector_.has_abandoned_read();
+        const Clock::time_point start = Clock::now();
+        const Record record = collector_.read({timeout});
+        if (all_idle)
+            given_up_since_ = start;
+        problems_.tell_news(record);
+        return host_metrics(record);
+    }
+
+    local::Collector& collector_;
+    std::chrono::milliseconds timeout_;
+    Clock::time_point given_up_since_;
+    ProblemLog problems_;
+    SharedRead reads_;
+};
 
 bool stop_is_pending() {
     const sigset_t stop = stop_signals();
@@ -75,8 +106,8 @@ private:
         log_.tell_news({.errors = std::move(problems)});
     }
 
-    void publish(std::string text) {
-        auto page = std::make_shared<const Page>(std::move(text));
+    void publish(Exposition metrics) {
+        auto page = std::make_shared<const Page>(std::move(metrics));
         const std::lock_guard lock(mutex_);
         page_.swap(page);
     }
@@ -93,6 +124,8 @@ private:
 struct Serve {
     LocalRequest request;
     ListenAddress address{"127.0.0.1", "9415"};
+
+    HttpLimits limits;
 
     bool whole_fabric = false;
     fabric::Connection connection;
@@ -114,26 +147,18 @@ struct Serve {
     }
 
     HttpServer listen(HttpServer::Scrape scrape) const {
-        HttpServer server(address, std::move(scrape));
+        HttpServer server(address, std::move(scrape), limits);
         tell("listening on http://" + server.address() + "/metrics");
         return server;
     }
 
-    void serve_host() const {
-        local::Collector collector(request.options, request.extras);
-        ProblemLog problems;
-        SharedRead reads;
-        const HttpServer server = listen([&](std::optional<std::chrono::milliseconds> patience) {
-            const auto read = [&] {
-                const Record record = collector.read({read_timeout(patience)});
-                problems.tell_news(record);
-                return host_metrics(record);
-            };
-            return reads.join_or_run(read).get();
-        });
+    [[noreturn]] void serve_host(local::Collector& collector) const {
+        HostFeed feed(collector, request.options.timeout);
+        const HttpServer server = listen([&](auto patience) { return feed.page(patience); });
         const sigset_t stop = stop_signals();
         int signal = 0;
         sigwait(&stop, &signal);
+        leave(kSuccess); // Stopping the server would wait for any scrape that a hung device holds up.
     }
 
     void serve_fabric() const {
@@ -150,22 +175,23 @@ struct Serve {
             feed.refresh();
     }
 
-    int run() const {
+    int run() {
         check();
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
         std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
-        raise_descriptor_limit();
+                                       // Connections must not take the descriptors that reading needs.
+        limits.connections = std::min<size_t>(limits.connections, raise_descriptor_limit() / 2);
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.
         mallopt(M_ARENA_MAX, 1);
         // Freed memory is kept, so that each scrape need not fault it in again.
         mallopt(M_TRIM_THRESHOLD, 4 << 20);
         mallopt(M_MMAP_THRESHOLD, 4 << 20);
 
-        if (whole_fabric)
-            serve_fabric();
-        else
-            serve_host();
+        if (!whole_fabric)
+            return run_detached(request, OnStop::finish,
+                                [&](local::Collector& collector) -> int { serve_host(collector); });
+        serve_fabric();
         return kSuccess;
     }
 };

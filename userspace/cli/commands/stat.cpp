@@ -2,7 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <condition_variable>
 #include <cstdio>
+#include <mutex>
 #include <thread>
 
 #include "console.hpp"
@@ -22,6 +24,55 @@ Clock::duration cache_time(const Record& record) {
         longest = std::max(longest, port.lifespan.value_or(0ms));
     return std::min<Clock::duration>(2 * longest, 1s);
 }
+
+/// A read that takes longer than this is waiting for a device, and its other ports' counters are growing old.
+constexpr auto kPromptRead = 50ms;
+
+/// Adds a reading to the tally at every tick. It has a thread of its own, so that a device that hangs delays
+/// neither the job's signals nor the moment at which the job is seen to end.
+class Sampler {
+public:
+    Sampler(local::Collector& collector, Tally& tally, Clock::duration interval)
+        : thread_([this, &collector, &tally, interval] {
+              std::unique_lock lock(mutex_);
+              for (Ticker ticker(Clock::now(), interval);
+                   !changed_.wait_until(lock, ticker.due(), [&] { return stopping_; });
+                   ticker.advance(Clock::now())) {
+                  reading_ = true;
+                  lock.unlock();
+                  Record record = collector.read();
+                  lock.lock();
+                  reading_ = false;
+                  changed_.notify_all();
+                  if (abandoned_)
+                      return;
+                  tally.add(std::move(record));
+                  sampled_ = Clock::now();
+              }
+          }) {}
+
+    /// Leaves the tally alone from now on. Returns false if the collector is still busy with a slow read.
+    bool stop() {
+        std::unique_lock lock(mutex_);
+        stopping_ = true;
+        changed_.notify_all();
+        abandoned_ = !changed_.wait_for(lock, kPromptRead, [&] { return !reading_; });
+        return !abandoned_;
+    }
+
+    /// Both are for after stop().
+    Clock::time_point last_sample() const { return sampled_; }
+    void join() { thread_.join(); }
+
+private:
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    bool stopping_ = false;
+    bool reading_ = false;
+    bool abandoned_ = false;
+    Clock::time_point sampled_ = Clock::now();
+    std::jthread thread_;
+};
 
 struct Stat {
     LocalRequest request;
@@ -49,12 +100,28 @@ struct Stat {
         return format.writer(request.filter(), table)(report);
     }
 
+    /// The reading at the job's end cannot wait for a collector that is held up by one device.
+    Record read_last(local::Collector& collector, Sampler& sampler, Clock::duration settle) const {
+        const bool free = sampler.stop();
+        std::this_thread::sleep_until(sampler.last_sample() + settle);
+        try {
+            if (!free)
+                return local::Collector(request.options, request.extras).read();
+        } catch (const Error&) {
+            sampler.join(); // A port that was named has gone, which only the first collector can report.
+        }
+        return collector.read();
+    }
+
     int run(local::Collector& collector) const {
         std::optional<OutputFile> file;
         if (!output.empty() && output != "-")
             file.emplace(output);
 
+        const Clock::time_point asked = Clock::now();
         Record first = collector.read();
+        if (Clock::now() - asked > kPromptRead)
+            first = collector.read();
         request.check_counter_names(first);
         tell_problems(first);
         tell_if_no_device(request.options, first);
@@ -64,21 +131,15 @@ struct Stat {
         tally.add(std::move(first));
 
         const Clock::time_point start = Clock::now();
-        Clock::time_point sampled = start;
-        Child child(command);
-        std::optional<int> status;
-        for (Ticker ticker(start, interval); !(status = child.wait_until(ticker.due()));
-             ticker.advance(sampled)) {
-            tally.add(collector.read());
-            sampled = Clock::now();
-        }
-        if (!child.started())
-            return *status;
+        const Job job(command);
+        if (!job.started())
+            return job.wait();
+        Sampler sampler(collector, tally, interval);
+        const int status = job.wait();
         const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        std::this_thread::sleep_until(sampled + settle);
-        tally.add(collector.read());
+        tally.add(read_last(collector, sampler, settle));
 
-        const std::string text = summary(tally.result(), seconds, *status);
+        const std::string text = summary(tally.result(), seconds, status);
         const int written = report_failure([&] {
             if (file)
                 file->replace_with(text);
@@ -89,7 +150,7 @@ struct Stat {
         // The job may have run for days: if its figures cannot be saved, show them.
         if (output.empty() || written != kSuccess)
             std::fputs(text.c_str(), stderr);
-        return *status;
+        leave(status);
     }
 };
 
@@ -105,7 +166,7 @@ Command stat_command() {
         {interval_flag("Time between samples, for the peak (default: 100ms)", stat->interval),
          text_flag("-o,--output", "FILE", "Write the summary here; - is standard output", stat->output)});
     command.take_rest = [stat](std::vector<std::string> words) { stat->command = std::move(words); };
-    return local_command(std::move(command), stat, OnStop::finish);
+    return local_command(std::move(command), stat, OnStop::pass_to_job);
 }
 
 } // namespace ibpma::cli

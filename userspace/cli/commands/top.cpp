@@ -53,7 +53,7 @@ Command top_command() {
                     "  ibpma top                     every port; press ? for the keys\n"
                     "  ibpma top -i 250ms --lanes    faster, with lanes in the details"};
     command.add({interval_flag("Time between samples, from 10ms (default: 1s)", top->interval)});
-    return local_command(std::move(command), top, OnStop::finish);
+    return local_command(std::move(command), top, OnStop::restore_terminal);
 }
 
 } // namespace ibpma::cli

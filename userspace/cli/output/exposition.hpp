@@ -27,23 +27,42 @@ void add_label(std::string& labels, std::string_view name, std::string_view valu
 /// Gathers samples in any order, and gives Prometheus's text format, which keeps each family together.
 class Exposition {
 public:
+    /// A place in the text.
+    struct Cursor {
+        size_t section = 0;
+        size_t offset = 0;
+    };
+
+    /// Says that the labels of the next samples begin with these, which are then stored only once. A fabric's
+    /// labels are most of its page.
+    void share_labels(std::string_view labels) { shared_.emplace_back(labels); }
+
     /// `timestamp` is in milliseconds since the epoch; 0 leaves it to the scraper.
     void add(std::string_view prefix, const Family& family, std::string_view labels, Wide value,
              std::int64_t timestamp = 0);
     void add_real(std::string_view prefix, const Family& family, std::string_view labels, double value);
 
-    std::string text() &&;
+    size_t size() const { return size_; }
+    /// Appends at least `least` bytes of whole lines, or as many as are left.
+    void append_text(std::string& text, Cursor& cursor, size_t least) const;
+    std::string text() const;
 
 private:
     struct Section {
-        const char* name;
-        std::string text;
+        const char* key;
+        std::string heading;
+        std::string name;
+        std::string samples{}; // Each is the index of its shared labels, and then the rest of its line.
     };
 
-    std::string& begin_sample(std::string_view prefix, const Family& family, std::string_view labels);
+    Section& section_for(std::string_view prefix, const Family& family);
+    void add_line(std::string_view prefix, const Family& family, std::string_view labels,
+                  std::string_view value);
 
     std::vector<Section> sections_;
+    std::vector<std::string> shared_{""};
     size_t next_ = 0;
+    size_t size_ = 0;
 };
 
 } // namespace ibpma::cli

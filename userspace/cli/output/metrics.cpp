@@ -5,7 +5,6 @@
 #include <span>
 
 #include "model/words.hpp"
-#include "output/exposition.hpp"
 
 namespace ibpma::cli {
 
@@ -208,10 +207,10 @@ std::string host_metrics(const Record& record) {
     }
     out.add(kOwn, kDevices, "", devices);
     out.add(kOwn, kHostErrors, "", record.errors.size());
-    return std::move(out).text();
+    return out.text();
 }
 
-std::string fabric_metrics(const Record& record, Clock::duration sweep_time) {
+Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
     using Seconds = std::chrono::duration<double>;
     const auto wall_minus_steady =
         std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
@@ -225,19 +224,20 @@ std::string fabric_metrics(const Record& record, Clock::duration sweep_time) {
         const auto taken =
             std::chrono::round<std::chrono::milliseconds>(port.taken.time_since_epoch() + wall_minus_steady);
         const PortMetrics metrics{out, kFabric, kFabric, port, link_labels(port), taken.count()};
+        out.share_labels(metrics.labels);
         out.add(kFabric, kPortUp, metrics.labels, port.unreadable ? 0 : 1);
         if (port.lid)
             out.add(kFabric, kPortLid, metrics.labels, *port.lid);
         metrics.add_link();
         metrics.add_counters();
     }
-    return std::move(out).text();
+    return out;
 }
 
-std::string failed_sweep_metrics() {
+Exposition failed_sweep_metrics() {
     Exposition out;
     out.add(kFabric, kFabricUp, "", 0);
-    return std::move(out).text();
+    return out;
 }
 
 } // namespace ibpma::cli

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "model/record.hpp"
+#include "output/exposition.hpp"
 
 namespace ibpma::cli {
 
@@ -13,9 +14,9 @@ std::string host_metrics(const Record& record);
 
 /// A sweep's series are under ibpma_fabric_, and each port is labelled with both ends of its link.
 /// Counters carry the time of their reading, since scrapes do not keep step with sweeps.
-std::string fabric_metrics(const Record& record, Clock::duration sweep_time);
+Exposition fabric_metrics(const Record& record, Clock::duration sweep_time);
 
 /// The page after a sweep that could not be made at all.
-std::string failed_sweep_metrics();
+Exposition failed_sweep_metrics();
 
 } // namespace ibpma::cli

@@ -32,6 +32,12 @@ void each_character(std::string_view text, Visit visit) {
     uselocale(previous);
 }
 
+bool is_harmless(wchar_t character) {
+    const bool reorders =
+        (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
+    return character != 0 && !reorders && wcwidth(character) >= 0;
+}
+
 template <class Keep>
 std::string escape_unless(std::string_view text, Keep keep) {
     if (plain_ascii(text))
@@ -51,15 +57,12 @@ std::string escape_unless(std::string_view text, Keep keep) {
 } // namespace
 
 std::string printable(std::string_view text) {
-    return escape_unless(text, [](wchar_t character) {
-        const bool reorders =
-            (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
-        return character != 0 && !reorders && wcwidth(character) >= 0;
-    });
+    return escape_unless(text, is_harmless);
 }
 
-std::string valid_utf8(std::string_view text) {
-    return escape_unless(text, [](wchar_t) { return true; });
+std::string printable_lines(std::string_view text) {
+    return escape_unless(text,
+                         [](wchar_t character) { return character == L'\n' || is_harmless(character); });
 }
 
 size_t display_width(std::string_view text) {

@@ -12,8 +12,8 @@ namespace ibpma::cli {
 /// direction overrides and stray bytes become \xNN.
 std::string printable(std::string_view text);
 
-/// Escapes only stray bytes. It is for a format that has its own escapes for the rest.
-std::string valid_utf8(std::string_view text);
+/// Like printable(), but keeps newlines, for a format that has its own escape for them.
+std::string printable_lines(std::string_view text);
 
 /// The columns that printable text takes on a terminal.
 size_t display_width(std::string_view text);
