@@ -38,12 +38,18 @@ static u64 reading(const struct sim_port *port, unsigned int id, bool wide, unsi
 	return port->sim->profile->behaviour & SIM_WRAPS ? value & max : min(value, max);
 }
 
+/* What the PMA shows of one of its standard counters. The caller holds port->lock. */
+u64 sim_reading(const struct sim_port *port, unsigned int id, bool wide, u64 now)
+{
+	return reading(port, id, wide, layout[id][wide].width, now);
+}
+
 static void clear(struct sim_port *port, unsigned int id, bool wide, u64 now)
 {
 	struct sim_counter *counter = &port->counters[id];
 
 	counter->zero[wide] = sim_count(port, id, now);
-	if (port->sim->profile->behaviour & SIM_SHARED_WIDTHS)
+	if (READ_ONCE(port->sim->set.shared_widths))
 		counter->zero[!wide] = counter->zero[wide];
 }
 
@@ -52,9 +58,9 @@ static u32 counter_select(const u8 *request)
 	return request[2] << 8 | request[3];
 }
 
-static void answer_counters(struct sim_port *port, bool wide, bool set, const u8 *in, u8 *out)
+static void answer_counters(struct sim_port *port, const struct sim_profile *profile, bool wide,
+			    bool set, const u8 *in, u8 *out)
 {
-	const struct sim_profile *profile = port->sim->profile;
 	unsigned long filled = wide ? profile->wide : profile->narrow;
 	u32 select = counter_select(in) | (wide ? in[6] << 8 | in[7] : in[18]) << 16;
 	u64 now = ktime_get_ns();
@@ -64,7 +70,7 @@ static void answer_counters(struct sim_port *port, bool wide, bool set, const u8
 		if (set && (select & BIT(layout[id][wide].select)))
 			clear(port, id, wide, now);
 		put_bits(out, layout[id][wide].offset, layout[id][wide].width,
-			 reading(port, id, wide, layout[id][wide].width, now));
+			 sim_reading(port, id, wide, now));
 	}
 }
 
@@ -95,28 +101,35 @@ static int find_lane_set(__be16 attr_id)
 	return index;
 }
 
-static u64 option_mask(const struct sim_device *sim)
+static u64 option_mask(u32 lane_sets)
 {
 	unsigned int index;
 	u64 mask = 0;
 
 	for (index = 0; index < SIM_LANE_SETS; index++)
-		if (sim->set.lane_options & BIT(index))
+		if (lane_sets & BIT(index))
 			mask |= BIT_ULL(sim_lane_sets[index].option_bit);
 	return mask;
 }
 
+static void answer_samples_control(const struct sim_device *sim, u8 *out)
+{
+	put_bits(out, 96, 64, option_mask(sim->set.lane_options));
+	put_bits(out, 576, 64, option_mask(sim->set.samples_only));
+}
+
 /* Returns the MAD status. */
-static u16 answer(struct sim_port *port, const struct ib_pma_mad *in, bool set, u8 *out)
+static u16 answer(struct sim_port *port, const struct sim_profile *profile,
+		  const struct ib_pma_mad *in, bool set, u8 *out)
 {
 	const struct sim_device *sim = port->sim;
-	u32 behaviour = sim->profile->behaviour;
+	u32 behaviour = profile->behaviour;
 	__be16 attr_id = in->mad_hdr.attr_id;
 
 	if (attr_id == IB_PMA_CLASS_PORT_INFO) {
 		put_bits(out, 0, 16, 0x0101);
-		put_bits(out, 16, 16, sim->set.caps);
-		put_bits(out, 32, 27, sim->set.caps2);
+		put_bits(out, 16, 16, profile == sim->profile ? sim->set.caps : profile->caps);
+		put_bits(out, 32, 27, profile == sim->profile ? sim->set.caps2 : profile->caps2);
 		put_bits(out, 59, 5, 18);
 		return 0;
 	}
@@ -131,12 +144,12 @@ static u16 answer(struct sim_port *port, const struct ib_pma_mad *in, bool set, 
 	if (behaviour & SIM_IGNORES_SET)
 		set = false;
 
-	if (attr_id == IB_PMA_PORT_COUNTERS_EXT && sim->profile->wide)
-		answer_counters(port, true, set, in->data, out);
+	if (attr_id == IB_PMA_PORT_COUNTERS_EXT && profile->wide)
+		answer_counters(port, profile, true, set, in->data, out);
 	else if (attr_id == IB_PMA_PORT_COUNTERS || (behaviour & SIM_ANY_IS_COUNTERS))
-		answer_counters(port, false, set, in->data, out);
+		answer_counters(port, profile, false, set, in->data, out);
 	else if (attr_id == IB_PMA_PORT_SAMPLES_CONTROL && (behaviour & SIM_HAS_LANES))
-		put_bits(out, 96, 64, option_mask(sim));
+		answer_samples_control(sim, out);
 	else if (find_lane_set(attr_id) >= 0 && (behaviour & SIM_HAS_LANES))
 		answer_lanes(port, find_lane_set(attr_id), set, in->data, out);
 	else
@@ -162,14 +175,17 @@ static int respond(struct sim_port *port, const struct ib_pma_mad *in, struct ib
 {
 	enum sim_request request = classify(&in->mad_hdr);
 	enum sim_fault fault = READ_ONCE(port->faults[request]);
-	u32 behaviour = port->sim->profile->behaviour;
+	const struct sim_profile *profile = port->sim->profile;
 	u16 status;
+
+	if (profile->firmware && (from_wire || request == SIM_SET))
+		profile = profile->firmware;
 
 	if (fault == SIM_FAULT_FAILURE)
 		return IB_MAD_RESULT_FAILURE;
 	if (fault == SIM_FAULT_ERRNO)
 		return -EIO;	/* has both result bits set */
-	if (fault == SIM_FAULT_SILENT || (behaviour & SIM_NO_REPLY))
+	if (fault == SIM_FAULT_SILENT || (profile->behaviour & SIM_NO_REPLY))
 		return IB_MAD_RESULT_SUCCESS;
 
 	if (fault == SIM_FAULT_BUSY) {
@@ -178,7 +194,7 @@ static int respond(struct sim_port *port, const struct ib_pma_mad *in, struct ib
 		status = UNSUPPORTED;
 	} else {
 		spin_lock(&port->lock);
-		status = answer(port, in, request == SIM_SET && fault != SIM_FAULT_IGNORED,
+		status = answer(port, profile, in, request == SIM_SET && fault != SIM_FAULT_IGNORED,
 				out->data);
 		spin_unlock(&port->lock);
 		if (fault == SIM_FAULT_FALSE_ALARM)
@@ -186,7 +202,7 @@ static int respond(struct sim_port *port, const struct ib_pma_mad *in, struct ib
 	}
 
 	/* On real devices it is firmware that answers the wire, with a header. */
-	if (from_wire || status || !(behaviour & SIM_NO_HEADER)) {
+	if (from_wire || status || !(profile->behaviour & SIM_NO_HEADER)) {
 		out->mad_hdr = in->mad_hdr;
 		out->mad_hdr.method = IB_MGMT_METHOD_GET_RESP;
 		out->mad_hdr.status = cpu_to_be16(status);

@@ -24,6 +24,10 @@ static const struct setting {
 	SETTING(caps, 0, U16_MAX, false),
 	SETTING(caps2, 0, GENMASK(26, 0), false),
 	SETTING(lane_options, 0, GENMASK(SIM_LANE_SETS - 1, 0), false),
+	SETTING(samples_only, 0, GENMASK(SIM_LANE_SETS - 1, 0), false),
+	SETTING(optional_types, 3, SIM_OPTIONAL_TYPES, false),
+	SETTING(part_id, 0, U16_MAX, false),
+	SETTING(parent, 0, SIM_PARENT_OTHER_BUS, false),
 	SETTING(fail_alloc, 0, U32_MAX, false),
 	SETTING(rate, 10, 400, true),
 	SETTING(down, 0, 1, true),
@@ -33,6 +37,8 @@ static const struct setting {
 	SETTING(driver_block, 0, SIM_BLOCK_KILLABLE, true),
 	SETTING(driver_errno, 0, MAX_ERRNO, true),
 	SETTING(qp_count, 0, U32_MAX, true),
+	SETTING(firmware, 0, SIM_FIRMWARE_MISPLACED, true),
+	SETTING(shared_widths, 0, 1, true),
 };
 
 static const char * const request_names[] = {
@@ -139,10 +145,16 @@ int sim_configure(struct sim_device *sim, char *text)
 		.caps = sim->profile->caps,
 		.caps2 = sim->profile->caps2,
 		.lane_options = GENMASK(SIM_LANE_SETS - 1, 0),
+		.optional_types = 3,
+		.part_id = sim->profile->part_id,
+		.parent = sim->profile->behaviour & SIM_ON_PCI ? SIM_PARENT_PCI : SIM_PARENT_NO_BUS,
 		.rate = 100,
+		.shared_widths = !!(sim->profile->behaviour & SIM_SHARED_WIDTHS),
 	};
 	while (!err && (key = next_pair(&text, &value)))
 		err = set_option(sim, key, value);
+	if (!err && sim->set.driver_counters + sim->set.optional_types > SIM_MAX_DRIVER_COUNTERS)
+		return refuse("driver_counters", "too many beside the optional ones");
 	return err;
 }
 
@@ -271,6 +283,7 @@ static void add_port_controls(struct sim_port *port)
 	debugfs_create_file("truth", 0444, dir, port, &truth_fops);
 	debugfs_create_atomic_t("gets", 0444, dir, &port->gets);
 	debugfs_create_atomic_t("sets", 0444, dir, &port->sets);
+	debugfs_create_atomic_t("register_reads", 0444, dir, &port->register_reads);
 	debugfs_create_atomic_t("refreshes", 0444, dir, &port->refreshes);
 }
 

@@ -61,7 +61,7 @@ static int sim_query_device(struct ib_device *ibdev, struct ib_device_attr *attr
 			    struct ib_udata *udata)
 {
 	attr->sys_image_guid = ibdev->node_guid;
-	attr->vendor_part_id = to_sim(ibdev)->profile->part_id;
+	attr->vendor_part_id = to_sim(ibdev)->set.part_id;
 	attr->max_pkeys = 1;
 	return 0;
 }
@@ -198,7 +198,9 @@ int sim_plug(struct sim_device *sim)
 		ib_set_device_ops(ibdev, &sim_loopback_ops);
 	ibdev->ops.driver_id = sim->profile->driver_id;
 
-	err = ib_register_device(ibdev, sim->name, NULL);
+	err = sim->profile->behaviour & SIM_PLANE ? sim_make_plane(ibdev) : 0;
+	if (!err)
+		err = ib_register_device(ibdev, sim->name, NULL);
 	if (err) {
 		ib_dealloc_device(ibdev);
 		return err;

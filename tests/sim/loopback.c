@@ -47,7 +47,7 @@ static struct ib_mr *sim_get_dma_mr(struct ib_pd *pd, int access)
 }
 
 static struct ib_mr *sim_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 address,
-				     int access, struct ib_udata *udata)
+				     int access, SIM_REG_MR_ARGS(udata))
 {
 	return ERR_PTR(-EOPNOTSUPP);
 }

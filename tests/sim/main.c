@@ -2,6 +2,8 @@
 /* The list of devices, and the files that make, plug and delete them. */
 #include <linux/debugfs.h>
 #include <linux/module.h>
+#include <linux/pci.h>
+#include <linux/platform_device.h>
 
 #include "sim.h"
 
@@ -10,13 +12,39 @@ static LIST_HEAD(devices);
 /* Not held while a device comes or goes, so that several can at once. */
 static DEFINE_MUTEX(devices_lock);
 
+static struct device *add_parent(struct sim_device *sim)
+{
+	struct platform_device *pdev;
+
+	switch (sim->set.parent) {
+	case SIM_PARENT_PCI:
+		return sim_add_function(sim);
+	case SIM_PARENT_OTHER_BUS:
+		pdev = platform_device_register_simple(sim->bus, PLATFORM_DEVID_NONE, NULL, 0);
+		return IS_ERR(pdev) ? ERR_CAST(pdev) : &pdev->dev;
+	default:
+		return root_device_register(sim->bus);
+	}
+}
+
+static void remove_parent(struct sim_device *sim)
+{
+	if (sim->function)
+		sim_remove_function(sim);
+	else if (IS_ERR_OR_NULL(sim->parent))
+		return;
+	else if (sim->set.parent == SIM_PARENT_OTHER_BUS)
+		platform_device_unregister(to_platform_device(sim->parent));
+	else
+		root_device_unregister(sim->parent);
+}
+
 static void destroy(struct sim_device *sim)
 {
 	/* The controls stay until now, so that a blocked query can be released. */
 	sim_unplug(sim);
 	debugfs_remove(sim->dir);
-	if (!IS_ERR_OR_NULL(sim->parent))
-		root_device_unregister(sim->parent);
+	remove_parent(sim);
 	kvfree(sim->ports);
 	kfree(sim);
 }
@@ -40,7 +68,7 @@ static int create(struct sim_device *sim)
 		return PTR_ERR(sim->dir);
 	sim_add_controls(sim);
 
-	sim->parent = root_device_register(sim->bus);
+	sim->parent = add_parent(sim);
 	if (IS_ERR(sim->parent))
 		return PTR_ERR(sim->parent);
 	return sim->set.plugged ? sim_plug(sim) : 0;
@@ -144,11 +172,12 @@ static const struct file_operations command_fops = {
 
 static int __init sim_init(void)
 {
+	int err = pci_register_driver(&sim_pci_driver);
 	unsigned int i;
 
+	if (err)
+		return err;
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
-	if (IS_ERR(root))
-		return PTR_ERR(root);
 	for (i = 0; i < ARRAY_SIZE(commands); i++)
 		debugfs_create_file(commands[i].name, 0200, root, &commands[i], &command_fops);
 	return 0;
@@ -161,6 +190,7 @@ static void __exit sim_exit(void)
 	list_for_each_entry_safe(sim, next, &devices, list)
 		destroy(sim);
 	debugfs_remove(root);
+	pci_unregister_driver(&sim_pci_driver);
 }
 
 module_init(sim_init);

@@ -36,12 +36,21 @@ static const char * const hfi1_names[] = { "TxPkt", "RxPkt", "TxWords", "RxWords
 
 static const char * const byte_names[] = { "rx_pkts", "rx_bytes", "tx_pkts", "tx_bytes", NULL };
 
+static const char * const rxe_names[] = {
+	"sent_pkts", "rcvd_pkts", "link_downed", "sent_bytes", "rcvd_bytes", NULL
+};
+
 #define NAMES(list) .driver_names = list, .driver_counters = ARRAY_SIZE(list) - 1
 
-#define MLX5(profile, caps_of_port)						\
-	{ profile, RDMA_DRIVER_MLX5, 0x1017, caps_of_port,			\
-	  SIM_NO_HEADER | SIM_ANY_IS_COUNTERS | SIM_MLX5_STATS,			\
-	  0x0200, 0, ERRORS | B(XMIT_WAIT), ALL_TRAFFIC, NAMES(mlx5_names) }
+/* The driver answers a local Get itself; the capabilities here are a ConnectX-5's. */
+static const struct sim_profile mlx5_firmware = {
+	.caps = 0x5a00, .narrow = ERRORS | B(XMIT_WAIT) | TRAFFIC, .wide = ALL_TRAFFIC,
+};
+
+#define MLX5(profile, caps_of_port, more_behaviour, ...)				\
+	{ profile, RDMA_DRIVER_MLX5, 0x1017, caps_of_port,				\
+	  SIM_NO_HEADER | SIM_ANY_IS_COUNTERS | SIM_MLX5_STATS | (more_behaviour),	\
+	  0x0200, 0, ERRORS | B(XMIT_WAIT), ALL_TRAFFIC, .firmware = &mlx5_firmware, __VA_ARGS__ }
 
 static const struct sim_profile profiles[] = {
 	{ "basic", .behaviour = SIM_HAS_LANES, .caps = 0x1000, .narrow = ALL_NARROW },
@@ -50,9 +59,11 @@ static const struct sim_profile profiles[] = {
 	{ "full", .behaviour = SIM_HAS_LANES, .caps = 0x9200, .caps2 = 0x2,
 	  .narrow = ALL_NARROW, .wide = ALL_NARROW | ALL_TRAFFIC },
 	{ "bluffing", .behaviour = SIM_NO_HEADER | SIM_ANY_IS_COUNTERS, .narrow = ALL_NARROW },
-	MLX5("mlx5", 0),
-	MLX5("mlx5_roce", ROCE),
-	MLX5("mlx5_rep", RDMA_CORE_PORT_RAW_PACKET),
+	MLX5("mlx5", 0, 0, NAMES(mlx5_names)),
+	MLX5("mlx5_core", 0, SIM_ON_PCI, NAMES(mlx5_names)),
+	MLX5("mlx5_roce", ROCE, 0, NAMES(mlx5_names)),
+	MLX5("mlx5_rep", RDMA_CORE_PORT_RAW_PACKET, 0, NAMES(mlx5_names)),
+	MLX5("mlx5_plane", 0, SIM_PLANE),
 	{ "mlx4", RDMA_DRIVER_MLX4, 0x1003, 0, SIM_HAS_LANES,
 	  0x1400, 0, ALL_NARROW, TRAFFIC, NAMES(mlx4_names) },
 	{ "mlx4_roce", RDMA_DRIVER_MLX4, 0x1003, ROCE, SIM_NO_HEADER | SIM_IGNORES_SET,
@@ -72,6 +83,8 @@ static const struct sim_profile profiles[] = {
 	  SIM_NO_HEADER | SIM_WRAPS | SIM_IGNORES_SET, 0x0200, 0,
 	  TRAFFIC | B(RCV_ERRORS) | B(XMIT_DISCARDS) | CONSTRAINT, TRAFFIC | UNICAST,
 	  NAMES(byte_names) },
+	{ "rxe", RDMA_DRIVER_RXE, 0, ROCE, SIM_NO_HEADER | SIM_IGNORES_SET, 0x0200, 0,
+	  B(LINK_DOWNED), TRAFFIC, NAMES(rxe_names) },
 	{ "no_pma", .behaviour = SIM_NO_PMA, NAMES(byte_names) },
 };
 

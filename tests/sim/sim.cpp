@@ -82,6 +82,10 @@ int Module::try_unload() {
     return syscall(SYS_delete_module, "ibpma", O_NONBLOCK) == 0 ? 0 : errno;
 }
 
+void Module::reprobe() {
+    write_file("/sys/module/ibpma/parameters/reprobe", "1");
+}
+
 void SimPort::advance(const Counts& amounts) const {
     write_file(controls() / "advance", as_words(amounts));
 }
@@ -109,6 +113,10 @@ std::uint64_t SimPort::truth(const std::string& counter) const {
 
 std::uint64_t SimPort::gets() const {
     return read_number(controls() / "gets");
+}
+
+std::uint64_t SimPort::register_reads() const {
+    return read_number(controls() / "register_reads");
 }
 
 std::uint64_t SimPort::sets() const {

@@ -6,10 +6,12 @@
 #include <rdma/ib_verbs.h>
 
 #include "ibpma_counters.h"
+#include "sim_compat.h"
 
 #define SIM_LANE_SETS		5
 #define SIM_LANES		16
 #define SIM_MAX_DRIVER_COUNTERS	160
+#define SIM_OPTIONAL_TYPES	7
 #define SIM_NAME_SIZE		40
 
 /* A port's counters: the PMA's by id, then the lanes, then the driver's own. */
@@ -28,6 +30,25 @@ enum sim_behaviour {
 	SIM_SHARED_WIDTHS	= BIT(7),	/* a clear of one width clears the other */
 	SIM_HAS_LANES		= BIT(8),
 	SIM_MLX5_STATS		= BIT(9),	/* its indexes, optional and QP counters */
+	SIM_PLANE		= BIT(10),
+	SIM_ON_PCI		= BIT(11),
+};
+
+enum sim_parent {
+	SIM_PARENT_NO_BUS,
+	SIM_PARENT_PCI,		/* a function bound to mlx5_core */
+	SIM_PARENT_OTHER_BUS,	/* as a sub-function has */
+};
+
+/* What an mlx5's firmware does with PPCNT group 0x21. */
+enum sim_firmware {
+	SIM_FIRMWARE_WIDE,
+	SIM_FIRMWARE_ABSENT,
+	SIM_FIRMWARE_REFUSING,
+	SIM_FIRMWARE_NARROW,
+	SIM_FIRMWARE_ZEROS,
+	SIM_FIRMWARE_NOISE,
+	SIM_FIRMWARE_MISPLACED,	/* every field has the packets received */
 };
 
 struct sim_profile {
@@ -42,6 +63,7 @@ struct sim_profile {
 	u32 wide;
 	u32 driver_counters;
 	const char * const *driver_names;
+	const struct sim_profile *firmware;	/* answers the wire, and every Set */
 };
 
 enum sim_request {
@@ -81,6 +103,7 @@ struct sim_port {
 	u32 num;
 	atomic_t gets;
 	atomic_t sets;
+	atomic_t register_reads;
 	atomic_t refreshes;
 	unsigned long enabled_optional;
 	enum sim_fault faults[SIM_NUM_REQUESTS];
@@ -101,6 +124,10 @@ struct sim_settings {
 	u32 caps;
 	u32 caps2;
 	u32 lane_options;
+	u32 samples_only;
+	u32 optional_types;
+	u32 part_id;
+	u32 parent;
 	u32 fail_alloc;
 	u32 rate;
 	u32 down;
@@ -110,6 +137,8 @@ struct sim_settings {
 	u32 driver_block;
 	u32 driver_errno;
 	u32 qp_count;
+	u32 firmware;
+	u32 shared_widths;
 };
 
 /* Outlives its ib_device, and exists before it so that faults can be set up. */
@@ -125,6 +154,7 @@ struct sim_device {
 	atomic_t allocations;
 	struct dentry *dir;
 	struct device *parent;
+	struct sim_function *function;
 	struct ib_device *ibdev;
 
 	unsigned int num_descs;
@@ -179,6 +209,7 @@ int sim_plug(struct sim_device *sim);
 void sim_unplug(struct sim_device *sim);
 
 /* agent.c */
+u64 sim_reading(const struct sim_port *port, unsigned int id, bool wide, u64 now);
 extern const struct ib_device_ops sim_pma_ops;
 
 /* driver_stats.c */
@@ -187,5 +218,13 @@ void sim_set_stats_ops(struct ib_device *ibdev);
 
 /* loopback.c */
 extern const struct ib_device_ops sim_loopback_ops;
+
+/* mlx5_core.c */
+struct mlx5_core_dev;
+extern struct pci_driver sim_pci_driver;
+struct device *sim_add_function(struct sim_device *sim);
+void sim_remove_function(struct sim_device *sim);
+int mlx5_core_access_reg(struct mlx5_core_dev *mdev, void *data_in, int size_in, void *data_out,
+			 int size_out, u16 reg_num, int arg, int write);
 
 #endif /* IBPMA_SIM_H */

@@ -12,6 +12,11 @@ namespace ibpma::test {
 
 using Counts = std::map<std::string, std::uint64_t>;
 
+/// Values of the option "firmware": what an mlx5_core device does with its 64-bit error group.
+enum Firmware : std::uint64_t { kWide, kAbsent, kRefusing, kNarrow, kZeros, kNoise, kMisplaced };
+/// Values of the option "parent".
+enum Parent : std::uint64_t { kNoBus, kPciFunction, kSubFunction };
+
 /// ibpma.ko, loaded for the life of this object. A device made after it pins it,
 /// so declare it before such devices.
 class Module {
@@ -25,6 +30,8 @@ public:
     /// One attempt each; they return an errno, or 0.
     static int try_load(const std::string& parameters = "");
     static int try_unload();
+    /// Has the module ask again, soon, whatever failed its probe.
+    static void reprobe();
 };
 
 class SimPort {
@@ -42,7 +49,9 @@ public:
 
     /// All that was ever counted, whatever was cleared.
     std::uint64_t truth(const std::string& counter) const;
+    /// Queries that read: PMA Gets and register reads together.
     std::uint64_t gets() const;
+    std::uint64_t register_reads() const;
     std::uint64_t sets() const;
     std::uint64_t refreshes() const;
 
