@@ -24,15 +24,14 @@
 #define IBPMA_CLASS_INTERFACE_ARGS(dev) struct device *dev
 #endif
 
-/*
- * Some kernels after 6.12 count optional counters per QP. The driver writes
- * those at its own indexes, and ib_core would add them to the counters that we
- * had put there.
- */
-static inline bool ibpma_can_insert_counters(const struct ib_device *ibdev)
+/* From Linux 6.11, the planes of a multi-plane port are the ports of a sub-device. */
+static inline bool ibpma_is_plane(const struct ib_device *ibdev)
 {
-	return !__is_defined(IBPMA_HAVE_OPTIONAL_QP_COUNTERS) ||
-	       !ibdev->ops.modify_hw_stat || !ibdev->ops.counter_alloc_stats;
+#ifdef IBPMA_HAVE_SUB_DEVICES
+	return ibdev->type == RDMA_DEVICE_TYPE_SMI;
+#else
+	return false;
+#endif
 }
 
 #endif /* IBPMA_COMPAT_H */

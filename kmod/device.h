@@ -5,18 +5,19 @@
 
 #include <rdma/ib_verbs.h>
 
+#include "compat.h"
 #include "port.h"
 
 struct ibpma_files;
 
 /*
- * A port's entries go into the statistics that ib_core serves as far as they
- * can (stats.c), and the others into files of our own (files.c).
+ * How a port's entries reach users: by netlink through the statistics that
+ * ib_core serves (stats.c), and by sysfs through files of our own (files.c).
  */
 struct ibpma_attachment {
 	struct ibpma_port *port;	/* NULL: nothing is published */
 
-	/* ib_core sees the driver's regular counters, ours, then its optional ones. */
+	/* ib_core's slots are the driver's counters, any guards, and then our entries. */
 	unsigned int first_slot;
 	unsigned int num_slots;		/* 0: ib_core sees the driver's alone */
 	struct rdma_stat_desc *descs;
@@ -24,13 +25,17 @@ struct ibpma_attachment {
 	struct rdma_hw_stats *placeholder;
 
 	struct ibpma_files *files;
+
+	struct list_head link;
+	struct delayed_work reprobe;
+	u32 reprobe_ms;
 };
 
 struct ibpma_device {
 	struct ib_device *ibdev;
 	struct work_struct release;
-	bool wrapped;			/* ibdev->ops points here, so the module is pinned */
-	bool settled;			/* its ports have been, or will never be, probed */
+	bool wrapped;			/* ibdev->ops points into the module, and pins it */
+	bool settled;			/* the client need not create its ports */
 
 	struct {
 		typeof_member(struct ib_device_ops, alloc_hw_port_stats) alloc_hw_port_stats;
@@ -42,16 +47,25 @@ struct ibpma_device {
 	struct ibpma_attachment ports[];	/* by port number; 0 stays empty */
 };
 
-/* main.c */
+/* device.c */
+struct ibpma_device *ibpma_device_create(struct ib_device *ibdev);
+void ibpma_device_destroy(struct ibpma_device *dev);
+struct ibpma_device *ibpma_device_any(void);
 struct ibpma_device *ibpma_device_find(struct ib_device *ibdev);
 
 /* stats.c */
 int ibpma_stats_wrap(struct ibpma_device *dev);
+void ibpma_stats_publish(struct ibpma_attachment *at);
 void ibpma_stats_unwrap(struct ibpma_device *dev);
 
 /* files.c */
 struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num);
-struct ibpma_files *ibpma_files_add(struct ibpma_port *port, unsigned int first_entry);
+struct ibpma_files *ibpma_files_add(struct ibpma_port *port);
+int ibpma_files_update(struct ibpma_files *files);
 void ibpma_files_remove(struct ibpma_files *files);
+
+/* reprobe.c */
+void ibpma_reprobe_start(struct ibpma_attachment *at);
+void ibpma_reprobe_stop(struct ibpma_attachment *at);
 
 #endif /* IBPMA_DEVICE_H */

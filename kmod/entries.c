@@ -9,12 +9,15 @@
 
 static const char * const counter_names[] = { IBPMA_COUNTERS(COUNTER_NAME) };
 
-static const char * const mark_names[IBPMA_NUM_MARKS] = {
+static const char * const mark_names[] = {
 	[IBPMA_ENTRY_SATURATED] = IBPMA_NAME_SATURATED,
 	[IBPMA_ENTRY_LOSSY] = IBPMA_NAME_LOSSY,
 	[IBPMA_ENTRY_STALE] = IBPMA_NAME_STALE,
 	[IBPMA_ENTRY_RESETS] = IBPMA_NAME_RESETS,
 	[IBPMA_ENTRY_QUERY_ERRORS] = IBPMA_NAME_QUERY_ERRORS,
+	[IBPMA_ENTRY_LOSSES] = IBPMA_NAME_LOSSES,
+	[IBPMA_ENTRY_UNPROBED] = IBPMA_NAME_UNPROBED,
+	[IBPMA_ENTRY_ERROR_SOURCE] = IBPMA_NAME_ERROR_SOURCE,
 };
 
 struct builder {
@@ -43,6 +46,13 @@ static __printf(4, 5) bool add_entry(const struct builder *builder, enum ibpma_e
 	return true;
 }
 
+static bool has_mark(const struct ibpma_port *port, enum ibpma_entry_kind kind)
+{
+	if (kind == IBPMA_ENTRY_UNPROBED)
+		return port->probe_failed;
+	return kind != IBPMA_ENTRY_ERROR_SOURCE || port->sampler.quirk->may_have_wide_group;
+}
+
 static void add_counters(const struct builder *builder, const char *prefix, u32 counters)
 {
 	unsigned int id;
@@ -59,6 +69,8 @@ static void add_lanes(const struct builder *builder, const char *prefix)
 	for (i = 0; i < IBPMA_LANE_SETS; i++) {
 		const struct ibpma_lane_set *set = &builder->port->lanes.sets[i];
 
+		if (!set->found && !set->unprobed)
+			continue;
 		for (lane = 0; lane < set->count; lane++)
 			add_entry(builder, IBPMA_ENTRY_LANE, i * IBPMA_LANES_PER_SET + lane,
 				  "%s%s%u_%s", prefix, set->unit, lane, set->quantity);
@@ -71,7 +83,7 @@ int ibpma_entries_create(struct ibpma_port *port, u32 counters,
 {
 	const struct builder builder = { port, taken, context };
 	const char *prefix = ibpma_prefixed ? IBPMA_PREFIX : "";
-	unsigned int count = IBPMA_NUM_MARKS + hweight32(counters);
+	unsigned int count = ARRAY_SIZE(mark_names) + hweight32(counters);
 	unsigned int i;
 
 	for (i = 0; i < IBPMA_LANE_SETS; i++)
@@ -80,8 +92,8 @@ int ibpma_entries_create(struct ibpma_port *port, u32 counters,
 	if (!port->entries)
 		return -ENOMEM;
 
-	for (i = 0; i < IBPMA_NUM_MARKS; i++)
-		if (!add_entry(&builder, i, 0, "%s", mark_names[i]))
+	for (i = 0; i < ARRAY_SIZE(mark_names); i++)
+		if (has_mark(port, i) && !add_entry(&builder, i, 0, "%s", mark_names[i]))
 			return -EEXIST;
 	add_counters(&builder, prefix, counters & IBPMA_TRAFFIC);
 	add_counters(&builder, prefix, counters & ~IBPMA_TRAFFIC);
@@ -104,6 +116,12 @@ static u64 current_value(const struct ibpma_port *port, const struct ibpma_entry
 		return port->resets;
 	case IBPMA_ENTRY_QUERY_ERRORS:
 		return sampler->pma.errors;
+	case IBPMA_ENTRY_LOSSES:
+		return sampler->losses;
+	case IBPMA_ENTRY_UNPROBED:
+		return ibpma_sampler_unprobed(sampler) & port->published;
+	case IBPMA_ENTRY_ERROR_SOURCE:
+		return sampler->crosscheck.source;
 	case IBPMA_ENTRY_COUNTER:
 		return sampler->totals[entry->id].value;
 	default:
@@ -112,12 +130,32 @@ static u64 current_value(const struct ibpma_port *port, const struct ibpma_entry
 	}
 }
 
-/* Values are copied so that a background poll cannot tear a snapshot. */
+static bool is_present(const struct ibpma_port *port, const struct ibpma_entry *entry)
+{
+	u32 found = ibpma_sampler_counters(&port->sampler);
+
+	switch (entry->kind) {
+	case IBPMA_ENTRY_UNPROBED:
+		return true;
+	case IBPMA_ENTRY_COUNTER:
+		return found & BIT(entry->id);
+	case IBPMA_ENTRY_LANE:
+		return found && port->lanes.sets[entry->id / IBPMA_LANES_PER_SET].found;
+	default:
+		/* Marks without counters would stop a reader from trying counters/. */
+		return found;
+	}
+}
+
+/* Copies the values into the entries, so that a background poll cannot tear a snapshot. */
 void ibpma_entries_update(struct ibpma_port *port)
 {
 	unsigned int i;
 
-	for (i = 0; i < port->num_entries; i++)
-		port->entries[i].value = current_value(port, &port->entries[i]);
-	port->snapshot_at = jiffies;
+	for (i = 0; i < port->num_entries; i++) {
+		struct ibpma_entry *entry = &port->entries[i];
+
+		entry->value = current_value(port, entry);
+		WRITE_ONCE(entry->present, is_present(port, entry));
+	}
 }

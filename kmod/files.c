@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/*
- * Files of our own in a port's hw_counters: for a device whose statistics were
- * sized before the module came, and for entries that netlink has no room for.
- */
+/* The module's files in a port's hw_counters, beside those that ib_core makes for the driver. */
 #include <linux/kernfs.h>
 #include <rdma/ib_sysfs.h>
 
@@ -15,7 +12,7 @@
 struct entry_file {
 	struct ib_port_attribute attr;
 	struct ibpma_files *files;
-	const struct ibpma_entry *entry;
+	const struct ibpma_entry *entry;	/* NULL until the file exists */
 };
 
 struct ibpma_files {
@@ -29,11 +26,10 @@ struct ibpma_files {
 	struct ib_port_attribute own_lifespan;
 	unsigned int own_lifespan_ms;
 
-	unsigned int count;
-	struct entry_file entries[];
+	struct entry_file entries[];	/* one for each of the port's entries */
 };
 
-/* The list is in port order, and does not change while a client is attached. */
+/* ib_core's list of ports is in order, and does not change while a client is attached. */
 static struct kobject *port_kobject(struct ib_device *ibdev, u32 port_num)
 {
 	u32 num = rdma_start_port(ibdev);
@@ -61,7 +57,7 @@ static bool file_exists(const char *name, void *kobj)
 	return find_file(kobj, name);
 }
 
-/* ibpma_port_create(), for a port whose hw_counters already has the driver's files. */
+/* Calls ibpma_port_create() for a port whose hw_counters already has the driver's files. */
 struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num)
 {
 	struct kobject *kobj = port_kobject(ibdev, port_num);
@@ -134,10 +130,10 @@ static int find_or_create_group(struct ibpma_files *files)
 	return sysfs_create_group(files->kobj, &files->own_group);
 }
 
-/* Not sysfs_merge_group(), which on failure can delete a file that is not ours. */
-static int add_file(struct ibpma_files *files, const struct ibpma_entry *entry)
+/* This avoids sysfs_merge_group(), which on failure can delete a file that is not ours. */
+static int add_file(struct ibpma_files *files, struct entry_file *file,
+		    const struct ibpma_entry *entry)
 {
-	struct entry_file *file = &files->entries[files->count];
 	int err;
 
 	file->files = files;
@@ -147,54 +143,70 @@ static int add_file(struct ibpma_files *files, const struct ibpma_entry *entry)
 	file->attr.attr.mode = 0444;
 	file->attr.show = show_entry;
 	err = sysfs_add_file_to_group(files->kobj, &file->attr.attr, GROUP_NAME);
-	if (!err)
-		files->count++;
+	if (err)
+		file->entry = NULL;
 	return err;
 }
 
-/* Gives a file to every entry from @first_entry on, or to none and returns NULL. */
-struct ibpma_files *ibpma_files_add(struct ibpma_port *port, unsigned int first_entry)
+static void report_failure(const struct ibpma_port *port, int err)
+{
+	pr_warn("%s/%u: cannot add files to " GROUP_NAME ": %pe\n", port->ibdev->name, port->num,
+		ERR_PTR(err));
+}
+
+/* Gives a file to each entry that is present and has none. Marks get theirs first. */
+int ibpma_files_update(struct ibpma_files *files)
+{
+	const struct ibpma_port *port = files->port;
+	unsigned int i;
+	int err = 0;
+
+	for (i = 0; i < port->num_entries && !err; i++)
+		if (READ_ONCE(port->entries[i].present) && !files->entries[i].entry)
+			err = add_file(files, &files->entries[i], &port->entries[i]);
+	if (err)
+		report_failure(port, err);
+	return err;
+}
+
+/* Gives a file to every entry that is present, or to none and returns NULL. */
+struct ibpma_files *ibpma_files_add(struct ibpma_port *port)
 {
 	struct ibpma_files *files;
-	int err = -ENOMEM;
-	unsigned int i;
+	int err;
 
-	if (first_entry == port->num_entries)
+	files = kzalloc(struct_size(files, entries, port->num_entries), GFP_KERNEL);
+	if (!files) {
+		report_failure(port, -ENOMEM);
 		return NULL;
-	files = kzalloc(struct_size(files, entries, port->num_entries - first_entry), GFP_KERNEL);
-	if (!files)
-		goto err_report;
+	}
 	files->port = port;
 	files->kobj = port_kobject(port->ibdev, port->num);
 
 	err = find_or_create_group(files);
 	if (err) {
+		report_failure(port, err);
 		kfree(files);
-		goto err_report;
+		return NULL;
 	}
-	for (i = first_entry; i < port->num_entries; i++) {
-		err = add_file(files, &port->entries[i]);
-		if (err) {
-			ibpma_files_remove(files);
-			goto err_report;
-		}
+	if (ibpma_files_update(files)) {
+		ibpma_files_remove(files);
+		return NULL;
 	}
 	return files;
-
-err_report:
-	pr_warn("%s/%u: cannot add files to " GROUP_NAME ": %pe\n", port->ibdev->name, port->num,
-		ERR_PTR(err));
-	return NULL;
 }
 
-/* Waits for readers. */
+/* Waits until nobody is reading the files. Marks lose theirs last. */
 void ibpma_files_remove(struct ibpma_files *files)
 {
+	unsigned int i;
+
 	if (!files)
 		return;
-	while (files->count)
-		sysfs_remove_file_from_group(files->kobj, &files->entries[--files->count].attr.attr,
-					     GROUP_NAME);
+	for (i = files->port->num_entries; i--;)
+		if (files->entries[i].entry)
+			sysfs_remove_file_from_group(files->kobj, &files->entries[i].attr.attr,
+						     GROUP_NAME);
 	if (files->lifespan == &files->own_lifespan)
 		sysfs_remove_group(files->kobj, &files->own_group);
 	kfree(files);

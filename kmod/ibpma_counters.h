@@ -55,5 +55,31 @@ enum ibpma_counter_id {
 #define IBPMA_NAME_STALE	"pma_stale"
 #define IBPMA_NAME_RESETS	"pma_resets"
 #define IBPMA_NAME_QUERY_ERRORS	"pma_query_errors"
+/* A count that rises whenever one of the counters in pma_lossy may have lost counts. */
+#define IBPMA_NAME_LOSSES	"pma_losses"
+/* On a port whose first probe failed: a mask of the counters that still have not answered. */
+#define IBPMA_NAME_UNPROBED	"pma_unprobed"
+/* On mlx5: one of the values below. */
+#define IBPMA_NAME_ERROR_SOURCE	"pma_error_source"
+
+/* Where wait and errors come from, on an adapter that may have a 64-bit group of them. */
+enum ibpma_error_source {
+	IBPMA_SOURCE_PMA,		/* the PMA's own; the group was not needed */
+	/* From the group: */
+	IBPMA_SOURCE_PROVEN,		/* seen counting beyond a narrow maximum */
+	IBPMA_SOURCE_AGREES,		/* has matched the narrow counters so far */
+	/* From the narrow counters, because the group: */
+	IBPMA_SOURCE_UNTESTED,		/* has not been seen to count yet */
+	IBPMA_SOURCE_TURNED_OFF,	/* is turned off by the "wide_errors" parameter */
+	IBPMA_SOURCE_UNREACHABLE,	/* needs an InfiniBand port of a PCI function */
+	IBPMA_SOURCE_ABSENT,		/* is not in this firmware */
+	IBPMA_SOURCE_REFUSED,		/* could not be read */
+	IBPMA_SOURCE_STICKS,		/* stops at the narrow maximum too */
+	IBPMA_SOURCE_DISAGREES,		/* contradicted the narrow counters */
+};
+
+/* PCI ids of ConnectX virtual functions. In a virtual machine, nothing else tells one. */
+#define IBPMA_CONNECTX_VF_IDS \
+	0x1002, 0x1004, 0x1012, 0x1014, 0x1016, 0x1018, 0x101a, 0x101c, 0x101e, 0xa2d3
 
 #endif /* IBPMA_COUNTERS_H */

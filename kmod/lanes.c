@@ -4,6 +4,7 @@
 #define EVERY_OPCODE	0xff
 
 static const struct ibpma_field option_mask = { 96, 64 };
+static const struct ibpma_field samples_only_option_mask = { 576, 64 };
 
 static const struct lane_kind {
 	const char *unit;
@@ -39,39 +40,76 @@ static bool accumulate(struct ibpma_lane_set *set, const u8 *data)
 	return fell;
 }
 
-/*
- * Success alone does not show that an optional attribute exists. The reply must
- * name it, and OptionMask, if the PMA has one, must list it.
- */
-void ibpma_lanes_probe(struct ibpma_lanes *lanes, struct ibpma_pma *pma, u8 data_vls)
+/* Prepares zeroed @lanes for ibpma_lanes_probe(). Lanes that stay zeroed are never queried. */
+void ibpma_lanes_init(struct ibpma_lanes *lanes, u8 data_vls)
 {
-	static const struct ibpma_attr samples_control = {
-		.name = "PortSamplesControl",
-		.id = IBPMA_ATTR_SAMPLES_CONTROL,
-	};
-	int err = ibpma_pma_probe(pma, &samples_control);
-	u64 options = U64_MAX;
 	unsigned int i;
 
-	if (err != -EOPNOTSUPP) {
-		if (err || !pma->echoed)
-			return;
-		options = ibpma_field_get(pma->data, option_mask);
-	}
-
+	lanes->samples_control.name = "PortSamplesControl";
+	lanes->samples_control.id = IBPMA_ATTR_SAMPLES_CONTROL;
 	for (i = 0; i < IBPMA_LANE_SETS; i++) {
 		const struct lane_kind *kind = &kinds[i];
 		struct ibpma_lane_set *set = &lanes->sets[i];
 
-		if (!(options & BIT_ULL(kind->option_bit)) ||
-		    ibpma_pma_probe(pma, &kind->attr) || !pma->echoed)
-			continue;
 		set->unit = kind->unit;
 		set->quantity = kind->quantity;
 		set->attr = kind->attr;
 		set->width = kind->width;
 		set->count = strcmp(kind->unit, "vl") ? IBPMA_LANES_PER_SET : data_vls;
-		accumulate(set, pma->data);
+		set->unprobed = true;
+	}
+}
+
+bool ibpma_lanes_unprobed(const struct ibpma_lanes *lanes)
+{
+	unsigned int i;
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++)
+		if (lanes->sets[i].unprobed)
+			return true;
+	return false;
+}
+
+/* The options that count all the time, from a reply to PortSamplesControl. */
+static u64 counting_options(const struct ibpma_pma *pma, bool samples_only)
+{
+	u64 options = pma->echoed ? ibpma_field_get(pma->data, option_mask) : 0;
+
+	if (samples_only)
+		options &= ~ibpma_field_get(pma->data, samples_only_option_mask);
+	return options;
+}
+
+/*
+ * Probes the sets that are still unprobed. Success alone does not show that an
+ * optional attribute exists. The reply must name it, and OptionMask, if the PMA
+ * has one, must list it. @samples_only is the capability bit of that name.
+ */
+void ibpma_lanes_probe(struct ibpma_lanes *lanes, struct ibpma_pma *pma, bool samples_only)
+{
+	unsigned int i;
+	u64 options;
+	int err;
+
+	if (!ibpma_lanes_unprobed(lanes))
+		return;
+	err = ibpma_pma_probe(pma, &lanes->samples_control);
+	if (err && err != -EOPNOTSUPP)
+		return;
+	options = err ? U64_MAX : counting_options(pma, samples_only);
+
+	for (i = 0; i < IBPMA_LANE_SETS; i++) {
+		struct ibpma_lane_set *set = &lanes->sets[i];
+
+		if (!set->unprobed)
+			continue;
+		err = -EOPNOTSUPP;
+		if (options & BIT_ULL(kinds[i].option_bit))
+			err = ibpma_pma_probe(pma, &set->attr);
+		set->unprobed = err && err != -EOPNOTSUPP;
+		set->found = !err && pma->echoed;
+		if (set->found)
+			accumulate(set, pma->data);
 	}
 }
 
@@ -84,7 +122,7 @@ bool ibpma_lanes_read(struct ibpma_lanes *lanes, struct ibpma_pma *pma)
 	for (i = 0; i < IBPMA_LANE_SETS; i++) {
 		struct ibpma_lane_set *set = &lanes->sets[i];
 
-		if (!set->count)
+		if (!set->found)
 			continue;
 		set->stale = !ibpma_pma_get(pma, &set->attr);
 		if (!set->stale)

@@ -8,17 +8,12 @@
 
 #define STATUS_CODE_MASK	0x001c
 
-static struct ibpma_port *to_port(struct ibpma_pma *pma)
-{
-	return container_of(pma, struct ibpma_port, sampler.pma);
-}
-
-/* Drivers that build the reply themselves write no header, so demand none. */
+/* A reply need not have a header, since drivers that build it themselves write none. */
 static int reply_error(int result, const struct ib_mad_hdr *header)
 {
 	u16 status = be16_to_cpu(header->status);
 
-	/* An errno has result bits set too. */
+	/* A negative errno has the result bits set too, so it is tested first. */
 	if (result < 0 || !(result & IB_MAD_RESULT_SUCCESS))
 		return -EIO;
 	if (!(result & IB_MAD_RESULT_REPLY))
@@ -36,16 +31,16 @@ static int reply_error(int result, const struct ib_mad_hdr *header)
 static int mad_call(struct ibpma_pma *pma, enum ibpma_method method, u16 attr_id)
 {
 	const size_t attr_offset = offsetof(struct ib_pma_mad, data) - sizeof(struct ib_mad_hdr);
-	struct ibpma_port *port = to_port(pma);
-	struct ib_mad *request = &port->request;
-	struct ib_mad *reply = &port->reply;
+	struct ibpma_port *port = ibpma_pma_to_port(pma);
+	struct ib_mad *request = &port->request.mad;
+	struct ib_mad *reply = &port->reply.mad;
 	size_t reply_size = sizeof(*reply);
 	u16 pkey_index = 0;
 	int result;
 
 	memset(request, 0, sizeof(*request));
 	memset(reply, 0, sizeof(*reply));
-	/* Never the OPA version: with it hfi1 needs a work completion and 2 KiB. */
+	/* With the OPA base version, hfi1 would need a work completion and 2 KiB buffers. */
 	request->mad_hdr.base_version = IB_MGMT_BASE_VERSION;
 	request->mad_hdr.mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
 	request->mad_hdr.class_version = 1;
@@ -69,7 +64,7 @@ static u64 mad_now_ms(struct ibpma_pma *pma)
 
 static void mad_warn(struct ibpma_pma *pma, const char *attr_name, const char *problem)
 {
-	struct ibpma_port *port = to_port(pma);
+	struct ibpma_port *port = ibpma_pma_to_port(pma);
 
 	pr_warn("%s/%u: %s %s\n", port->ibdev->name, port->num, attr_name, problem);
 }

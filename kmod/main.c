@@ -13,24 +13,13 @@
  */
 #include <linux/delay.h>
 #include <linux/module.h>
-#include <linux/xarray.h>
 
 #include "compat.h"
 #include "device.h"
 #include "params.h"
 
-struct workqueue_struct *ibpma_wq;
-
-/* By ib_device::index. An entry holds a reference on its struct device. */
-static DEFINE_XARRAY(devices);
-
-/* Registering or unregistering the interface runs its callbacks for every device. */
+/* The task that is adding or removing the interface, which calls it for every old device. */
 static struct task_struct *replaying_task;
-
-struct ibpma_device *ibpma_device_find(struct ib_device *ibdev)
-{
-	return xa_load(&devices, ibdev->index);
-}
 
 static bool has_pma(struct ib_device *ibdev)
 {
@@ -44,28 +33,22 @@ static bool has_pma(struct ib_device *ibdev)
 
 static void forget_device(struct ibpma_device *dev)
 {
-	struct ib_device *ibdev = dev->ibdev;
 	bool wrapped = dev->wrapped;
-	u32 port_num;
 
 	if (wrapped)
 		ibpma_stats_unwrap(dev);
-	xa_erase(&devices, ibdev->index);
-	rdma_for_each_port(ibdev, port_num)
-		ibpma_port_destroy(dev->ports[port_num].port);
-	kfree(dev);
-	put_device(&ibdev->dev);
+	ibpma_device_destroy(dev);
 
-	/* Safe in a work item: the module's exit waits for the queue. */
+	/* A work item may drop the last reference, since the module's exit waits for the queue. */
 	if (wrapped)
 		module_put(THIS_MODULE);
 }
 
 /*
- * Device-level hw_counters files call get_hw_stats too, and no callback comes
- * after them. They outlive remove_dev, and once a second network namespace has
- * existed even the device's managed resources, for ib_core then drops their
- * group from dev->groups. Only the end of device_del() has drained them.
+ * A device's own hw_counters files, as opposed to its ports', call our wrapper of
+ * get_hw_stats too, and ib_core removes them after the last callback that we get.
+ * A managed resource would not help: once a second network namespace has existed,
+ * the files outlive those as well. So wait for the end of device_del().
  */
 static void forget_deleted_device(struct work_struct *work)
 {
@@ -78,20 +61,13 @@ static void forget_deleted_device(struct work_struct *work)
 
 static struct ibpma_device *track_device(struct ib_device *ibdev)
 {
-	struct ibpma_device *dev;
+	struct ibpma_device *dev = ibpma_device_create(ibdev);
 
-	dev = kzalloc(struct_size(dev, ports, rdma_end_port(ibdev) + 1), GFP_KERNEL);
 	if (!dev)
 		return NULL;
-	dev->ibdev = ibdev;
 	INIT_WORK(&dev->release, forget_deleted_device);
-	if (xa_insert(&devices, ibdev->index, dev, GFP_KERNEL)) {
-		kfree(dev);
-		return NULL;
-	}
-	get_device(&ibdev->dev);
 
-	/* Decided once, since the device may be renamed. */
+	/* Exclusion is decided only here, since the device may be renamed later. */
 	if (ibpma_is_excluded(ibdev)) {
 		pr_info("%s: excluded\n", ibdev->name);
 		dev->settled = true;
@@ -99,7 +75,7 @@ static struct ibpma_device *track_device(struct ib_device *ibdev)
 	return dev;
 }
 
-/* NULL unless @device itself is coming or going, and is not a namespace's copy. */
+/* Returns NULL unless @device is really coming or going, and is no namespace's copy. */
 static struct ib_device *changing_device(struct device *device)
 {
 	struct ib_device *ibdev = rdma_device_to_ibdev(device);
@@ -107,13 +83,13 @@ static struct ib_device *changing_device(struct device *device)
 	return device == &ibdev->dev && current != READ_ONCE(replaying_task) ? ibdev : NULL;
 }
 
-/* Holds the class mutex, which creating a namespace needs: no queries here. */
+/* This must not query the device: it runs under the class mutex, which a new namespace needs. */
 static int class_add_dev(IBPMA_CLASS_INTERFACE_ARGS(device))
 {
 	struct ib_device *ibdev = changing_device(device);
 	struct ibpma_device *dev;
 
-	if (!ibdev || !has_pma(ibdev) || !ibpma_can_insert_counters(ibdev))
+	if (!ibdev || !has_pma(ibdev))
 		return 0;
 	if (!try_module_get(THIS_MODULE))
 		return 0;
@@ -124,7 +100,7 @@ static int class_add_dev(IBPMA_CLASS_INTERFACE_ARGS(device))
 		dev->settled = true;
 		return 0;
 	}
-	/* The module's exit waits for the class mutex. */
+	/* This may be the last reference, since the module's exit waits for the class mutex. */
 	module_put(THIS_MODULE);
 	return 0;
 }
@@ -154,11 +130,9 @@ static void probe_registered_device(struct ibpma_device *dev)
 	}
 	dev->settled = true;
 
-	if (found && ibpma_can_insert_counters(dev->ibdev))
+	if (found)
 		pr_info("%s: counters are in sysfs only; they join \"rdma statistic\" when its driver next binds\n",
 			dev->ibdev->name);
-	else if (found)
-		pr_info("%s: counters are in sysfs only on this kernel\n", dev->ibdev->name);
 }
 
 static int client_add(struct ib_device *ibdev)
@@ -179,9 +153,11 @@ static int client_add(struct ib_device *ibdev)
 
 		if (!at->port)
 			continue;
-		at->files = ibpma_files_add(at->port, at->num_slots);
+		ibpma_stats_publish(at);
+		at->files = ibpma_files_add(at->port);
 		if (at->files || at->num_slots)
 			ibpma_port_start_polling(at->port);
+		ibpma_reprobe_start(at);
 	}
 	return 0;
 }
@@ -196,6 +172,7 @@ static void client_remove(struct ib_device *ibdev, void *client_data)
 
 		if (!at->port)
 			continue;
+		ibpma_reprobe_stop(at);
 		ibpma_port_stop_polling(at->port);
 		ibpma_files_remove(at->files);
 		at->files = NULL;
@@ -223,14 +200,13 @@ static int __init find_class(void)
 	return 0;
 }
 
-/* No device that is left is wrapped, or the module would be pinned. */
+/* None of the remaining devices is wrapped, since a wrapped one pins the module. */
 static void free_devices_and_queue(void)
 {
 	struct ibpma_device *dev;
-	unsigned long index;
 
 	destroy_workqueue(ibpma_wq);
-	xa_for_each(&devices, index, dev)
+	while ((dev = ibpma_device_any()))
 		forget_device(dev);
 }
 
@@ -249,7 +225,7 @@ static int __init ibpma_init(void)
 	if (err)
 		goto err_free;
 
-	/* Last: once a device is wrapped, the load must not fail. */
+	/* The interface comes last, since the load must not fail once a device is wrapped. */
 	WRITE_ONCE(replaying_task, current);
 	err = class_interface_register(&class_interface);
 	WRITE_ONCE(replaying_task, NULL);

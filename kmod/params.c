@@ -8,6 +8,7 @@
 enum ibpma_clear_policy ibpma_clear = IBPMA_CLEAR_TRAFFIC;
 bool ibpma_with_lanes;
 bool ibpma_prefixed;
+bool ibpma_wide_errors = true;
 static char *exclude;
 
 static const char * const clear_names[] = {
@@ -40,7 +41,7 @@ static const struct kernel_param_ops clear_ops = {
 	.get = get_clear,
 };
 
-/* A pattern or a port would match nothing, and the device would be queried. */
+/* Refuses a pattern or a port, which would match nothing and leave the device queried. */
 static int set_exclude(const char *text, const struct kernel_param *param)
 {
 	const char *c;
@@ -72,6 +73,8 @@ module_param_named(lanes, ibpma_with_lanes, bool, 0444);
 MODULE_PARM_DESC(lanes, "Add per-VL and per-SL counters where the PMA has them (default: off)");
 module_param_named(prefixed, ibpma_prefixed, bool, 0444);
 MODULE_PARM_DESC(prefixed, "Put pma_ before the name of every counter (default: off)");
+module_param_named(wide_errors, ibpma_wide_errors, bool, 0444);
+MODULE_PARM_DESC(wide_errors, "Take an mlx5 port's wait and errors from its 64-bit register group (default: on)");
 module_param_cb(exclude, &exclude_ops, &exclude, 0444);
 MODULE_PARM_DESC(exclude, "Devices never to query: bus addresses or driver-given names, with commas between");
 

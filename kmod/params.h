@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The module's parameters. None changes while it is loaded. */
+/* The module's settings. None changes while it is loaded. */
 #ifndef IBPMA_PARAMS_H
 #define IBPMA_PARAMS_H
 
@@ -8,6 +8,7 @@
 extern enum ibpma_clear_policy ibpma_clear;
 extern bool ibpma_with_lanes;
 extern bool ibpma_prefixed;
+extern bool ibpma_wide_errors;
 
 bool ibpma_is_excluded(struct ib_device *ibdev);
 

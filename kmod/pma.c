@@ -4,6 +4,8 @@
 #define PROBE_TRIES	3
 #define MIN_BACKOFF_MS	100
 #define MAX_BACKOFF_MS	10000
+#define MIN_REPROBE_MS	1000
+#define MAX_REPROBE_MS	3600000
 
 static void start_request(struct ibpma_pma *pma, u16 attr_id, u8 opcode)
 {
@@ -14,36 +16,56 @@ static void start_request(struct ibpma_pma *pma, u16 attr_id, u8 opcode)
 	pma->data[1] = pma->port_num;
 }
 
+/* How long to wait before probing again, given the last wait or 0. */
+u32 ibpma_next_probe_ms(u32 last_wait_ms)
+{
+	return clamp_t(u32, 2 * last_wait_ms, MIN_REPROBE_MS, MAX_REPROBE_MS);
+}
+
 static int get(struct ibpma_pma *pma, const struct ibpma_attr *attr)
 {
 	start_request(pma, attr->id, attr->opcode);
 	return pma->ops->call(pma, IBPMA_GET, attr->id);
 }
 
-/*
- * A first Get, whose outcome decides for good what the port publishes. To be
- * told that the attribute does not exist is an answer, not a failed query.
- */
-int ibpma_pma_probe(struct ibpma_pma *pma, const struct ibpma_attr *attr)
+/* One Get. -EOPNOTSUPP says that the attribute does not exist, and is no failed query. */
+int ibpma_pma_try(struct ibpma_pma *pma, const struct ibpma_attr *attr)
 {
-	int tries = PROBE_TRIES;
+	int err = get(pma, attr);
+
+	if (err && err != -EOPNOTSUPP)
+		pma->errors++;
+	return err;
+}
+
+/*
+ * Finds out whether the PMA has an attribute, and returns as ibpma_pma_try().
+ * Only the first probe that fails is repeated on the spot and logged.
+ */
+int ibpma_pma_probe(struct ibpma_pma *pma, struct ibpma_attr *attr)
+{
+	int tries = attr->warned ? 1 : PROBE_TRIES;
 	int err;
 
 	do {
-		err = get(pma, attr);
-		if (!err || err == -EOPNOTSUPP)
+		err = ibpma_pma_try(pma, attr);
+		if (!err || err == -EOPNOTSUPP) {
+			attr->warned = false;
 			return err;
-		pma->errors++;
+		}
 	} while (--tries);
 
-	pma->ops->warn(pma, attr->name, "cannot be read, so what depends on it is left out");
+	if (!attr->warned)
+		pma->ops->warn(pma, attr->name,
+			       "cannot be read, so what depends on it is left out until it answers");
+	attr->warned = true;
 	return err;
 }
 
 /* Returns whether pma->data now holds the attribute. */
 bool ibpma_pma_get(struct ibpma_pma *pma, struct ibpma_attr *attr)
 {
-	if (attr->backoff_ms && pma->ops->now_ms(pma) < attr->retry_at_ms)
+	if (attr->backoff_ms && ibpma_now_ms(pma) < attr->retry_at_ms)
 		return false;
 
 	if (!get(pma, attr)) {
@@ -54,7 +76,7 @@ bool ibpma_pma_get(struct ibpma_pma *pma, struct ibpma_attr *attr)
 	/* Each failure can put a firmware error in the log. */
 	pma->errors++;
 	attr->backoff_ms = clamp_t(u32, 2 * attr->backoff_ms, MIN_BACKOFF_MS, MAX_BACKOFF_MS);
-	attr->retry_at_ms = pma->ops->now_ms(pma) + attr->backoff_ms;
+	attr->retry_at_ms = ibpma_now_ms(pma) + attr->backoff_ms;
 	if (!attr->warned)
 		pma->ops->warn(pma, attr->name, "query failed; see pma_stale and pma_query_errors");
 	attr->warned = true;
@@ -62,8 +84,8 @@ bool ibpma_pma_get(struct ibpma_pma *pma, struct ibpma_attr *attr)
 }
 
 /*
- * Only reading back tells whether this worked: some PMAs acknowledge a Set and
- * ignore it, and some report an error and obey.
+ * Sends a Set. Only reading back tells whether it worked: some PMAs
+ * acknowledge a Set and ignore it, and some report an error and obey.
  */
 void ibpma_pma_clear(struct ibpma_pma *pma, u32 counters)
 {

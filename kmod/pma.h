@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Queries to one port's PMA, with back-off after a failure. */
+/* Queries to one port's performance management agent (PMA), with back-off after a failure. */
 #ifndef IBPMA_PMA_H
 #define IBPMA_PMA_H
 
@@ -40,7 +40,14 @@ struct ibpma_attr {
 	u64 retry_at_ms;
 };
 
-int ibpma_pma_probe(struct ibpma_pma *pma, const struct ibpma_attr *attr);
+static inline u64 ibpma_now_ms(struct ibpma_pma *pma)
+{
+	return pma->ops->now_ms(pma);
+}
+
+u32 ibpma_next_probe_ms(u32 last_wait_ms);
+int ibpma_pma_try(struct ibpma_pma *pma, const struct ibpma_attr *attr);
+int ibpma_pma_probe(struct ibpma_pma *pma, struct ibpma_attr *attr);
 bool ibpma_pma_get(struct ibpma_pma *pma, struct ibpma_attr *attr);
 void ibpma_pma_clear(struct ibpma_pma *pma, u32 counters);
 

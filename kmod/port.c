@@ -7,6 +7,9 @@
 
 #define LINK_CHECK_PERIOD	HZ
 
+/* All of the module's background work runs here. */
+struct workqueue_struct *ibpma_wq;
+
 /* An upper bound on the data rate; 0 if the link is down or of an unknown kind. */
 static u32 link_mbps(const struct ib_port_attr *attr)
 {
@@ -30,7 +33,7 @@ static u8 data_vls(const struct ib_port_attr *attr)
 	return attr->max_vl_num < ARRAY_SIZE(by_capability) ? by_capability[attr->max_vl_num] : 1;
 }
 
-/* Not under port->lock: on Ethernet, ib_query_port() can wait for the RTNL. */
+/* The caller must not hold port->lock: on Ethernet, ib_query_port() can wait for the RTNL. */
 static void query_link(struct ibpma_port *port, struct ib_port_attr *attr)
 {
 	if (ib_query_port(port->ibdev, port->num, attr))
@@ -42,12 +45,13 @@ static void query_link(struct ibpma_port *port, struct ib_port_attr *attr)
 	mutex_unlock(&port->lock);
 }
 
+/* Does nothing if a poll is already on its way, or if the port needs none. */
 static void schedule_poll(struct ibpma_port *port)
 {
 	u32 period_ms = ibpma_sampler_poll_period_ms(&port->sampler);
 
 	lockdep_assert_held(&port->lock);
-	if (period_ms)
+	if (period_ms && port->polling)
 		queue_delayed_work(ibpma_wq, &port->poll, msecs_to_jiffies(period_ms));
 }
 
@@ -65,29 +69,38 @@ static void poll_port(struct work_struct *work)
 	mutex_unlock(&port->lock);
 }
 
-/* Does nothing for a port that needs no polling. */
 void ibpma_port_start_polling(struct ibpma_port *port)
 {
 	mutex_lock(&port->lock);
+	port->polling = true;
 	schedule_poll(port);
 	mutex_unlock(&port->lock);
 }
 
 void ibpma_port_stop_polling(struct ibpma_port *port)
 {
+	mutex_lock(&port->lock);
+	port->polling = false;
+	mutex_unlock(&port->lock);
 	cancel_delayed_work_sync(&port->poll);
 }
 
-/* Cannot fail: what could not be read keeps its value and is marked. */
+/* A snapshot cannot fail: what could not be read keeps its value and is marked. */
 void ibpma_port_snapshot(struct ibpma_port *port)
 {
 	bool reset;
 
 	lockdep_assert_held(&port->lock);
 	reset = ibpma_sampler_read(&port->sampler);
-	reset |= ibpma_lanes_read(&port->lanes, &port->sampler.pma);
+	if (ibpma_lanes_read(&port->lanes, &port->sampler.pma)) {
+		port->sampler.losses += !reset;
+		reset = true;
+	}
 	port->resets += reset;
 	ibpma_entries_update(port);
+	port->snapshot_at = jiffies;
+	/* A port that has just lost its wide group may need polling from now on. */
+	schedule_poll(port);
 }
 
 void ibpma_port_snapshot_if_older(struct ibpma_port *port, unsigned long lifespan)
@@ -96,7 +109,39 @@ void ibpma_port_snapshot_if_older(struct ibpma_port *port, unsigned long lifespa
 		ibpma_port_snapshot(port);
 }
 
-/* Probes the PMA and takes a first snapshot. NULL if there is nothing to publish. */
+/* Returns whether the port is left with anything unprobed. */
+static bool probe_lanes(struct ibpma_port *port)
+{
+	struct ibpma_sampler *sampler = &port->sampler;
+
+	if (sampler->has_offer)
+		ibpma_lanes_probe(&port->lanes, &sampler->pma, sampler->offer.samples_only);
+	return ibpma_sampler_unprobed(sampler) || ibpma_lanes_unprobed(&port->lanes);
+}
+
+/* Asks again for whatever failed before. Returns whether something still fails. */
+bool ibpma_port_reprobe(struct ibpma_port *port)
+{
+	bool unprobed;
+
+	mutex_lock(&port->lock);
+	port->resets += ibpma_sampler_reprobe(&port->sampler);
+	unprobed = probe_lanes(port);
+	ibpma_entries_update(port);
+	schedule_poll(port);
+	mutex_unlock(&port->lock);
+	return unprobed;
+}
+
+/* Every function of a port sees the same wait and errors, so only one may clear them. */
+static enum ibpma_clear_policy clear_policy(struct ibpma_port *port)
+{
+	if (ibpma_clear == IBPMA_CLEAR_ALL && !ibpma_owns_port(port->ibdev, port->num))
+		return IBPMA_CLEAR_TRAFFIC;
+	return ibpma_clear;
+}
+
+/* Probes the PMA and takes a first snapshot. Returns NULL if there is nothing to publish. */
 struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 				     ibpma_name_taken_fn *taken, void *context)
 {
@@ -114,17 +159,23 @@ struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 
 	port->ibdev = ibdev;
 	port->num = num;
-	port->sampler.pma.ops = &ibpma_mad_ops;
+	port->ops = ibpma_mad_ops;
+	port->sampler.pma.ops = &port->ops;
 	port->sampler.pma.port_num = num;
 	mutex_init(&port->lock);
 	INIT_DELAYED_WORK(&port->poll, poll_port);
 
 	query_link(port, &attr);
-	counters = ibpma_sampler_probe(&port->sampler, quirk, ibpma_clear);
+	if (quirk->may_have_wide_group)
+		ibpma_mlx5_attach(port);
+	if (ibpma_with_lanes && quirk->may_have_lanes)
+		ibpma_lanes_init(&port->lanes, data_vls(&attr));
+
+	counters = ibpma_sampler_probe(&port->sampler, quirk, clear_policy(port));
+	counters |= ibpma_sampler_unprobed(&port->sampler);
 	if (!counters)
 		goto err_destroy;
-	if (ibpma_with_lanes && quirk->may_have_lanes)
-		ibpma_lanes_probe(&port->lanes, &port->sampler.pma, data_vls(&attr));
+	port->probe_failed = probe_lanes(port);
 
 	err = ibpma_entries_create(port, counters, taken, context);
 	if (err) {
@@ -132,8 +183,9 @@ struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 		goto err_destroy;
 	}
 	/* There is no point in clearing what nobody can see. */
-	port->sampler.clearable &= port->published;
+	port->sampler.may_clear &= port->published;
 	ibpma_entries_update(port);
+	port->snapshot_at = jiffies;
 	return port;
 
 err_destroy:

@@ -10,24 +10,31 @@
 #include "lanes.h"
 #include "sampler.h"
 
-/* In order of publication: marks come first, so that no value goes without. */
+/* In the order of publication. Marks come first, so that netlink never lacks room for them. */
 enum ibpma_entry_kind {
 	IBPMA_ENTRY_SATURATED,
 	IBPMA_ENTRY_LOSSY,
 	IBPMA_ENTRY_STALE,
 	IBPMA_ENTRY_RESETS,
 	IBPMA_ENTRY_QUERY_ERRORS,
+	IBPMA_ENTRY_LOSSES,
+	IBPMA_ENTRY_UNPROBED,
+	IBPMA_ENTRY_ERROR_SOURCE,
 	IBPMA_ENTRY_COUNTER,
 	IBPMA_ENTRY_LANE,
 };
-
-#define IBPMA_NUM_MARKS	IBPMA_ENTRY_COUNTER
 
 struct ibpma_entry {
 	char name[40];
 	enum ibpma_entry_kind kind;
 	unsigned int id;	/* of the counter, or of the lane among all sets */
 	u64 value;		/* in the last snapshot */
+	bool present;		/* false while the PMA has not answered for it; never reverts */
+};
+
+union ibpma_buffer {
+	struct ib_mad mad;
+	u8 bytes[sizeof(struct ib_mad)];
 };
 
 struct ibpma_port {
@@ -36,29 +43,39 @@ struct ibpma_port {
 	struct delayed_work poll;
 	unsigned long link_checked_at;
 
-	/* Fixed once the port exists, but for each entry's value. */
+	/* These are fixed once the port exists, but for each entry's value and presence. */
+	struct ibpma_pma_ops ops;
+	bool probe_failed;	/* so there are entries for all that the port may have */
 	struct ibpma_entry *entries;
 	unsigned int num_entries;
 	u32 published;		/* the counters that have an entry */
 
 	struct mutex lock;	/* held across queries; guards the values, and all below */
+	bool polling;
+	bool has_wide_group;	/* kept by mlx5.c */
 	unsigned long snapshot_at;
 	u64 resets;
 	struct ibpma_sampler sampler;
 	struct ibpma_lanes lanes;
-	struct ib_mad request;
-	struct ib_mad reply;
+	union ibpma_buffer request;
+	union ibpma_buffer reply;
 };
+
+static inline struct ibpma_port *ibpma_pma_to_port(struct ibpma_pma *pma)
+{
+	return container_of(pma, struct ibpma_port, sampler.pma);
+}
 
 /* Tells whether the driver has a counter of this name. */
 typedef bool ibpma_name_taken_fn(const char *name, void *context);
 
+/* port.c */
 extern struct workqueue_struct *ibpma_wq;
 
-/* port.c */
 struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 				     ibpma_name_taken_fn *taken, void *context);
 void ibpma_port_destroy(struct ibpma_port *port);
+bool ibpma_port_reprobe(struct ibpma_port *port);
 void ibpma_port_start_polling(struct ibpma_port *port);
 void ibpma_port_stop_polling(struct ibpma_port *port);
 void ibpma_port_snapshot(struct ibpma_port *port);
@@ -71,5 +88,8 @@ void ibpma_entries_update(struct ibpma_port *port);
 
 /* mad.c */
 extern const struct ibpma_pma_ops ibpma_mad_ops;
+
+/* mlx5.c */
+void ibpma_mlx5_attach(struct ibpma_port *port);
 
 #endif /* IBPMA_PORT_H */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * All that the arithmetic (wire.c, total.c, pma.c, sampler.c and lanes.c) may
- * use of the kernel, so that it can also be tested as an ordinary program.
+ * The only kernel headers that wire.c, total.c, pma.c, sampler.c, crosscheck.c
+ * and lanes.c may use, so that they can also be tested as an ordinary program.
  */
 #ifndef IBPMA_PORTABLE_H
 #define IBPMA_PORTABLE_H
@@ -9,8 +9,7 @@
 #ifdef __KERNEL__
 #include <linux/bits.h>
 #include <linux/errno.h>
-#include <linux/limits.h>
-#include <linux/minmax.h>
+#include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/types.h>
 #else

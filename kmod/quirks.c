@@ -4,8 +4,10 @@
  * they advertise them. No query can tell that from an idle counter, so the
  * facts come from each driver's process_mad.
  */
+#include <linux/pci.h>
 #include <rdma/ib_verbs.h>
 
+#include "compat.h"
 #include "quirks.h"
 #include "wire.h"
 
@@ -13,12 +15,13 @@ enum port_trait {
 	ETHERNET	= BIT(0),
 	NOT_FIRST_PORT	= BIT(1),
 	NO_MAD		= BIT(2),
-	CONNECTX_VF	= BIT(3),
+	NOT_PHYSICAL	= BIT(3),	/* a virtual function or a sub-function */
+	PLANE		= BIT(4),
 };
 
 #define CONSTRAINT_ERRORS (IBPMA_BIT(XMIT_CONSTRAINT_ERRORS) | IBPMA_BIT(RCV_CONSTRAINT_ERRORS))
 
-/* Firmware, or a driver that is not known: believe the capability bits. */
+/* For firmware and for unknown drivers, the capability bits are believed. */
 static const struct ibpma_quirk standard = {
 	.narrow = IBPMA_ALL,
 	.wide = IBPMA_ALL,
@@ -26,15 +29,21 @@ static const struct ibpma_quirk standard = {
 	.may_have_lanes = true,
 };
 
-/* Answers any attribute that it does not know with PortCounters. */
+/* mlx5 answers any attribute that it does not know with PortCounters, so it gets no lanes. */
 static const struct ibpma_quirk mlx5 = {
 	.narrow = IBPMA_ERRORS | IBPMA_BIT(XMIT_WAIT),
 	.wide = IBPMA_ALL,
 	.unadvertised = IBPMA_BIT(XMIT_WAIT),
 	.can_clear = true,
+	.may_have_wide_group = true,
 };
 
-/* A sum of flow counters, some of which go away with their QP. */
+/* A plane has traffic of its own, but may repeat the whole port's errors and wait. */
+static const struct ibpma_quirk mlx5_plane = {
+	.wide = IBPMA_TRAFFIC | IBPMA_UNICAST | IBPMA_MULTICAST,
+};
+
+/* mlx4 adds up flow counters here, and some of those go away with their QP. */
 static const struct ibpma_quirk mlx4_flow_counters = {
 	.wide = IBPMA_TRAFFIC,
 	.wide_fall = IBPMA_FALL_REBASE,
@@ -64,7 +73,12 @@ static const struct ibpma_quirk bnxt_re = {
 	.narrow_fall = IBPMA_FALL_WRAP,
 };
 
-/* The first row whose traits the port all has applies. */
+static const struct ibpma_quirk rxe = {
+	.narrow = IBPMA_BIT(LINK_DOWNED),
+	.wide = IBPMA_TRAFFIC,
+};
+
+/* A port gets the first row of its driver that needs no trait that it lacks. */
 static const struct {
 	enum rdma_driver_id driver;
 	unsigned int traits;
@@ -74,22 +88,41 @@ static const struct {
 	{ RDMA_DRIVER_MLX5, ETHERNET | NO_MAD, NULL },
 	/* A second RoCE port gets those of the first while it is unaffiliated. */
 	{ RDMA_DRIVER_MLX5, ETHERNET | NOT_FIRST_PORT, NULL },
+	{ RDMA_DRIVER_MLX5, PLANE, &mlx5_plane },
 	{ RDMA_DRIVER_MLX5, 0, &mlx5 },
 	{ RDMA_DRIVER_MLX4, ETHERNET, &mlx4_flow_counters },
-	{ RDMA_DRIVER_MLX4, CONNECTX_VF, &mlx4_flow_counters },
+	{ RDMA_DRIVER_MLX4, NOT_PHYSICAL, &mlx4_flow_counters },
 	{ RDMA_DRIVER_MLX4, 0, &standard },
 	{ RDMA_DRIVER_MTHCA, 0, &standard },
 	{ RDMA_DRIVER_QIB, 0, &qib },
 	{ RDMA_DRIVER_HFI1, 0, &hfi1 },
 	{ RDMA_DRIVER_OCRDMA, 0, &ocrdma },
 	{ RDMA_DRIVER_BNXT_RE, 0, &bnxt_re },
-	/* It never replies. */
+	{ RDMA_DRIVER_RXE, 0, &rxe },
+	/* qedr never replies. */
 	{ RDMA_DRIVER_QEDR, 0, NULL },
 };
 
+static bool is_physical_function(struct ib_device *ibdev)
+{
+	static const u16 connectx_vfs[] = { IBPMA_CONNECTX_VF_IDS };
+	enum rdma_driver_id driver = ibdev->ops.driver_id;
+	struct device *parent = ibdev->dev.parent;
+	unsigned int i;
+
+	/* A sub-function has its PF's PCI id, but is on the auxiliary bus. */
+	if (parent && parent->bus && (!dev_is_pci(parent) || to_pci_dev(parent)->is_virtfn))
+		return false;
+	if (driver != RDMA_DRIVER_MLX4 && driver != RDMA_DRIVER_MLX5)
+		return true;
+	for (i = 0; i < ARRAY_SIZE(connectx_vfs); i++)
+		if (ibdev->attrs.vendor_part_id == connectx_vfs[i])
+			return false;
+	return true;
+}
+
 static unsigned int port_traits(struct ib_device *ibdev, u32 port_num)
 {
-	u32 part = ibdev->attrs.vendor_part_id;
 	unsigned int traits = 0;
 
 	if (rdma_port_get_link_layer(ibdev, port_num) == IB_LINK_LAYER_ETHERNET)
@@ -98,10 +131,17 @@ static unsigned int port_traits(struct ib_device *ibdev, u32 port_num)
 		traits |= NOT_FIRST_PORT;
 	if (!rdma_cap_ib_mad(ibdev, port_num))
 		traits |= NO_MAD;
-	/* By PCI id, since a VF passed to a virtual machine is no VF to its PCI core. */
-	if (part == 0x1002 || part == 0x1004)
-		traits |= CONNECTX_VF;
+	if (!is_physical_function(ibdev))
+		traits |= NOT_PHYSICAL;
+	if (ibpma_is_plane(ibdev))
+		traits |= PLANE;
 	return traits;
+}
+
+/* Whether this is an InfiniBand physical function, of which a port normally has one. */
+bool ibpma_owns_port(struct ib_device *ibdev, u32 port_num)
+{
+	return !(port_traits(ibdev, port_num) & (ETHERNET | NOT_PHYSICAL | PLANE));
 }
 
 const struct ibpma_quirk *ibpma_find_quirk(struct ib_device *ibdev, u32 port_num)

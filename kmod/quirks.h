@@ -15,9 +15,11 @@ struct ibpma_quirk {
 	enum ibpma_fall wide_fall;
 	bool can_clear;
 	bool may_have_lanes;
+	bool may_have_wide_group;	/* see mlx5.c */
 };
 
 /* NULL for a port that must not be queried. */
 const struct ibpma_quirk *ibpma_find_quirk(struct ib_device *ibdev, u32 port_num);
+bool ibpma_owns_port(struct ib_device *ibdev, u32 port_num);
 
 #endif /* IBPMA_QUIRKS_H */

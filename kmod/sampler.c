@@ -9,9 +9,14 @@
 #define POLLS_PER_HALF_RANGE	4
 #define MAX_POLL_PERIOD_MS	1000
 
-static u64 now_ms(struct ibpma_sampler *sampler)
+static u32 clearable(const struct ibpma_sampler *sampler)
 {
-	return sampler->pma.ops->now_ms(&sampler->pma);
+	/* One hardware counter can be behind both widths, so spare what may yet be wide. */
+	u32 maybe_wide = sampler->wide.unprobed ? sampler->offer.wide : 0;
+
+	if (sampler->crosscheck.passed)
+		return 0;
+	return sampler->narrow.counters & sampler->may_clear & ~maybe_wide;
 }
 
 /* The counters that lose counts unless they are read in time. */
@@ -19,7 +24,7 @@ static u32 watched(const struct ibpma_sampler *sampler)
 {
 	if (sampler->narrow.fall == IBPMA_FALL_WRAP)
 		return sampler->narrow.counters;
-	return sampler->clearable;
+	return clearable(sampler);
 }
 
 /*
@@ -34,7 +39,7 @@ static u32 half_range_ms(const struct ibpma_sampler *sampler)
 	return HALF_RANGE_KBITS / (sampler->link_mbps ?: DEFAULT_LINK_MBPS);
 }
 
-/* 0 if the port needs no polling. */
+/* Returns 0 if the port needs no polling. */
 u32 ibpma_sampler_poll_period_ms(const struct ibpma_sampler *sampler)
 {
 	if (!watched(sampler))
@@ -42,27 +47,77 @@ u32 ibpma_sampler_poll_period_ms(const struct ibpma_sampler *sampler)
 	return clamp_t(u32, half_range_ms(sampler) / POLLS_PER_HALF_RANGE, 1, MAX_POLL_PERIOD_MS);
 }
 
-/* Takes the reply into the totals. Returns the counters that fell. */
-static u32 accumulate(struct ibpma_sampler *sampler, const struct ibpma_source *source)
+static void decode(struct ibpma_sampler *sampler, const struct ibpma_source *source, u64 *readings)
+{
+	ibpma_decode_counters(sampler->pma.data, source == &sampler->wide, source->counters,
+			      readings);
+}
+
+static bool fell_unexpectedly(const struct ibpma_sampler *sampler, u32 counters,
+			      const u64 *readings)
 {
 	unsigned int id;
-	u32 fell = 0;
 
-	sampler->stale &= ~source->counters;
-	sampler->saturated &= ~source->counters;
+	ibpma_for_each_counter(id, counters & ~sampler->clearing)
+		if (readings[id] < sampler->totals[id].reading)
+			return true;
+	return false;
+}
+
+/*
+ * Returns whether @readings were filled. A fall is read twice, since bnxt_re can
+ * give a reader the older reply that was meant for another.
+ */
+static bool query(struct ibpma_sampler *sampler, struct ibpma_source *source, u64 *readings)
+{
+	if (!ibpma_pma_get(&sampler->pma, &source->attr))
+		return false;
+	decode(sampler, source, readings);
+	if (fell_unexpectedly(sampler, source->counters, readings) &&
+	    ibpma_pma_get(&sampler->pma, &source->attr))
+		decode(sampler, source, readings);
+	return true;
+}
+
+/* Takes @readings into the totals. Returns the counters that fell. */
+static u32 accumulate(struct ibpma_sampler *sampler, const struct ibpma_source *source,
+		      const u64 *readings)
+{
+	u32 fell = 0, stuck = 0, suspects = 0;
+	unsigned int id;
+
 	ibpma_for_each_counter(id, source->counters) {
-		struct ibpma_field field = ibpma_counter_field(id, source == &sampler->wide);
-		u64 reading = ibpma_field_get(sampler->pma.data, field);
+		u64 max = ibpma_field_max(ibpma_counter_field(id, source == &sampler->wide));
 		struct ibpma_total *total = &sampler->totals[id];
-		u64 max = ibpma_field_max(field);
+		u64 behind = total->behind;
 
-		if (ibpma_total_advance(total, reading, max, source->fall))
+		if (ibpma_may_have_been_reset(total, readings[id]))
+			suspects |= BIT(id);
+		if (ibpma_total_advance(total, readings[id], max, source->fall))
 			fell |= BIT(id);
-		if ((reading == max && source->fall != IBPMA_FALL_WRAP) || total->value == U64_MAX)
-			sampler->saturated |= BIT(id);
+		/* A step back may have been a reset after all, and then it hides counts. */
+		if (total->behind != behind)
+			sampler->lost |= BIT(id);
+		if ((readings[id] == max && source->fall != IBPMA_FALL_WRAP) ||
+		    total->value == U64_MAX)
+			stuck |= BIT(id);
 	}
-	sampler->lossy |= sampler->saturated;
+	ibpma_mark_saturated(sampler, source->counters, stuck);
+	sampler->stale &= ~source->counters;
+
+	/* Someone else's reset takes with it whatever came after our last reading. */
+	if (source->fall == IBPMA_FALL_RESET && (fell & ~sampler->clearing))
+		sampler->lost |= suspects;
 	return fell;
+}
+
+static void record_losses(struct ibpma_sampler *sampler)
+{
+	if (!sampler->lost)
+		return;
+	sampler->lossy |= sampler->lost;
+	sampler->losses++;
+	sampler->lost = 0;
 }
 
 static u32 past_half_range(const struct ibpma_sampler *sampler, u32 counters)
@@ -83,14 +138,14 @@ static u32 past_half_range(const struct ibpma_sampler *sampler, u32 counters)
 static u32 with_companions(const struct ibpma_sampler *sampler, u32 counters)
 {
 	if (counters & IBPMA_TRAFFIC)
-		counters |= sampler->clearable & IBPMA_TRAFFIC;
+		counters |= clearable(sampler) & IBPMA_TRAFFIC;
 	return counters;
 }
 
 /*
- * Judges a Set by the reading after it, in which the counters of @fell fell.
- * The others were taken as not cleared, which never counts twice. Unless the
- * reading was @prompt, they may instead have been cleared and have grown back.
+ * Judges a Set by the reading after it. A counter that is not in @fell was taken
+ * as not cleared, so that nothing is counted twice. Unless the reading was
+ * @prompt, it may instead have been cleared and have grown back, which is a loss.
  */
 static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 {
@@ -101,7 +156,7 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 
 	ibpma_for_each_counter(id, sampler->clearing) {
 		if (!prompt && (unmoved & BIT(id)) && sampler->totals[id].reading)
-			sampler->lossy |= BIT(id);
+			sampler->lost |= BIT(id);
 		if (!(refused & BIT(id)))
 			sampler->failed_clears[id] = 0;
 		else if (++sampler->failed_clears[id] == MAX_FAILED_CLEARS)
@@ -110,10 +165,10 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 	sampler->clearing = 0;
 
 	if (refused)
-		sampler->clear_again_at_ms = now_ms(sampler) +
+		sampler->clear_again_at_ms = ibpma_now_ms(&sampler->pma) +
 					     ibpma_sampler_poll_period_ms(sampler);
 	if (hopeless) {
-		sampler->clearable &= ~with_companions(sampler, hopeless);
+		sampler->may_clear &= ~with_companions(sampler, hopeless);
 		sampler->pma.ops->warn(&sampler->pma, sampler->narrow.attr.name,
 				       "ignores a clear, so counters will stick; see pma_saturated");
 	}
@@ -122,29 +177,30 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 /* Returns whether someone else has reset a counter. */
 static bool read_source(struct ibpma_sampler *sampler, struct ibpma_source *source)
 {
-	u64 asked_at_ms = now_ms(sampler);
+	u64 asked_at_ms = ibpma_now_ms(&sampler->pma);
+	u64 readings[IBPMA_NUM_COUNTERS];
 	u32 fell, cleared;
 	bool missed, late;
 
 	if (!source->counters)
 		return false;
-	if (!ibpma_pma_get(&sampler->pma, &source->attr)) {
+	if (!query(sampler, source, readings)) {
 		sampler->stale |= source->counters;
 		return false;
 	}
 
 	missed = sampler->stale & source->counters;
-	late = now_ms(sampler) - source->asked_at_ms > half_range_ms(sampler);
+	late = ibpma_now_ms(&sampler->pma) - source->asked_at_ms > half_range_ms(sampler);
 	source->asked_at_ms = asked_at_ms;
-	fell = accumulate(sampler, source);
+	fell = accumulate(sampler, source, readings);
 
 	switch (source->fall) {
 	case IBPMA_FALL_WRAP:
 		if (late)
-			sampler->lossy |= source->counters;
+			sampler->lost |= source->counters;
 		return false;
 	case IBPMA_FALL_REBASE:
-		sampler->lossy |= fell;
+		sampler->lost |= fell;
 		return false;
 	case IBPMA_FALL_RESET:
 		break;
@@ -156,13 +212,30 @@ static bool read_source(struct ibpma_sampler *sampler, struct ibpma_source *sour
 	return fell & ~cleared;
 }
 
-/* Reads what is narrow, and clears it if need be. Returns as read_source(). */
-bool ibpma_sampler_poll(struct ibpma_sampler *sampler)
+/* Whether the narrow totals are up to date, with no Set still to be judged. */
+static bool narrow_is_settled(const struct ibpma_sampler *sampler)
 {
-	bool reset = read_source(sampler, &sampler->narrow);
-	u32 due = past_half_range(sampler, sampler->clearable & ~sampler->stale);
+	return !sampler->clearing && !(sampler->stale & sampler->narrow.counters);
+}
 
-	if (!due || now_ms(sampler) < sampler->clear_again_at_ms)
+/* Reads the counters of PortCounters, and clears them if need be. Returns as read_source(). */
+static bool read_narrow(struct ibpma_sampler *sampler)
+{
+	bool reset;
+	u32 due;
+
+	if (sampler->crosscheck.active) {
+		reset = ibpma_crosscheck_read(sampler);
+	} else {
+		reset = read_source(sampler, &sampler->narrow);
+		if (narrow_is_settled(sampler))
+			ibpma_crosscheck_retry(sampler);
+	}
+	if (sampler->crosscheck.active)
+		return reset;
+
+	due = past_half_range(sampler, clearable(sampler) & ~sampler->stale);
+	if (!due || ibpma_now_ms(&sampler->pma) < sampler->clear_again_at_ms)
 		return reset;
 
 	/* What arrives between the Get above and this Set is lost. */
@@ -171,7 +244,16 @@ bool ibpma_sampler_poll(struct ibpma_sampler *sampler)
 	return read_source(sampler, &sampler->narrow) || reset;
 }
 
-/* Reads every counter. Returns as read_source(). */
+/* Reads only the counters that can be lost. Returns whether someone else has reset one. */
+bool ibpma_sampler_poll(struct ibpma_sampler *sampler)
+{
+	bool reset = read_narrow(sampler);
+
+	record_losses(sampler);
+	return reset;
+}
+
+/* Reads every counter. Returns whether someone else has reset one. */
 bool ibpma_sampler_read(struct ibpma_sampler *sampler)
 {
 	bool reset = read_source(sampler, &sampler->wide);
@@ -179,61 +261,113 @@ bool ibpma_sampler_read(struct ibpma_sampler *sampler)
 	return ibpma_sampler_poll(sampler) || reset;
 }
 
-static int probe_source(struct ibpma_sampler *sampler, struct ibpma_source *source, u32 counters)
+/* Returns whether the source has just been found, and has given its first readings. */
+static bool probe_source(struct ibpma_sampler *sampler, struct ibpma_source *source)
 {
+	/* These were taken from PortCounters while PortCountersExtended did not answer. */
+	u32 moved = source->unprobed & sampler->narrow.counters;
+	u64 readings[IBPMA_NUM_COUNTERS];
+	unsigned int id;
 	int err;
 
-	if (!counters)
-		return 0;
-	source->asked_at_ms = now_ms(sampler);
+	if (!source->unprobed)
+		return false;
+	source->asked_at_ms = ibpma_now_ms(&sampler->pma);
 	err = ibpma_pma_probe(&sampler->pma, &source->attr);
+	if (err == -EOPNOTSUPP)
+		source->unprobed = 0;
 	if (err)
-		return err;
-	source->counters = counters;
-	accumulate(sampler, source);
-	return 0;
+		return false;
+
+	sampler->narrow.counters &= ~moved;
+	source->counters = source->unprobed;
+	source->unprobed = 0;
+	decode(sampler, source, readings);
+
+	/* A total that changes its source goes on from its value, and misses a moment. */
+	ibpma_for_each_counter(id, moved)
+		sampler->totals[id].reading = readings[id];
+	sampler->lost |= moved;
+	accumulate(sampler, source, readings);
+	return true;
+}
+
+/* Returns whether the PMA has said what it offers. One without ClassPortInfo offers the basics. */
+static bool probe_offer(struct ibpma_sampler *sampler)
+{
+	int err = ibpma_pma_probe(&sampler->pma, &sampler->class_port_info);
+
+	if (err == -EOPNOTSUPP)
+		memset(sampler->pma.data, 0, sizeof(sampler->pma.data));
+	else if (err)
+		return false;
+
+	sampler->offer = ibpma_decode_offer(sampler->pma.data, sampler->quirk->unadvertised);
+	sampler->narrow.unprobed &= sampler->offer.narrow;
+	sampler->wide.unprobed &= sampler->offer.wide;
+	sampler->has_offer = true;
+	return true;
+}
+
+static void probe_sources(struct ibpma_sampler *sampler)
+{
+	bool wants_group = sampler->crosscheck.source == IBPMA_SOURCE_UNTESTED;
+
+	if (!sampler->has_offer && !probe_offer(sampler))
+		return;
+	probe_source(sampler, &sampler->wide);
+	sampler->narrow.unprobed &= ~sampler->wide.counters;
+
+	if (probe_source(sampler, &sampler->narrow) && wants_group &&
+	    sampler->narrow.counters == IBPMA_CHECKED)
+		ibpma_crosscheck_start(sampler, true);
+	else if (sampler->wide.counters & IBPMA_ERRORS)
+		sampler->crosscheck.source = IBPMA_SOURCE_PMA;
 }
 
 /*
- * Finds the port's counters and takes their first values, in a sampler that is
- * zeroed but for its pma. A counter that gave no first value is left out.
- * Returns the counters found.
+ * Finds the port's counters and takes their first values. The sampler must be
+ * zeroed but for its pma and crosscheck.source. Returns the counters found;
+ * those whose query failed are left to ibpma_sampler_reprobe().
  */
 u32 ibpma_sampler_probe(struct ibpma_sampler *sampler, const struct ibpma_quirk *quirk,
 			enum ibpma_clear_policy policy)
 {
-	static const struct ibpma_attr class_port_info = {
-		.name = "ClassPortInfo",
-		.id = IBPMA_ATTR_CLASS_PORT_INFO,
-	};
-	struct ibpma_offer offer;
-	u32 may_clear = 0;
-	int err;
-
+	sampler->quirk = quirk;
+	sampler->class_port_info.name = "ClassPortInfo";
+	sampler->class_port_info.id = IBPMA_ATTR_CLASS_PORT_INFO;
 	sampler->narrow.attr.name = "PortCounters";
 	sampler->narrow.attr.id = IBPMA_ATTR_COUNTERS;
 	sampler->narrow.fall = quirk->narrow_fall;
+	sampler->narrow.unprobed = quirk->narrow;
 	sampler->wide.attr.name = "PortCountersExtended";
 	sampler->wide.attr.id = IBPMA_ATTR_COUNTERS_EXT;
 	sampler->wide.fall = quirk->wide_fall;
-
-	err = ibpma_pma_probe(&sampler->pma, &class_port_info);
-	if (err == -EOPNOTSUPP)
-		memset(sampler->pma.data, 0, sizeof(sampler->pma.data));
-	else if (err)
-		return 0;
-	offer = ibpma_decode_offer(sampler->pma.data, quirk->unadvertised);
-
+	sampler->wide.unprobed = quirk->wide;
 	if (quirk->can_clear && policy != IBPMA_CLEAR_NEVER)
-		may_clear = policy == IBPMA_CLEAR_ALL ? IBPMA_ALL : IBPMA_TRAFFIC;
+		sampler->may_clear = policy == IBPMA_CLEAR_ALL ? IBPMA_ALL : IBPMA_TRAFFIC;
 
-	/* Where both widths may exist, one counter can be behind the two. */
-	err = probe_source(sampler, &sampler->wide, offer.wide & quirk->wide);
-	if (err && err != -EOPNOTSUPP)
-		may_clear &= ~offer.wide;
+	probe_sources(sampler);
+	record_losses(sampler);
+	return ibpma_sampler_counters(sampler);
+}
 
-	probe_source(sampler, &sampler->narrow,
-		     offer.narrow & quirk->narrow & ~sampler->wide.counters);
-	sampler->clearable = sampler->narrow.counters & may_clear;
-	return sampler->narrow.counters | sampler->wide.counters;
+/*
+ * Asks again for whatever failed before, and gives a wide group that was refused
+ * or disagreed a new start. Returns whether someone else has reset a counter.
+ */
+bool ibpma_sampler_reprobe(struct ibpma_sampler *sampler)
+{
+	enum ibpma_error_source source = sampler->crosscheck.source;
+	bool restart = source == IBPMA_SOURCE_REFUSED || source == IBPMA_SOURCE_DISAGREES;
+	bool reset = false;
+
+	/* A total must be up to date before it changes its source. */
+	if (restart || (sampler->wide.unprobed & sampler->narrow.counters))
+		reset = read_source(sampler, &sampler->narrow);
+	if (restart && narrow_is_settled(sampler))
+		ibpma_crosscheck_start(sampler, false);
+	probe_sources(sampler);
+	record_losses(sampler);
+	return reset;
 }

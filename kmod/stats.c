@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * Puts a port's entries among the statistics that ib_core serves by sysfs and
- * netlink, by wrapping operations in the device's own copy of ib_device_ops.
- * The driver only ever fills a port's set that it allocated itself.
+ * Puts a port's entries among the statistics that ib_core serves by netlink, by
+ * wrapping operations in the device's own copy of ib_device_ops.
+ *
+ * The port's set, each QP's set and the history of QPs all have one layout:
+ *
+ *   the driver's slots, unmoved | guards | our entries
+ *
+ * The driver's slots cannot move, because mlx5 writes a QP's optional counters at
+ * fixed indexes, and ib_core adds each QP's slot to the port's of the same index.
  */
 #include <net/netlink.h>
 #include <rdma/ib_verbs.h>
@@ -10,22 +16,21 @@
 
 #include "device.h"
 
+/* An mlx5 adapter that lacks the two CNP counters writes up to two slots past a QP's set. */
+#define NUM_GUARDS	2
+#define UNUSED_NAME	"unused"
+
 static unsigned int num_driver_counters(const struct ibpma_attachment *at)
 {
 	return at->driver_stats ? at->driver_stats->num_counters : 0;
 }
 
-static unsigned int to_core_index(const struct ibpma_attachment *at, unsigned int index)
+static unsigned int num_all_slots(const struct ibpma_attachment *at)
 {
-	return index < at->first_slot ? index : index + at->num_slots;
+	return at->first_slot + at->num_slots;
 }
 
-static unsigned int to_driver_index(const struct ibpma_attachment *at, unsigned int index)
-{
-	return index < at->first_slot ? index : index - at->num_slots;
-}
-
-/* NULL where the driver's statistics pass through unchanged. */
+/* Returns NULL where the driver's statistics pass through unchanged. */
 static struct ibpma_attachment *enlarged_port(struct ibpma_device *dev, u32 port_num)
 {
 	if (!rdma_is_port_valid(dev->ibdev, port_num) || !dev->ports[port_num].num_slots)
@@ -54,20 +59,23 @@ static int netlink_size(const char *name, bool optional)
 }
 
 /*
- * Each of those replies is one message, and overflow loses the driver's counters
- * too. Disabled slots are no way out, since STAT_GET_STATUS lists them.
+ * A reply to STAT_GET or STAT_GET_STATUS is one message, and one that overflows
+ * loses the driver's counters too. Disabled slots take room in STAT_GET_STATUS.
  */
-static unsigned int entries_that_fit(const struct ibpma_port *port,
-				     const struct rdma_hw_stats *driver_stats)
+static unsigned int entries_that_fit(const struct ibpma_attachment *at)
 {
-	/* Less the device's index, its longest name, the port, and the table. */
+	const struct rdma_hw_stats *driver_stats = at->driver_stats;
+	const struct ibpma_port *port = at->port;
+	/* A reply also holds the device's index and name, the port, and the table's header. */
 	int room = NLMSG_DEFAULT_SIZE - 2 * nla_total_size(sizeof(u32)) -
 		   nla_total_size(IB_DEVICE_NAME_MAX) - nla_total_size(0);
 	unsigned int i;
 
-	for (i = 0; driver_stats && i < driver_stats->num_counters; i++)
+	for (i = 0; i < num_driver_counters(at); i++)
 		room -= netlink_size(driver_stats->descs[i].name,
 				     driver_stats->descs[i].flags & IB_STAT_FLAG_OPTIONAL);
+	for (; i < at->first_slot; i++)
+		room -= netlink_size(UNUSED_NAME, false);
 
 	for (i = 0; i < port->num_entries; i++) {
 		room -= netlink_size(port->entries[i].name, false);
@@ -75,7 +83,7 @@ static unsigned int entries_that_fit(const struct ibpma_port *port,
 			break;
 	}
 	/* Marks alone would tell a reader that the port has no counters. */
-	return i > IBPMA_NUM_MARKS ? i : 0;
+	return i && port->entries[i - 1].kind >= IBPMA_ENTRY_COUNTER ? i : 0;
 }
 
 /* A set in ib_core's layout, with the state of @driver_stats, which may be NULL. */
@@ -85,18 +93,51 @@ static struct rdma_hw_stats *alloc_enlarged(const struct ibpma_attachment *at,
 	struct rdma_hw_stats *stats;
 	int i;
 
-	stats = rdma_alloc_hw_stats_struct(at->descs, num_driver_counters(at) + at->num_slots,
+	stats = rdma_alloc_hw_stats_struct(at->descs, num_all_slots(at),
 					   RDMA_HW_STATS_DEFAULT_LIFESPAN);
-	if (!stats || !driver_stats)
+	if (!stats)
+		return NULL;
+	/* Only a read of the port's set enables a slot of ours, and nothing enables a guard. */
+	bitmap_set(stats->is_disabled, 0, num_all_slots(at));
+	if (!driver_stats)
 		return stats;
 
 	stats->lifespan = driver_stats->lifespan;
 	for (i = 0; i < driver_stats->num_counters; i++) {
-		stats->value[to_core_index(at, i)] = driver_stats->value[i];
-		if (test_bit(i, driver_stats->is_disabled))
-			set_bit(to_core_index(at, i), stats->is_disabled);
+		stats->value[i] = driver_stats->value[i];
+		assign_bit(i, stats->is_disabled, test_bit(i, driver_stats->is_disabled));
 	}
 	return stats;
+}
+
+/*
+ * Our slots are flagged optional until ibpma_stats_publish(). That keeps ib_core
+ * from making files for them, which it cannot do for any that follow an optional one.
+ */
+static struct rdma_stat_desc *alloc_descs(const struct ibpma_attachment *at)
+{
+	struct rdma_stat_desc *descs = kcalloc(num_all_slots(at), sizeof(*descs), GFP_KERNEL);
+	unsigned int i;
+
+	if (!descs)
+		return NULL;
+	for (i = 0; i < num_driver_counters(at); i++)
+		descs[i] = at->driver_stats->descs[i];
+	for (; i < num_all_slots(at); i++) {
+		descs[i].name = i < at->first_slot ? UNUSED_NAME :
+						     at->port->entries[i - at->first_slot].name;
+		descs[i].flags = IB_STAT_FLAG_OPTIONAL;
+	}
+	return descs;
+}
+
+/* Makes our slots regular ones, now that ib_core has built the port's sysfs. */
+void ibpma_stats_publish(struct ibpma_attachment *at)
+{
+	unsigned int i;
+
+	for (i = num_driver_counters(at); i < num_all_slots(at); i++)
+		WRITE_ONCE(at->descs[i].flags, 0);
 }
 
 /* On success @at owns @driver_stats; on failure nothing has changed. */
@@ -107,34 +148,26 @@ static struct rdma_hw_stats *enlarge(struct ibpma_attachment *at,
 	struct rdma_hw_stats **history = &port->ibdev->port_data[port->num].port_counter.hstats;
 	struct ibpma_attachment new = *at;
 	struct rdma_hw_stats *stats;
-	unsigned int i;
 
 	new.driver_stats = driver_stats;
-	new.num_slots = entries_that_fit(port, driver_stats);
+	new.first_slot = num_driver_counters(&new);
+	if (port->ibdev->ops.counter_alloc_stats)
+		new.first_slot += NUM_GUARDS;
+	new.num_slots = entries_that_fit(&new);
 	if (!new.num_slots)
 		return NULL;
-	/* ib_core requires optional counters to come last. */
-	while (new.first_slot < num_driver_counters(&new) &&
-	       !(driver_stats->descs[new.first_slot].flags & IB_STAT_FLAG_OPTIONAL))
-		new.first_slot++;
 
-	new.descs = kcalloc(num_driver_counters(&new) + new.num_slots, sizeof(*new.descs),
-			    GFP_KERNEL);
+	new.descs = alloc_descs(&new);
 	if (!new.descs)
 		return NULL;
-	for (i = 0; i < num_driver_counters(&new); i++)
-		new.descs[to_core_index(&new, i)] = driver_stats->descs[i];
-	for (i = 0; i < new.num_slots; i++)
-		new.descs[new.first_slot + i].name = port->entries[i].name;
-
 	stats = alloc_enlarged(&new, driver_stats);
 	if (!stats)
 		goto err_descs;
 
 	/*
 	 * ib_core adds the history of QP counters to each slot with no bounds
-	 * check. The larger set stays for good: a counter bound to one of the
-	 * driver's own QPs can be added to it after the device is unregistered.
+	 * check, so the history must grow too. It never shrinks again: a counter
+	 * on one of the driver's own QPs can join it after the device has gone.
 	 */
 	if (*history) {
 		struct rdma_hw_stats *larger = alloc_enlarged(&new, NULL);
@@ -154,7 +187,7 @@ err_descs:
 	return NULL;
 }
 
-/* Called once for each port, while the device is being registered. */
+/* ib_core calls this once for each port, while the device is being registered. */
 static struct rdma_hw_stats *wrapped_alloc_port_stats(struct ib_device *ibdev, u32 port_num)
 {
 	struct ibpma_device *dev = ibpma_device_find(ibdev);
@@ -175,75 +208,55 @@ static struct rdma_hw_stats *wrapped_alloc_port_stats(struct ib_device *ibdev, u
 	return stats ?: driver_stats;
 }
 
-static int refresh_driver(struct ibpma_attachment *at, struct rdma_hw_stats *stats, int index)
+/* The driver fills only the set that it allocated itself, since some go by its size. */
+static int refresh_driver(struct ibpma_device *dev, struct ibpma_attachment *at,
+			  struct rdma_hw_stats *stats, int index)
 {
-	struct ib_device *ibdev = at->port->ibdev;
 	struct rdma_hw_stats *own = at->driver_stats;
 	int i, ret;
 
-	ret = ibpma_device_find(ibdev)->driver.get_hw_stats(ibdev, own, at->port->num, index);
-	if (ret < 0)
-		return ret;
-	for (i = 0; i < own->num_counters; i++)
-		stats->value[to_core_index(at, i)] = own->value[i];
+	ret = dev->driver.get_hw_stats(dev->ibdev, own, at->port->num, index);
+	for (i = 0; ret >= 0 && i < own->num_counters; i++)
+		stats->value[i] = own->value[i];
 	return ret;
 }
 
-static void refresh_ours(struct ibpma_attachment *at, struct rdma_hw_stats *stats, bool cached)
+static void refresh_ours(struct ibpma_attachment *at, struct rdma_hw_stats *stats)
 {
 	struct ibpma_port *port = at->port;
 	unsigned int i;
 
 	mutex_lock(&port->lock);
-	if (cached)
-		ibpma_port_snapshot_if_older(port, stats->lifespan);
-	else
-		ibpma_port_snapshot(port);
-
+	ibpma_port_snapshot(port);
 	for (i = 0; i < at->num_slots; i++) {
 		const struct ibpma_entry *entry = &port->entries[i];
+		bool unknown = entry->kind == IBPMA_ENTRY_LANE &&
+			       entry->value == IBPMA_LANE_UNKNOWN;
 
 		stats->value[at->first_slot + i] = entry->value;
-		/* Netlink can leave out a lane that has no value. */
-		assign_bit(at->first_slot + i, stats->is_disabled,
-			   entry->kind == IBPMA_ENTRY_LANE && entry->value == IBPMA_LANE_UNKNOWN);
+		/* Netlink leaves out a disabled slot. */
+		assign_bit(at->first_slot + i, stats->is_disabled, unknown || !entry->present);
 	}
 	mutex_unlock(&port->lock);
 }
 
 /*
- * To return the number of counters tells ib_core that all are fresh, and starts
- * its cache period. A read of one half must not do that to the other, so each
- * half has a timestamp of its own.
+ * ib_core passes the number of slots while it registers the device, 0 for
+ * netlink, and a file's own index for one of the driver's files. Only netlink
+ * needs our slots. To return the number of slots says that all of the driver's
+ * files are fresh.
  */
-static int get_enlarged(struct ibpma_attachment *at, struct rdma_hw_stats *stats, int index)
+static int get_enlarged(struct ibpma_device *dev, struct ibpma_attachment *at,
+			struct rdma_hw_stats *stats, int index)
 {
-	bool registering = index == stats->num_counters;
-	struct rdma_hw_stats *own = at->driver_stats;
-	int ret;
+	int num_own = num_driver_counters(at);
+	int ret = num_own ? refresh_driver(dev, at, stats, min(index, num_own)) : 0;
 
-	/* Netlink asks for index 0, and needs everything. */
-	if (index == 0 || registering) {
-		ret = own ? refresh_driver(at, stats, own->num_counters) : 0;
-		if (ret < 0)
-			return ret;
-		if (own && registering)
-			own->timestamp = jiffies;
-		refresh_ours(at, stats, registering);
-		return stats->num_counters;
-	}
-
-	if (index >= at->first_slot && index < at->first_slot + at->num_slots) {
-		refresh_ours(at, stats, own);
-		return own ? index : stats->num_counters;
-	}
-
-	if (time_in_range(jiffies, own->timestamp, own->timestamp + stats->lifespan))
-		return index;
-	ret = refresh_driver(at, stats, to_driver_index(at, index));
-	if (ret == own->num_counters)
-		own->timestamp = jiffies;
-	return ret < 0 ? ret : index;
+	if (ret < 0 || (index && ret != num_own))
+		return ret;
+	if (!index)
+		refresh_ours(at, stats);
+	return stats->num_counters;
 }
 
 static int wrapped_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
@@ -253,8 +266,8 @@ static int wrapped_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stat
 	struct ibpma_attachment *at = enlarged_port(dev, port_num);
 
 	if (at)
-		return get_enlarged(at, stats, index);
-	/* The placeholder: this answer makes ib_core give the port no hw_counters. */
+		return get_enlarged(dev, at, stats, index);
+	/* For a placeholder set, this answer makes ib_core give the port no hw_counters. */
 	if (port_num && !dev->driver.alloc_hw_port_stats)
 		return -EOPNOTSUPP;
 	return dev->driver.get_hw_stats(ibdev, stats, port_num, index);
@@ -267,15 +280,16 @@ static int wrapped_modify_stat(struct ib_device *ibdev, u32 port_num, unsigned i
 	struct ibpma_attachment *at = enlarged_port(dev, port_num);
 	int err;
 
-	if (at)
-		index = to_driver_index(at, index);
+	/* A request can reach a slot of ours only before ibpma_stats_publish(). */
+	if (at && index >= num_driver_counters(at))
+		return enable ? -EINVAL : 0;
 	err = dev->driver.modify_hw_stat(ibdev, port_num, index, enable);
 	if (at && !err)
 		assign_bit(index, at->driver_stats->is_disabled, !enable);
 	return err;
 }
 
-/* ib_core adds every bound QP counter to each of the port's slots, unchecked too. */
+/* A QP's set must be as large as the port's, since ib_core adds them with no bounds check. */
 static struct rdma_hw_stats *wrapped_alloc_qp_stats(struct rdma_counter *counter)
 {
 	struct ibpma_device *dev = ibpma_device_find(counter->device);
@@ -291,8 +305,6 @@ static struct rdma_hw_stats *wrapped_alloc_qp_stats(struct rdma_counter *counter
 	else
 		pr_warn_once("%s: its QP counters differ from its port's; exclude it to bind them\n",
 			     dev->ibdev->name);
-	if (stats)
-		bitmap_set(stats->is_disabled, at->first_slot, at->num_slots);
 	rdma_free_hw_stats_struct(own);
 	return stats;
 }
@@ -310,10 +322,10 @@ static void free_port_stats(struct ibpma_device *dev)
 	}
 }
 
-/* For a device in device_add(). On failure the device is as it was. */
+/* Wraps a device that is in device_add(). On failure the device is as it was. */
 int ibpma_stats_wrap(struct ibpma_device *dev)
 {
-	static const struct rdma_stat_desc unused = { .name = "unused" };
+	static const struct rdma_stat_desc unused = { .name = UNUSED_NAME };
 	struct ib_device_ops *ops = &dev->ibdev->ops;
 	u32 port_num;
 
@@ -346,7 +358,7 @@ int ibpma_stats_wrap(struct ibpma_device *dev)
 	return 0;
 }
 
-/* For a device that has left sysfs, so that nothing is in the wrappers. */
+/* The device must have left sysfs, so that no task is still in a wrapper. */
 void ibpma_stats_unwrap(struct ibpma_device *dev)
 {
 	struct ib_device_ops *ops = &dev->ibdev->ops;

@@ -16,7 +16,17 @@ enum ibpma_fall {
 struct ibpma_total {
 	u64 value;
 	u64 reading;
+	u64 behind;	/* how far a step back has left the reading below what was counted */
 };
+
+/*
+ * For a counter whose sibling was reset. It may have been reset too and have
+ * grown back, unless it stands still at a value other than 0.
+ */
+static inline bool ibpma_may_have_been_reset(const struct ibpma_total *total, u64 reading)
+{
+	return !reading || reading != total->reading;
+}
 
 bool ibpma_total_advance(struct ibpma_total *total, u64 reading, u64 max, enum ibpma_fall fall);
 

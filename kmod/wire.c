@@ -7,6 +7,7 @@
 
 #define CAP_EXT_WIDTH		BIT(9)
 #define CAP_EXT_WIDTH_NOIETF	BIT(10)
+#define CAP_SAMPLES_ONLY	BIT(11)
 #define CAP_XMIT_WAIT		BIT(12)
 #define CAP_QP1_DROPPED		BIT(15)
 #define CAP2_EXT_ERRORS		BIT(1)
@@ -40,13 +41,22 @@ struct ibpma_field ibpma_counter_field(unsigned int id, bool wide)
 	return wide ? positions[id].wide : positions[id].narrow;
 }
 
+/* Fills @readings, by id, from a PortCounters or a PortCountersExtended. */
+void ibpma_decode_counters(const u8 *data, bool wide, u32 counters, u64 *readings)
+{
+	unsigned int id;
+
+	ibpma_for_each_counter(id, counters)
+		readings[id] = ibpma_field_get(data, ibpma_counter_field(id, wide));
+}
+
 /* @unadvertised: counters that are known to work without their capability bit. */
 struct ibpma_offer ibpma_decode_offer(const u8 *class_port_info, u32 unadvertised)
 {
 	u32 caps = ibpma_field_get(class_port_info, capability_mask);
 	u32 caps2 = ibpma_field_get(class_port_info, capability_mask2);
 	u32 errors = IBPMA_ERRORS | unadvertised;
-	struct ibpma_offer offer = { 0, 0 };
+	struct ibpma_offer offer = { .samples_only = caps & CAP_SAMPLES_ONLY };
 
 	if (caps & CAP_XMIT_WAIT)
 		errors |= IBPMA_BIT(XMIT_WAIT);

@@ -12,6 +12,8 @@
 #define IBPMA_ATTR_SAMPLES_CONTROL	0x10
 #define IBPMA_ATTR_COUNTERS		0x12
 #define IBPMA_ATTR_COUNTERS_EXT		0x1d
+/* Not a MAD: wait and errors from some other place, laid out as PortCountersExtended. */
+#define IBPMA_ATTR_WIDE_ERRORS		0xffff
 
 #define IBPMA_BIT(id)	(1U << IBPMA_##id)
 #define IBPMA_ALL	((1U << IBPMA_NUM_COUNTERS) - 1)
@@ -32,10 +34,11 @@ struct ibpma_field {
 	u8 width;
 };
 
-/* Counters by where they are: PortCounters or PortCountersExtended. */
+/* What ClassPortInfo advertises: the counters of PortCounters and of PortCountersExtended. */
 struct ibpma_offer {
 	u32 narrow;
 	u32 wide;
+	bool samples_only;	/* PortSamplesControl has a SamplesOnlyOptionMask */
 };
 
 static inline u64 ibpma_field_max(struct ibpma_field field)
@@ -45,6 +48,7 @@ static inline u64 ibpma_field_max(struct ibpma_field field)
 
 u64 ibpma_field_get(const u8 *data, struct ibpma_field field);
 struct ibpma_field ibpma_counter_field(unsigned int id, bool wide);
+void ibpma_decode_counters(const u8 *data, bool wide, u32 counters, u64 *readings);
 struct ibpma_offer ibpma_decode_offer(const u8 *class_port_info, u32 unadvertised);
 void ibpma_encode_clear(u8 *port_counters, u32 counters);
 

@@ -25,9 +25,13 @@ constexpr int kRounds = 15;
 
 Devices make_devices(size_t ports) {
     Devices devices;
-    while (devices.size() < ports)
-        devices.emplace_back("sim" + std::to_string(devices.size()), "mlx5",
+    while (devices.size() < ports) {
+        devices.emplace_back("sim" + std::to_string(devices.size()), "mlx5_core",
                              Counts{{"pma_delay_us", 97}, {"driver_delay_us", 260}, {"verbs", 0}});
+        // A busy port, whose wait has passed 32 bits and goes on.
+        devices.back().port().advance({{"port_xmit_wait", 5'000'000'000}});
+        devices.back().port().run({{"port_xmit_wait", 20'000}});
+    }
     return devices;
 }
 
@@ -115,7 +119,7 @@ int main() try {
     setrlimit(RLIMIT_NOFILE, &descriptors);
     mallopt(M_ARENA_MAX, 1); // mallinfo2() sees the main arena alone
     std::printf("%-24s %5s %9s %8s %8s %7s %8s %9s %8s\n", "", "ports", "ms", "ms/port", "CPU/port", "x walk",
-                "PMA/port", "refreshes", "KiB/port");
+                "queries", "refreshes", "KiB/port");
     for (const size_t ports : {8U, 80U})
         ibpma::test::compare(ports);
 } catch (const std::exception& error) {

@@ -34,6 +34,20 @@ The module serves wide0 and has been told to leave stock0 alone."
     echo wide0 >$sim/delete
 }
 
+compare_wait() {
+    local port=/sys/class/infiniband/mlx5_0/ports/1
+    echo mlx5_0 mlx5_core >$sim/new
+    echo port_xmit_wait=5000000000 symbol_error=70000 >$sim/mlx5_0/1/advance
+    echo port_xmit_wait=1000000 >$sim/mlx5_0/1/run
+    echo "
+On a current ConnectX it is wait and errors that stick. This simulated one is congested.
+The module reads the adapter's own 64-bit group of them, and clears nothing."
+    show "cat $port/counters/{port_xmit_wait,symbol_error}"
+    show "cat $port/hw_counters/{port_xmit_wait,symbol_error}"
+    show "sleep 1; cat $port/{counters,hw_counters}/port_xmit_wait"
+    echo mlx5_0 >$sim/delete
+}
+
 vary_traffic() {
     for ((step = 0; ; step++)); do
         send mlx5_0 $((step % 24 < 16 ? 150 + RANDOM % 45 : 5)) $((20 + step % 24 * 7)) port_xmit_wait=$((RANDOM * 8))
@@ -46,6 +60,7 @@ vary_traffic() {
 modprobe ibpma exclude=stock0 lanes=1
 modprobe ibpma_sim
 compare
+compare_wait
 
 [[ -t 0 ]] || exit 0
 read -rp $'\nWatch simulated traffic in "ibpma top"? [Y/n] ' answer

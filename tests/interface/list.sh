@@ -80,7 +80,7 @@ list() {
     nm -DC --defined-only "$root/build/lib/libibpma.so" | sed 's/^[^ ]* . /symbol /'
     counter_names | awk '{ print "counter", $1, "bit", NR - 1 }'
     sed -n 's/^#define IBPMA_NAME_.*"\(.*\)"/counter \1/p' "$root/kmod/ibpma_counters.h"
-    sed -En 's/^module_param[a-z_]*\(([a-z]+),.*/parameter \1/p' "$root/kmod/params.c"
+    sed -En 's/^module_param[a-z_]*\(([a-z_]+),.*/parameter \1/p' "$root"/kmod/*.c
     flags
 
     make_host

@@ -41,6 +41,7 @@ Model& Model::of(ibpma_pma* pma) {
 void Model::count(unsigned id, u64 amount) {
     truth.at(id) += amount;
     hardware.at(id) += amount;
+    group.at(id) += amount;
 }
 
 int Model::answer(ibpma_method method, u16 attr_id, u8* data) {
@@ -69,7 +70,9 @@ int Model::answer(ibpma_method method, u16 attr_id, u8* data) {
     }
     for (unsigned id = 0; id < IBPMA_NUM_COUNTERS; ++id) {
         const Position& position = kPositions[id];
-        if (attr_id == IBPMA_ATTR_COUNTERS_EXT)
+        if (attr_id == IBPMA_ATTR_WIDE_ERRORS)
+            put(data, position.wide_offset, 64, firmware ? firmware(id) : group[id]);
+        else if (attr_id == IBPMA_ATTR_COUNTERS_EXT)
             put(data, position.wide_offset, 64, hardware[id]);
         else if (quirk_.narrow_fall == IBPMA_FALL_WRAP)
             put(data, position.offset, position.width, hardware[id]);

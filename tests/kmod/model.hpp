@@ -19,7 +19,12 @@ constexpr u16 kExtendedCaps = 0x9200;
 
 constexpr ibpma_quirk kStandard{.narrow = IBPMA_ALL, .wide = IBPMA_ALL, .can_clear = true};
 constexpr ibpma_quirk kWrapping{.narrow = IBPMA_ALL, .narrow_fall = IBPMA_FALL_WRAP};
+constexpr ibpma_quirk kMlx5{.narrow = IBPMA_CHECKED, .wide = IBPMA_ALL, .can_clear = true};
 constexpr ibpma_quirk kFalling{.wide = IBPMA_TRAFFIC, .wide_fall = IBPMA_FALL_REBASE};
+
+inline u64 narrow_max(unsigned id) {
+    return ibpma_field_max(ibpma_counter_field(id, false));
+}
 
 class Model {
 public:
@@ -32,6 +37,7 @@ public:
     /// Both return whether an outside reset was seen.
     bool read() { return ibpma_sampler_read(&sampler); }
     bool poll() { return ibpma_sampler_poll(&sampler); }
+    bool reprobe() { return ibpma_sampler_reprobe(&sampler); }
     u64 total(unsigned id) const { return sampler.totals[id].value; }
 
     void count(unsigned id, u64 amount);
@@ -42,6 +48,10 @@ public:
     std::array<u64, IBPMA_NUM_COUNTERS> truth{};
     /// Since the last clear, before it is cut to the field's width.
     std::array<u64, IBPMA_NUM_COUNTERS> hardware{};
+    /// The 64-bit error group, which a reset of `hardware` leaves alone.
+    std::array<u64, IBPMA_NUM_COUNTERS> group{};
+    /// If set, gives what firmware reports for a counter of the group instead.
+    std::function<u64(unsigned id)> firmware;
     u32 caps2 = 0;
     /// Gets of these attributes fail, with `error`.
     std::set<u16> failing;

@@ -23,10 +23,6 @@ T pick(T end) {
     return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange<T>(0, end));
 }
 
-u64 narrow_max(unsigned id) {
-    return ibpma_field_max(ibpma_counter_field(id, false));
-}
-
 // A port of a random kind, under a random policy.
 struct Trial {
     Trial() : model(kind == 1 || kind == 2 || kind == 4 ? kExtendedCaps : kBasicCaps, quirk()) {
@@ -91,7 +87,7 @@ RC_GTEST_PROP(Totals, NeverFallAndNeverExceedTheTruth, ()) {
     }
 }
 
-// Only counts that arrive during a clear, or before an outside reset, go unmarked.
+// Only counts that arrive during one of our own clears go unmarked.
 RC_GTEST_PROP(Totals, AreExactOrMarked, ()) {
     Trial trial;
     Model& model = trial.model;
@@ -117,24 +113,146 @@ RC_GTEST_PROP(Totals, AreExactAndUnmarkedWhenNothingWasLost, ()) {
     for (int step = 0; step < trial.steps; ++step) {
         model.now_ms += pick(600);
         model.obeys = pick(4) == 0 ? pick(IBPMA_ALL) : IBPMA_ALL;
-        bool reset = false;
         for (const unsigned id : trial.ids()) {
-            u64& hardware = model.hardware[id];
-            if (trial.kind < 3 && hardware > 0 && pick(5) == 0) {
-                // Straight after a read, and seen before it grows back.
-                model.count(id, pick(std::exchange(hardware, 0)));
-                reset = true;
-            } else if (trial.wraps() || trial.is_wide(id)) {
-                model.count(id, pick(narrow_max(id) + 1));
-            } else {
-                model.count(id, pick(narrow_max(id) - hardware));
-            }
+            const bool can_stick = !trial.wraps() && !trial.is_wide(id);
+            model.count(id, pick(can_stick ? narrow_max(id) - model.hardware[id] : narrow_max(id) + 1));
         }
 
-        RC_ASSERT(model.read() == reset);
+        RC_ASSERT_FALSE(model.read());
         for (const unsigned id : trial.ids())
             RC_ASSERT(model.total(id) == model.truth[id]);
-        RC_ASSERT((model.sampler.lossy | model.sampler.stale) == 0U);
+        RC_ASSERT((model.sampler.lossy | model.sampler.stale | model.sampler.losses) == 0U);
+    }
+}
+
+// What one reading of a port is to the next: its increases are right, or the reader can tell.
+class Intervals {
+public:
+    explicit Intervals(const Model& model) : model_(model) { start(); }
+
+    void check(const std::vector<unsigned>& ids) {
+        const ibpma_sampler& now = model_.sampler;
+        const u32 marked = (now.losses > was_.losses ? now.lossy : 0) | now.saturated | was_.saturated |
+                           now.stale | was_.stale;
+        for (const unsigned id : ids) {
+            RC_LOG() << id << ": " << model_.total(id) << " of " << model_.truth[id] << "\n";
+            RC_ASSERT(model_.total(id) >= was_.totals[id].value);
+            RC_ASSERT(model_.total(id) <= model_.truth[id]);
+            if ((marked >> id & 1) == 0)
+                RC_ASSERT(model_.total(id) - was_.totals[id].value == model_.truth[id] - truth_[id]);
+        }
+        start();
+    }
+
+private:
+    void start() {
+        was_ = model_.sampler;
+        truth_ = model_.truth;
+    }
+
+    const Model& model_;
+    ibpma_sampler was_{};
+    std::array<u64, IBPMA_NUM_COUNTERS> truth_{};
+};
+
+RC_GTEST_PROP(Intervals, AreExactOrMarkedHoweverManyLossesCameBefore, ()) {
+    Trial trial;
+    Model& model = trial.model;
+    RC_PRE(trial.kind < 3);
+    Intervals intervals(model);
+    for (int step = 0; step < trial.steps; ++step) {
+        model.now_ms += pick(600);
+        for (const unsigned id : trial.ids()) {
+            const u64 reading = model.sampler.totals[id].reading;
+            model.count(id, pick(narrow_max(id) << pick(2)));
+            // No reader can see a reset of a counter that has grown back.
+            if (reading > 0 && pick(5) == 0) {
+                model.hardware[id] = 0;
+                model.count(id, pick(reading));
+            }
+        }
+        model.read();
+        intervals.check(trial.ids());
+    }
+}
+
+const std::vector<unsigned> kGroupIds{IBPMA_XMIT_WAIT, IBPMA_SYMBOL_ERROR, IBPMA_LINK_DOWNED,
+                                      IBPMA_LOCAL_LINK_INTEGRITY_ERRORS};
+
+struct GroupTrial {
+    GroupTrial() { model.sampler.crosscheck.source = IBPMA_SOURCE_UNTESTED; }
+
+    void count_at_random() {
+        for (const unsigned id : kGroupIds)
+            if (pick(2) == 0)
+                model.count(id, pick(pick(3) == 0 ? 4 * narrow_max(id) : 5));
+    }
+
+    Model model{kExtendedCaps, kMlx5};
+    const int steps = *rc::gen::inRange(1, 40);
+};
+
+RC_GTEST_PROP(WideGroup, ThatWorksIsNeverDistrustedWhileCountersRun, ()) {
+    GroupTrial trial;
+    Model& model = trial.model;
+    trial.count_at_random();
+    model.on_query = [&](ibpma_method) { trial.count_at_random(); };
+    model.probe(IBPMA_CLEAR_TRAFFIC);
+    for (int step = 0; step < trial.steps; ++step) {
+        model.now_ms += pick(30000);
+        RC_ASSERT_FALSE(model.read());
+        RC_ASSERT(model.sampler.crosscheck.active);
+        RC_ASSERT(model.sampler.crosscheck.doubts == 0);
+    }
+
+    model.on_query = nullptr;
+    model.now_ms += 60000;
+    model.read();
+    for (const unsigned id : kGroupIds)
+        RC_ASSERT(model.total(id) == model.truth[id]);
+    RC_ASSERT(model.sets == 0);
+}
+
+RC_GTEST_PROP(WideGroup, GivesExactOrMarkedIntervalsThroughRefusalsAndCopies, ()) {
+    GroupTrial trial;
+    Model& model = trial.model;
+    if (pick(3) == 0)
+        model.firmware = [&](unsigned id) { return std::min(model.hardware[id], narrow_max(id)); };
+    trial.count_at_random();
+    model.probe(static_cast<ibpma_clear_policy>(pick(3)));
+    Intervals intervals(model);
+    for (int step = 0; step < trial.steps; ++step) {
+        model.now_ms += pick(20000);
+        model.failing.clear();
+        for (const u16 attr : {IBPMA_ATTR_WIDE_ERRORS, IBPMA_ATTR_COUNTERS})
+            if (pick(6) == 0)
+                model.failing.insert(attr);
+        trial.count_at_random();
+        model.read();
+        intervals.check(kGroupIds);
+    }
+}
+
+RC_GTEST_PROP(WideGroup, NeverTakesATotalAboveTheTruthThroughResets, ()) {
+    GroupTrial trial;
+    Model& model = trial.model;
+    model.probe(static_cast<ibpma_clear_policy>(pick(3)));
+    model.on_query = [&](ibpma_method) {
+        trial.count_at_random();
+        const int reset = pick(20);
+        if (reset == 0 || reset == 1)
+            model.hardware = {};
+        if (reset == 1 || reset == 2)
+            model.group = {};
+    };
+    std::array<u64, IBPMA_NUM_COUNTERS> before{};
+    for (int step = 0; step < trial.steps; ++step) {
+        model.now_ms += pick(30000);
+        pick(8) == 0 ? model.reprobe() : model.read();
+        for (const unsigned id : kGroupIds) {
+            RC_ASSERT(model.total(id) >= std::exchange(before[id], model.total(id)));
+            RC_ASSERT(model.total(id) <= model.truth[id]);
+        }
     }
 }
 

@@ -21,6 +21,91 @@ TEST(Total, TreatsAFallAsItsPmaMeansIt) {
     }
 }
 
+TEST(Sampler, AStepBackIsNoResetAndIsNeverCountedTwice) {
+    for (const u64 start : {u64{2}, u64{1000}, u64{50'000'000'000}}) {
+        Model model(kExtendedCaps);
+        model.count(IBPMA_RCV_DATA, start);
+        model.probe(IBPMA_CLEAR_TRAFFIC);
+        model.hardware[IBPMA_RCV_DATA] = start - 1;
+        EXPECT_FALSE(model.read());
+        EXPECT_FALSE(model.read());
+        EXPECT_EQ(model.total(IBPMA_RCV_DATA), start);
+        // It could have been a reset that had almost grown back.
+        EXPECT_EQ(std::pair(model.sampler.lossy, model.sampler.losses),
+                  std::pair(IBPMA_BIT(RCV_DATA), u64{1}));
+
+        model.hardware[IBPMA_RCV_DATA] = start + 5;
+        EXPECT_FALSE(model.read());
+        EXPECT_EQ(model.total(IBPMA_RCV_DATA), start + 5);
+    }
+}
+
+TEST(Sampler, OneOldReplyChangesNothing) {
+    // On a counter that wraps, it would pass for almost a whole lap.
+    for (const ibpma_quirk& quirk : {kStandard, kWrapping}) {
+        Model model(kBasicCaps, quirk);
+        model.count(IBPMA_RCV_ERRORS, 100);
+        model.probe(IBPMA_CLEAR_NEVER);
+        model.get_times.clear();
+        model.on_query = [&](ibpma_method) {
+            model.hardware[IBPMA_RCV_ERRORS] = model.get_times.empty() ? 40 : 101;
+        };
+        EXPECT_FALSE(model.read());
+        EXPECT_EQ(model.total(IBPMA_RCV_ERRORS), 101);
+        EXPECT_EQ(model.sampler.losses, 0);
+    }
+}
+
+TEST(Sampler, EachLossIsCountedOnce) {
+    Model model(kBasicCaps);
+    model.probe(IBPMA_CLEAR_TRAFFIC);
+    for (u64 job = 1; job <= 3; ++job) {
+        model.count(IBPMA_RCV_DATA, 2 * kPastHalf);
+        model.read();
+        model.count(IBPMA_RCV_DATA, kPastHalf);
+        model.read();
+        EXPECT_EQ(model.sampler.losses, job);
+    }
+    model.count(IBPMA_LINK_DOWNED, 300);
+    model.read();
+    model.read();
+    EXPECT_EQ(model.sampler.losses, 4);
+}
+
+TEST(Sampler, AnOutsideResetMarksAllButWhatItProvablySpared) {
+    Model model(kExtendedCaps);
+    for (const unsigned id : {IBPMA_SYMBOL_ERROR, IBPMA_LINK_DOWNED, IBPMA_XMIT_WAIT})
+        model.count(id, 10);
+    model.probe(IBPMA_CLEAR_TRAFFIC);
+    model.hardware[IBPMA_SYMBOL_ERROR] = 0;
+    model.hardware[IBPMA_XMIT_WAIT] = 11;
+    EXPECT_TRUE(model.read());
+    EXPECT_EQ(model.sampler.lossy, model.sampler.narrow.counters & ~IBPMA_BIT(LINK_DOWNED));
+    EXPECT_EQ(model.sampler.losses, 1);
+}
+
+TEST(Sampler, TrafficMovesToItsWideCounterWhenThatAnswersAtLast) {
+    Model model(kExtendedCaps);
+    model.failing = {IBPMA_ATTR_COUNTERS_EXT};
+    model.count(IBPMA_RCV_DATA, 2 * kPastHalf);
+    model.count(IBPMA_UNICAST_RCV_PACKETS, 9);
+    model.probe(IBPMA_CLEAR_TRAFFIC);
+    model.reprobe();
+    EXPECT_EQ(model.sampler.pma.errors, 4);
+    EXPECT_EQ(model.warnings.size(), 1);
+
+    model.failing = {};
+    model.count(IBPMA_XMIT_DATA, 5);
+    model.reprobe();
+    EXPECT_EQ(ibpma_sampler_unprobed(&model.sampler), 0);
+    model.count(IBPMA_RCV_DATA, 2 * kPastHalf);
+    model.read();
+    EXPECT_EQ(model.total(IBPMA_RCV_DATA), UINT32_MAX + 2 * kPastHalf);
+    EXPECT_EQ(model.total(IBPMA_XMIT_DATA), 5);
+    EXPECT_EQ(model.total(IBPMA_UNICAST_RCV_PACKETS), 9);
+    EXPECT_EQ(std::pair(model.sampler.saturated, model.sets), std::pair(0U, 0));
+}
+
 TEST(Sampler, ATotalStopsAt64BitsAndIsMarked) {
     Model model(kExtendedCaps);
     model.count(IBPMA_RCV_DATA, U64_MAX - 5);

@@ -53,13 +53,9 @@ Repeater netlink_reader(const SimPort& port) {
     });
 }
 
-int module_users() {
-    return std::stoi(read_file("/sys/module/ibpma/refcnt"));
-}
-
 TEST(Churn, DevicesComeAndGoUnderReadersAndSlowQueries) {
     const Module module("clear=all");
-    const SimDevice device("sim0", "mlx5",
+    const SimDevice device("sim0", "mlx5_core",
                            {{"plugged", 0}, {"rate", 400}, {"device_counters", 1}, {"pma_delay_us", 3000}});
     device.port().advance({{"port_rcv_data", kWords}});
     const Repeater files = file_reader(device.port()), netlink = netlink_reader(device.port());
@@ -91,20 +87,44 @@ TEST(Churn, TheModuleComesAndGoesUnderReadersAndSlowQueries) {
     EXPECT_EQ(files_in(bare.port().sysfs()).count("hw_counters"), 0);
 }
 
+// Whichever side wins, the device has all of the module's files or none.
 TEST(Churn, LoadingAndUnloadingRaceWithRegistration) {
-    const SimDevice device("sim0", "mlx5", {{"plugged", 0}, {"verbs", 0}});
-    device.port().advance({{"port_rcv_data", kWords}});
-    {
-        const Repeater files = file_reader(device.port());
-        const Repeater driver([&] {
+    const SimDevice device("sim0", "mlx5_core", {{"verbs", 0}, {"driver_counters", 2}});
+    const SimPort port = device.port();
+    port.advance({{"port_rcv_data", kWords}});
+    const Counts stock = by_sysfs(port);
+    const Counts whole = [&] {
+        const Module module;
+        return by_sysfs(port);
+    }();
+    ASSERT_EQ(whole.at("port_rcv_data"), kWords);
+    const Repeater files = file_reader(port);
+    // The delay of one side sweeps the other across its whole course.
+    const auto plug_after = [&](std::chrono::milliseconds delay) {
+        device.unplug();
+        return std::async(std::launch::async, [&device, delay] {
+            std::this_thread::sleep_for(delay);
             device.plug();
-            device.unplug();
-            std::this_thread::sleep_for(5ms);
         });
-        for (int cycle = 0; cycle < 25 || files.successes() == 0; ++cycle)
-            const Module module;
+    };
+
+    for (auto delay = 0ms; delay < 60ms; delay += 5ms) {
+        auto plugging = plug_after(delay);
+        const Module module;
+        plugging.get();
+        EXPECT_EQ(by_sysfs(port), whole);
+        EXPECT_EQ(by_netlink(port), module_users() == 1 ? whole : stock);
+
+        device.unplug();
+        ASSERT_TRUE(eventually([] { return module_users() == 0; }));
+        plugging = plug_after(delay / 10);
+        std::this_thread::sleep_for(3ms);
+        const bool unloaded = Module::try_unload() == 0;
+        plugging.get();
+        EXPECT_EQ(by_sysfs(port), unloaded ? stock : whole);
+        EXPECT_EQ(by_netlink(port), unloaded ? stock : whole);
+        device.unplug();
     }
-    EXPECT_FALSE(Module::loaded());
 }
 
 // Unloading waits in a query of one device, while the driver registers another.
@@ -137,8 +157,11 @@ TEST(Churn, TheModuleOutlivesAReadOfADeviceLevelFile) {
 
         auto removal = std::async(std::launch::async, [&] { device.unplug(); });
         EXPECT_TRUE(eventually([&] { return !exists(device.sysfs()); }));
-        EXPECT_EQ(removal.wait_for(200ms), std::future_status::timeout);
-        EXPECT_EQ(module_users(), 1);
+        // The module's own wait for the removal shows in its worker's stack.
+        EXPECT_TRUE(
+            eventually([] { return run("grep -qs forget_deleted_device /proc/[0-9]*/stack").status == 0; }));
+        EXPECT_EQ(removal.wait_for(0s), std::future_status::timeout);
+        EXPECT_EQ(Module::try_unload(), EWOULDBLOCK);
         device.set("driver_block", 0);
         removal.get();
         EXPECT_TRUE(eventually([] { return module_users() == 0; }));
@@ -161,20 +184,6 @@ TEST(Churn, ABlockedProbeStopsNoNamespaceAndABlockedPollNoOtherPort) {
     EXPECT_EQ(by_netlink(device.port()).count("port_rcv_data"), 1);
 }
 
-TEST(Churn, CopiesInOtherNamespacesAreNotTakenForDevices) {
-    const Module module;
-    const Process neighbour("exec unshare --net sh -c 'echo ready; exec sleep 600'");
-    ASSERT_TRUE(eventually([&] { return !neighbour.out().empty(); }));
-    const SimDevice device("sim0", "extended");
-    device.port().advance({{"port_rcv_data", kWords}});
-
-    // This makes another copy, which goes a moment later.
-    output_of("unshare --net true");
-    std::this_thread::sleep_for(300ms);
-    EXPECT_EQ(module_users(), 1);
-    EXPECT_EQ(by_netlink(device.port()).at("port_rcv_data"), kWords);
-}
-
 // Each device belongs to one network namespace for the life of this object.
 class ExclusiveMode {
 public:
@@ -189,6 +198,27 @@ private:
         EXPECT_TRUE(eventually([&] { return run("rdma system set netns " + mode).status == 0; }));
     }
 };
+
+TEST(Churn, CopiesInOtherNamespacesAreNotTakenForDevices) {
+    const Module module;
+    output_of("ip netns add before");
+    const SimDevice device("sim0", "extended");
+    const SimPort port = device.port();
+    port.advance({{"port_rcv_data", kWords}});
+
+    const std::uint64_t gets = port.gets();
+    output_of("ip netns add after");
+    EXPECT_EQ(output_of("for n in before after; do ip netns exec $n ls /sys/class/infiniband; done"),
+              "sim0\nsim0\n");
+    EXPECT_EQ(std::pair(port.gets(), module_users()), std::pair(gets, 1));
+
+    output_of("ip -all netns delete");
+    const ExclusiveMode once_no_copy_is_left;
+    EXPECT_EQ(module_users(), 1);
+    EXPECT_EQ(by_netlink(port).at("port_rcv_data"), kWords);
+    device.unplug();
+    EXPECT_TRUE(eventually([] { return module_users() == 0; }));
+}
 
 TEST(Churn, TotalsPollingAndExclusionSurviveARenameAndAMove) {
     const ExclusiveMode exclusive;
@@ -219,6 +249,25 @@ TEST(Churn, TotalsPollingAndExclusionSurviveARenameAndAMove) {
     }
     EXPECT_THAT(by_sysfs(excluded.port()), IsEmpty());
     EXPECT_THAT(log.take(), IsEmpty());
+}
+
+TEST(Churn, ADeviceGoesOnlyAfterItsReprobe) {
+    const Module module;
+    const SimDevice device("sim0", "extended", {{"plugged", 0}, {"verbs", 0}});
+    device.port().fault("info=failure");
+    device.plug();
+    device.set("pma_block", 1);
+    device.port().fault("info=none");
+    Module::reprobe();
+    ASSERT_TRUE(eventually([&] { return device.blocked() == 1; }));
+
+    auto removal = std::async(std::launch::async, [&] { device.unplug(); });
+    EXPECT_TRUE(eventually([] { return run("rdma dev show sim0").status != 0; }));
+    EXPECT_EQ(removal.wait_for(0s), std::future_status::timeout);
+    Module::reprobe();
+    device.set("pma_block", 0);
+    removal.get();
+    EXPECT_TRUE(eventually([] { return module_users() == 0; }));
 }
 
 TEST(Churn, SixtyFourDevicesKeepTheirOwnCounts) {

@@ -23,21 +23,25 @@ struct Session {
     std::string text;
 };
 
-Session use_every_feature() {
-    const SimDevice device("sim0", "mlx5", {{"qp_count", 1000}});
+Session use_every_feature(std::uint64_t optional_types) {
+    const SimDevice device("sim0", "mlx5", {{"qp_count", 1000}, {"optional_types", optional_types}});
     const SimPort port = device.port();
     port.advance({{"port_rcv_data", 5}, {"rx_write_requests", 1}, {"rx_icrc_encapsulated", 2}});
-    port.advance({{"cc_rx_ce_pkts", 3}, {"cc_rx_cnp_pkts", 4}});
+    port.advance({{"cc_rx_ce_pkts", 3}, {"rdma_rx_bytes", 4}});
 
+    const char* turn_on =
+        "rdma statistic set link sim0/1 optional-counters "
+        "cc_rx_ce_pkts,rdma_tx_packets,rdma_rx_packets,rdma_rx_bytes"
+        " && rdma statistic mode link sim0/1";
+    // What the driver writes past its own set is listed as "unused".
+    const char* show_qp = "rdma statistic qp show link sim0/1 | sed 's/cntn [0-9]*//; s/unused 100[67] //g'";
     const char* unbind_qp =
         "set -- $(rdma statistic qp show link sim0/1); rdma statistic qp unbind link sim0/1 cntn $4 lqpn "
         "16777217";
+    const char* turn_off =
+        "rdma statistic unset link sim0/1 optional-counters && rdma statistic mode supported link sim0/1";
     Session session;
-    for (
-        const char* command :
-        {"rdma statistic set link sim0/1 optional-counters cc_rx_cnp_pkts && rdma statistic mode link sim0/1",
-         kBindQp, "rdma statistic qp show link sim0/1 | sed 's/cntn [0-9]*//'", unbind_qp,
-         "rdma statistic unset link sim0/1 optional-counters && rdma statistic mode supported link sim0/1"}) {
+    for (const char* command : {turn_on, kBindQp, show_qp, unbind_qp, turn_off}) {
         session.text += output_of(command);
         session.reads.push_back(by_netlink(port));
         session.reads.push_back(by_sysfs(port));
@@ -45,29 +49,38 @@ Session use_every_feature() {
     return session;
 }
 
-TEST(DriverCounters, AreTheSameWithTheModuleAndLeaveOursUntouched) {
-    const Session stock = use_every_feature();
-    ASSERT_THAT(stock.reads.at(0), Contains(Pair("cc_rx_cnp_pkts", 4)));
+// With five types, the driver writes two slots past a QP's set.
+class OptionalTypes : public testing::TestWithParam<std::uint64_t> {};
+
+TEST_P(OptionalTypes, AreTheSameWithTheModuleAndLeaveOursUntouched) {
+    const Session stock = use_every_feature(GetParam());
+    ASSERT_THAT(stock.reads.at(0), Contains(Pair("rdma_rx_bytes", 4)));
+    ASSERT_THAT(stock.reads.at(2), Contains(Pair("cc_rx_ce_pkts", 1004)));
     ASSERT_THAT(stock.reads.back(), Contains(Pair("rx_icrc_encapsulated", 1002)));
     ASSERT_THAT(stock.text, HasSubstr("out_of_buffer 1000"));
 
     const Module module;
-    const Session ours = use_every_feature();
+    const Session ours = use_every_feature(GetParam());
     EXPECT_EQ(ours.text, stock.text);
     for (size_t i = 0; i < stock.reads.size(); ++i) {
         // With the QP's set or its history too small, these would show the heap.
         Counts expected = stock.reads[i];
         for (const std::string& name : kMarks + kTraffic + kUnicast + kMulticast + kErrors + kWait)
             expected[name] = name == "port_rcv_data" ? 5 : 0;
+        expected["pma_error_source"] = IBPMA_SOURCE_UNREACHABLE;
         EXPECT_EQ(ours.reads[i], expected) << "read " << i;
     }
 }
+
+INSTANTIATE_TEST_SUITE_P(DriverCounters, OptionalTypes, testing::Values(5, 7));
 
 TEST(DriverCounters, ADeviceCanGoWithAQpCounterBound) {
     const Module module;
     const SimDevice device("sim0", "mlx5", {{"qp_count", 7}});
     output_of(kBindQp);
     EXPECT_EQ(by_netlink(device.port()).at("out_of_buffer"), 7);
+    device.unplug();
+    EXPECT_TRUE(eventually([] { return module_users() == 0; }));
 }
 
 TEST(DriverCounters, APortWithNoQpHistoryGetsNone) {
@@ -171,7 +184,7 @@ TEST(DriverCounters, AHundredOfThemKeepRdmaWorking) {
     const Counts files = by_sysfs(port);
     EXPECT_THAT(files, IsSupersetOf(sent));
     EXPECT_THAT(files, IsSupersetOf(Counts{{"multicast_rcv_packets", 3}, {"sl15_rcv_data", 4}}));
-    EXPECT_EQ(files.size(), 100 + 5 + 21 + 3 * 4 + 2 * 16);
+    EXPECT_EQ(files.size(), 100 + kMarks.size() + 21 + 3 * 4 + 2 * 16);
 }
 
 TEST(DriverCounters, AnyNumberThatFitsAloneStillFits) {

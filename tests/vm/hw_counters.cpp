@@ -162,6 +162,16 @@ std::uint64_t mask(std::initializer_list<ibpma_counter_id> ids) {
     return bits;
 }
 
+int module_users() {
+    return std::stoi(read_file("/sys/module/ibpma/refcnt"));
+}
+
+bool kernel_is_at_least(int major, int minor) {
+    const std::string release = read_file("/proc/sys/kernel/osrelease");
+    return std::pair(std::stoi(release), std::stoi(release.substr(release.find('.') + 1))) >=
+           std::pair(major, minor);
+}
+
 KernelLog::KernelLog() : fd_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
     if (lseek(fd_, 0, SEEK_END) < 0)
         throw std::system_error(errno, std::generic_category(), "/dev/kmsg");

@@ -36,6 +36,12 @@ Names operator-(Names left, const Names& right);
 
 std::uint64_t mask(std::initializer_list<ibpma_counter_id> ids);
 
+/// The module's reference count: the devices that have its counters in netlink.
+int module_users();
+
+/// Whether the running kernel is Linux `major`.`minor` or later.
+bool kernel_is_at_least(int major, int minor);
+
 /// Collects what ibpma writes to the kernel's log from now on.
 class KernelLog {
 public:
@@ -55,7 +61,9 @@ private:
 inline constexpr std::uint64_t kWords = 50'000'000'000;
 
 // Spelled out, since these names are ABI.
-inline const Names kMarks{"pma_saturated", "pma_lossy", "pma_stale", "pma_resets", "pma_query_errors"};
+inline const Names kMarks{"pma_saturated", "pma_lossy",        "pma_stale",
+                          "pma_resets",    "pma_query_errors", "pma_losses"};
+inline const Names kMlx5Marks = kMarks + Names{"pma_error_source"};
 inline const Names kTraffic{"port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets"};
 inline const Names kUnicast{"unicast_xmit_packets", "unicast_rcv_packets"};
 inline const Names kMulticast{"multicast_xmit_packets", "multicast_rcv_packets"};

@@ -77,6 +77,34 @@ TEST(Lanes, NeedTheirOptionBitWhereThereIsAnOptionMask) {
     EXPECT_EQ(lanes_of(by_netlink(device.port())).size(), 3 * 4 + 2 * 16);
 }
 
+TEST(Lanes, ThatCanOnlyBeSampledAreLeftOut) {
+    const Module module("lanes=1");
+    const SimDevice sampling("sim0", "full", {{"caps", 0x9a00}, {"samples_only", 0b11011}});
+    EXPECT_EQ(lanes_of(by_sysfs(sampling.port())), numbered("vl", 4, "xmit_wait"));
+    // Without capability bit 11 that field is reserved.
+    const SimDevice older("sim1", "full", {{"samples_only", 0b11011}});
+    EXPECT_EQ(lanes_of(by_netlink(older.port())).size(), 3 * 4 + 2 * 16);
+}
+
+TEST(Lanes, ThatFailTheirFirstProbeComeLater) {
+    const Module module("lanes=1");
+    for (const std::string request : {"samples", "lanes"}) {
+        const SimDevice device("sim0", "full", {{"plugged", 0}, {"verbs", 0}, {"lane_options", 0b00100}});
+        const SimPort port = device.port();
+        port.fault(request + "=busy");
+        device.plug();
+        EXPECT_THAT(lanes_of(by_netlink(port)), IsEmpty());
+        EXPECT_THAT(lanes_of(by_sysfs(port)), IsEmpty());
+
+        port.advance({{"vl3_xmit_wait", 9}});
+        port.fault(request + "=none");
+        Module::reprobe();
+        ASSERT_TRUE(eventually([&] { return exists(port.sysfs() / "hw_counters/vl3_xmit_wait"); }));
+        EXPECT_EQ(lanes_of(by_sysfs(port)), numbered("vl", 4, "xmit_wait"));
+        EXPECT_EQ(by_netlink(port).at("vl3_xmit_wait"), 9);
+    }
+}
+
 TEST(Lanes, NeedAReplyThatNamesThem) {
     const Module module("lanes=1");
     const SimDevice refusing("sim0", "full", {{"plugged", 0}});
@@ -103,7 +131,8 @@ TEST(Lanes, HaveNoValueWhileStuckOrStale) {
     EXPECT_EQ(port.sets(), 0);
 
     port.set_reading({{"vl1_xmit_wait", 2}});
-    EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"vl1_xmit_wait", 65537}, {"pma_resets", 1}}));
+    EXPECT_THAT(by_netlink(port),
+                IsSupersetOf(Counts{{"vl1_xmit_wait", 65537}, {"pma_resets", 1}, {"pma_losses", 1}}));
 
     port.fault("lanes=busy");
     EXPECT_THAT(lanes_of(by_netlink(port)), IsEmpty());
@@ -167,10 +196,11 @@ TEST(Parameters, CanBeReadBack) {
     const std::string show = "cd /sys/module/ibpma/parameters; grep '' *";
     {
         const Module module;
-        EXPECT_EQ(output_of(show), "clear:traffic\nexclude:\nlanes:N\nprefixed:N\n");
+        EXPECT_EQ(output_of(show),
+                  "clear:traffic\nexclude:\nlanes:N\nprefixed:N\nreprobe:0\nwide_errors:Y\n");
     }
-    const Module module("clear=ALL exclude=a,b lanes prefixed=1");
-    EXPECT_EQ(output_of(show), "clear:all\nexclude:a,b\nlanes:Y\nprefixed:Y\n");
+    const Module module("clear=ALL exclude=a,b lanes prefixed=1 wide_errors=off");
+    EXPECT_EQ(output_of(show), "clear:all\nexclude:a,b\nlanes:Y\nprefixed:Y\nreprobe:0\nwide_errors:N\n");
 }
 
 } // namespace

@@ -117,15 +117,16 @@ TEST(Publish, PutsMarksBeforeTrafficBeforeTheRest) {
     std::vector<std::string> names;
     for (const auto& entry : netlink_entries(device.port()))
         names.push_back(entry.first);
-    names.resize(11);
+    names.resize(12);
     EXPECT_THAT(names, ElementsAre("driver_000", "pma_saturated", "pma_lossy", "pma_stale", "pma_resets",
-                                   "pma_query_errors", "port_xmit_data", "port_rcv_data", "port_xmit_packets",
-                                   "port_rcv_packets", "symbol_error"));
+                                   "pma_query_errors", "pma_losses", "port_xmit_data", "port_rcv_data",
+                                   "port_xmit_packets", "port_rcv_packets", "symbol_error"));
 }
 
 TEST(Publish, ASnapshotCostsTwoQueriesOrOne) {
     const Module module;
-    for (const auto& [profile, queries] : Counts{{"basic", 1}, {"extended", 2}, {"full", 1}, {"mlx5", 2}}) {
+    for (const auto& [profile, queries] :
+         Counts{{"basic", 1}, {"extended", 2}, {"full", 1}, {"mlx5", 2}, {"mlx5_core", 2}}) {
         // At this rate the first poll of the 32-bit port is a second away.
         const SimDevice device("sim0", profile, {{"rate", 10}, {"verbs", 0}});
         const std::uint64_t before = device.port().gets();
@@ -221,16 +222,22 @@ TEST(Late, UnloadingLeavesTheDeviceAsItWas) {
     EXPECT_EQ(output_of(list), before);
 }
 
-TEST(Publish, LeavesADeviceWithNoPmaAlone) {
+// Linux 6.12's rxe has no PMA. Linux 7.3's fills five counters, and link_downed is also its own.
+TEST(Publish, GivesRxeOnlyWhatItFills) {
+    const auto names = [] {
+        output_of(
+            "modprobe -a dummy rdma_rxe && ip link add pma0 type dummy && rdma link add pma0 type rxe netdev "
+            "pma0");
+        const SimPort port("pma0", 1);
+        const std::pair found(names_of(by_netlink(port)), exists(port.sysfs() / "counters"));
+        output_of("rdma link delete pma0 && ip link delete pma0");
+        return found;
+    };
+    const auto [stock, has_pma] = names();
+    EXPECT_EQ(has_pma, kernel_is_at_least(7, 3));
+    EXPECT_THAT(stock, IsSupersetOf({"sent_pkts", "link_downed"}));
     const Module module;
-    output_of(
-        "modprobe -a dummy rdma_rxe && ip link add pma0 type dummy && rdma link add pma0 type rxe netdev "
-        "pma0");
-    const Counts counts = by_netlink({"pma0", 1});
-    EXPECT_EQ(counts.count("sent_pkts"), 1);
-    EXPECT_EQ(counts.count("pma_stale"), 0);
-    EXPECT_EQ(Module::try_unload(), 0);
-    output_of("rdma link delete pma0 && ip link delete pma0");
+    EXPECT_EQ(names().first, has_pma ? stock + kMarks + kTraffic : stock);
 }
 
 } // namespace

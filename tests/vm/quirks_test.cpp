@@ -67,7 +67,7 @@ INSTANTIATE_TEST_SUITE_P(
               {},
               kTraffic + kMulticast +
                   (kErrors - Names{"symbol_error", "port_rcv_switch_relay_errors", "VL15_dropped"})},
-        Yield{"ocrdma", "ocrdma", {}, kTraffic},
+        Yield{"rxe", "rxe", {}, kTraffic + Names{"link_downed"}}, Yield{"ocrdma", "ocrdma", {}, kTraffic},
         Yield{"bnxt_re",
               "bnxt_re",
               {},
@@ -136,6 +136,52 @@ TEST(Quirks, NoSetGoesToADriverThatCannotClear) {
         device.port().advance({{"port_rcv_errors", 60000}});
         EXPECT_EQ(by_netlink(device.port()).at("port_rcv_errors"), 60000);
         EXPECT_EQ(device.port().sets(), 0) << profile;
+    }
+}
+
+TEST(Quirks, APlaneGivesOnlyTrafficAndGetsNoSet) {
+    const Module module("clear=all");
+    if (!kernel_is_at_least(6, 11)) {
+        EXPECT_THROW(SimDevice("smi0", "mlx5_plane"), std::system_error);
+        return;
+    }
+    const SimDevice device("smi0", "mlx5_plane", {{"ports", 2}});
+    const SimPort port = device.port(2);
+    port.advance({{"port_rcv_data", kWords}, {"symbol_error", 60000}});
+    const Counts counts = by_netlink(port);
+    EXPECT_EQ(names_of(counts), kMarks + kAllTraffic);
+    EXPECT_EQ(counts.at("port_rcv_data"), kWords);
+    EXPECT_EQ(port.sets(), 0);
+}
+
+TEST(Quirks, ClearAllClearsOnlyThroughAnInfiniBandPhysicalFunction) {
+    const Module module("clear=all wide_errors=0");
+    const std::vector<std::tuple<std::string, Counts, std::uint64_t>> functions{
+        {"mlx5_core", {}, 1},
+        {"mlx5_core", {{"part_id", 0x1018}}, 0},
+        {"mlx5_core", {{"part_id", 0x101e}}, 0},
+        {"mlx5", {{"parent", kSubFunction}}, 0},
+        {"mlx5_roce", {{"parent", kPciFunction}}, 0},
+    };
+    for (auto [profile, options, sets] : functions) {
+        options["verbs"] = 0;
+        const SimDevice device("sim0", profile, options);
+        device.port().advance({{"symbol_error", 60000}});
+        EXPECT_EQ(by_netlink(device.port()).at("symbol_error"), 60000);
+        EXPECT_EQ(device.port().sets(), sets) << profile << testing::PrintToString(options);
+    }
+}
+
+TEST(Quirks, ABnxtReReadingThatStepsBackIsNoReset) {
+    const Module module;
+    const SimDevice device("sim0", "bnxt_re");
+    const SimPort port = device.port();
+    port.advance({{"port_rcv_data", kWords}});
+    by_netlink(port);
+    for (const std::uint64_t reading : {kWords - 1, kWords + 5}) {
+        port.set_reading({{"port_rcv_data", reading}});
+        EXPECT_THAT(by_netlink(port),
+                    IsSupersetOf(Counts{{"port_rcv_data", std::max(kWords, reading)}, {"pma_resets", 0}}));
     }
 }
 

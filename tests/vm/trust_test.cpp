@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The five pma_* entries: saturation, outside resets and failing queries.
+// The pma_* entries: saturation, outside resets and failing queries.
 #include <gmock/gmock.h>
+
+#include <optional>
 
 #include "support/process.hpp"
 #include "vm/hw_counters.hpp"
@@ -12,6 +14,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
+using testing::Pair;
 
 constexpr std::uint64_t kErrorsAndWait = 0x1fff;
 constexpr std::uint64_t kTrafficMask = 0xff << IBPMA_XMIT_DATA;
@@ -33,8 +36,22 @@ TEST(Trust, SaturatedIsNowAndLossyIsEver) {
 
     port.set_reading({{"link_downed", 1}});
     EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"pma_saturated", stuck & ~mask({IBPMA_LINK_DOWNED})},
-                                                      {"pma_lossy", stuck},
                                                       {"link_downed", 256}}));
+    EXPECT_EQ(by_netlink(port).at("pma_lossy") & stuck, stuck);
+}
+
+TEST(Trust, ASecondLossShowsThoughLossyIsAlreadySet) {
+    const Module module;
+    const SimDevice device("sim0", "basic", {{"verbs", 0}});
+    const SimPort port = device.port();
+    const auto marks_after = [&](std::uint64_t words) {
+        port.advance({{"port_rcv_data", words}});
+        const Counts counts = by_netlink(port);
+        return std::pair(counts.at("pma_lossy"), counts.at("pma_losses"));
+    };
+    EXPECT_THAT(marks_after(kWords), Pair(mask({IBPMA_RCV_DATA}), 1));
+    EXPECT_THAT(marks_after(3'000'000'000), Pair(mask({IBPMA_RCV_DATA}), 1));
+    EXPECT_THAT(marks_after(kWords), Pair(mask({IBPMA_RCV_DATA}), 2));
 }
 
 TEST(Trust, ValuesStartAtTheHardwaresAndSurvivePerfqueryResets) {
@@ -50,7 +67,8 @@ TEST(Trust, ValuesStartAtTheHardwaresAndSurvivePerfqueryResets) {
                                                     {"symbol_error", 101},
                                                     {"link_downed", 3},
                                                     {"pma_resets", 1},
-                                                    {"pma_lossy", 0}}));
+                                                    {"pma_losses", 1},
+                                                    {"pma_lossy", kErrorsAndWait | kTrafficMask}}));
 
     // A partial reset must not make the others count twice.
     port.advance({{"link_downed", 2}});
@@ -109,29 +127,52 @@ TEST(Trust, AFailingPmaFailsNoReadBacksOffAndIsLoggedOnce) {
                 ElementsAre("sim0/1: PortCountersExtended query failed; see pma_stale and pma_query_errors"));
 }
 
-TEST(Trust, WhatCannotBeReadAtFirstIsAbsentAndNotAskedAgain) {
+TEST(Trust, WhatCannotBeReadAtFirstIsAbsentUntilItAnswers) {
     const Module module;
-    const SimDevice device("sim0", "mlx5", {{"plugged", 0}, {"driver_counters", 0}});
+    const SimDevice device("sim0", "mlx5_core", {{"plugged", 0}, {"driver_counters", 0}});
     const SimPort port = device.port();
     port.fault("basic=failure");
+    port.advance({{"symbol_error", 70000}});
     const KernelLog log;
     device.plug();
 
-    EXPECT_EQ(names_of(by_sysfs(port)), kMarks + kTraffic + kUnicast + kMulticast);
-    EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"pma_query_errors", 3}, {"pma_stale", 0}}));
+    const Names without_errors = kMlx5Marks + Names{"pma_unprobed"} + kTraffic + kUnicast + kMulticast;
+    EXPECT_EQ(names_of(by_sysfs(port)), without_errors);
+    EXPECT_EQ(names_of(by_netlink(port)), without_errors);
+    EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"pma_unprobed", kErrorsAndWait}, {"pma_stale", 0}}));
+
+    // Nobody asks for this probe.
+    port.fault("basic=none");
+    ASSERT_TRUE(eventually([&] { return exists(port.sysfs() / "hw_counters/port_xmit_wait"); }));
+    const Counts files = by_sysfs(port);
+    EXPECT_EQ(names_of(files), without_errors + kErrors + kWait);
+    EXPECT_THAT(files, IsSupersetOf(Counts{{"symbol_error", 70000}, {"pma_unprobed", 0}, {"pma_lossy", 0}}));
+    EXPECT_EQ(by_netlink(port), files);
     EXPECT_THAT(log.take(), ElementsAre(HasSubstr("sim0/1: PortCounters cannot be read")));
 }
 
-TEST(Trust, APortWithADeadPmaStaysAsStockBesideOneThatWorks) {
-    const Module module;
-    for (const std::uint64_t own : {0, 2}) {
-        const SimDevice device("sim0", "extended", {{"plugged", 0}, {"ports", 2}, {"driver_counters", own}});
-        device.port(1).fault("info=failure");
+TEST(Trust, ADeadPmaShowsOneEntryAndIsWidenedOnceItAnswers) {
+    for (const bool late : {false, true}) {
+        std::optional<Module> module;
+        if (!late)
+            module.emplace();
+        const SimDevice device("sim0", "basic", {{"plugged", 0}, {"ports", 2}, {"driver_counters", 1}});
+        const SimPort dead = device.port(1);
+        dead.fault("info=failure");
         device.plug();
+        if (late)
+            module.emplace();
+        EXPECT_EQ(by_sysfs(dead), (Counts{{"driver_000", 0}, {"pma_unprobed", (1 << 22) - 1}}));
+        EXPECT_EQ(names_of(by_sysfs(device.port(2))),
+                  kMarks + kTraffic + kErrors + kWait + Names{"driver_000"});
 
-        EXPECT_EQ(files_in(device.port(1).sysfs()).count("hw_counters"), own != 0);
-        EXPECT_EQ(by_sysfs(device.port(1)).size(), own);
-        EXPECT_EQ(by_netlink(device.port(2)).count("port_rcv_data"), 1);
+        dead.fault("info=none");
+        Module::reprobe();
+        ASSERT_TRUE(eventually([&] { return exists(dead.sysfs() / "hw_counters/port_xmit_wait"); }));
+        EXPECT_EQ(names_of(by_sysfs(dead)), names_of(by_sysfs(device.port(2))) + Names{"pma_unprobed"});
+        dead.advance({{"port_rcv_data", 3'000'000'000}});
+        EXPECT_TRUE(eventually([&] { return dead.sets() == 1; }));
+        EXPECT_EQ(fresh_file(dead, "port_rcv_data"), 3'000'000'000);
     }
 }
 

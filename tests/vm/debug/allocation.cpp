@@ -12,8 +12,6 @@ namespace {
 
 using testing::AnyOf;
 
-constexpr std::uint64_t kWords = 50'000'000'000;
-
 // Runs the action with this thread's nth allocation failing. False if it made fewer.
 bool with_failing_allocation(int nth, const std::function<void()>& action) {
     write_file("/sys/kernel/debug/failslab/ignore-gfp-wait", "N");
@@ -47,7 +45,7 @@ bool check_port(const SimPort& port, const Counts& stock, const Counts& whole) {
 
 class Allocation : public testing::TestWithParam<std::uint64_t> {
 protected:
-    Allocation() : device_("sim0", "mlx5", {{"driver_counters", GetParam()}, {"verbs", 0}}) {
+    Allocation() : device_("sim0", "mlx5_core", {{"driver_counters", GetParam()}, {"verbs", 0}}) {
         port_.advance({{"port_rcv_data", kWords}});
         stock_ = by_sysfs(port_);
         const Module module;
