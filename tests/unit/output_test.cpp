@@ -83,12 +83,12 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     const Writer writer = csv_writer(CounterFilter(options.counters));
     const std::string row =
         R"(2026-01-31T12:00:00.005Z,"'=a,""b""\x0a",1,ACTIVE,InfiniBand,100000000000,,,,,0,0,)"
-        "200,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
+        ",200,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
         "hw_counters/link_downed: unexpected text 'junk'\n";
     EXPECT_EQ(
         writer(Report(record)),
         "time,device,port,state,link_layer,rate_bits_per_second,guid,node_guid,bus_address,netdev,resets,"
-        "query_errors,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,source,link_downed,"
+        "query_errors,losses,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,source,link_downed,"
         "port_xmit_wait,port_xmit_data,port_rcv_data,saturated,stale,lossy,errors\n" +
             row);
     EXPECT_EQ(writer(Report(record)), row);

@@ -119,6 +119,17 @@ TEST_F(RateRules, TheModulesMarksWithholdRatesThoughItsTotalsNeverFall) {
     EXPECT_EQ(after({}), 4);
 }
 
+TEST_F(RateRules, EachNewLossCostsTheLossyCountersThatInterval) {
+    add_module({{"port_rcv_data", 0}, {"port_xmit_data", 0}, {"pma_lossy", 1 << 15}, {"pma_losses", 1}});
+    next();
+    tree.write(kHwCounters, {{"port_rcv_data", 1}, {"port_xmit_data", 1}, {"pma_losses", 2}});
+    const Rates lost = next();
+    EXPECT_EQ(std::pair(lost.rx_bytes_per_second(), lost.tx_bytes_per_second()),
+              std::pair(std::optional<double>(), std::optional(4.0)));
+    EXPECT_EQ(note, "lost counts: port_rcv_data");
+    EXPECT_EQ(next().rx_bytes_per_second(), 0);
+}
+
 TEST_F(RateRules, NoRateSpansAChangeOfSourceOrAReloadOfTheModule) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     next();
@@ -244,6 +255,20 @@ TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
     expect_lower_bound(after({"100", "110", "4294967295"}), 10, "saturated");
     expect_lower_bound(after({"junk", "110", "111"}), 1, "missing at the start");
     expect_lower_bound(after({"100", "110", "junk"}), 10, "missing at the end");
+}
+
+TEST_F(JobTally, OnlyAJobThatLosesCountsIsALowerBound) {
+    add_module({{"port_rcv_data", 0}, {"pma_lossy", 1 << 15}, {"pma_losses", 1}});
+    Tally tally(1s);
+    tally.add(snapshot());
+    const auto total_after = [&](const SysfsTree::Values& values) {
+        tree.write(kHwCounters, values);
+        tally.add(snapshot());
+        return tally.result().record.ports.at(0).counters.at(0);
+    };
+    EXPECT_EQ(total_after({{"port_rcv_data", 5}}), (Counter{"port_rcv_data", 5, Source::module_sysfs}));
+    EXPECT_EQ(total_after({{"port_rcv_data", 8}, {"pma_losses", 2}}),
+              (Counter{"port_rcv_data", 8, Source::module_sysfs, false, false, true}));
 }
 
 TEST_F(JobTally, ACounterStuckThroughoutHasNoTotal) {

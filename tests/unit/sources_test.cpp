@@ -52,6 +52,18 @@ TEST_F(Sources, EachVendorsNamesGiveTheSameTraffic) {
         {{{"rcvd_pkts", 3}, {"sent_pkts", 5}, {"link_downed", 255}}, {none, none, 3, 5}},
         {{{"RxWords", 100}, {"TxWords", 200}, {"RxPkt", 3}, {"TxPkt", 5}}, {400, 800, 3, 5}},
         {{{"rx_write_requests", 7}}, {}},
+        {{{"rx_bytes", 400}, {"tx_bytes", 800}, {"rx_packets", 3}, {"tx_packets", 5}}, {400, 800, 3, 5}},
+        {{{"rx_rdma_ucast_bytes", 300},
+          {"rx_rdma_mcast_bytes", 100},
+          {"tx_rdma_ucast_bytes", 799},
+          {"tx_rdma_mcast_bytes", 1},
+          {"rx_rdma_ucast_pkts", 1},
+          {"rx_rdma_mcast_pkts", 2},
+          {"tx_rdma_ucast_pkts", 5},
+          {"tx_rdma_mcast_pkts", 0},
+          {"tx_rdma_retx_bytes", 9}},
+         {400, 800, 3, 5}},
+        {{{"rcvd_bytes", 400}, {"sent_bytes", 800}, {"rcvd_pkts", 3}, {"sent_pkts", 5}}, {400, 800, 3, 5}},
     };
     for (size_t i = 0; i < vendors.size(); ++i)
         tree.write("renamed" + std::to_string(i) + "/ports/1/hw_counters", vendors[i].first);
@@ -165,6 +177,31 @@ TEST_F(Sources, TheModuleIsTheAuthorityAndItsMasksMarkCounters) {
     EXPECT_EQ(totals(read), (Totals{200'000'000'000, none, none, none}));
     EXPECT_EQ(read.resets, 4U);
     EXPECT_EQ(read.query_errors, 5U);
+}
+
+TEST_F(Sources, NoEntryOfTheModuleIsTakenForTheDrivers) {
+    add_module({{"port_rcv_data", 1},
+                {"pma_losses", 2},
+                {"pma_unprobed", 5},
+                {"pma_error_source", 3},
+                {"pma_of_a_later_release", 4}});
+    const PortRecord read = port();
+    EXPECT_THAT(read.counters, ElementsAre(Counter{"port_rcv_data", 1, Source::module_sysfs}));
+    EXPECT_EQ(std::tuple(read.losses, read.unprobed, read.error_source), std::tuple(2U, 5U, 3U));
+    EXPECT_THAT(read.unread, ElementsAre("symbol_error", "link_downed"));
+}
+
+TEST_F(Sources, APortThatAnswersTheModuleLateIsFollowedWithoutAUevent) {
+    tree.write("../../kernel/uevent_seqnum", "1");
+    tree.write(kCounters, {{"port_rcv_data", 1}});
+    tree.write(kHwCounters, {{"pma_unprobed", 7}});
+    port();
+    const PortRecord unserved = port();
+    EXPECT_THAT(unserved.counters, ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
+    EXPECT_EQ(unserved.unprobed, 7U);
+    add_module({{"port_rcv_data", 2}, {"pma_unprobed", 0}});
+    port();
+    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
 }
 
 TEST_F(Sources, AnUnreadableMaskLeavesNothingVouchedFor) {

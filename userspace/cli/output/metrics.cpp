@@ -106,6 +106,7 @@ constexpr Family kLifespan{"lifespan_seconds", gauge, "How long sysfs caches hw_
 constexpr Family kPortInfo{"port_info", gauge, "Always 1; the labels say which port this is and its source"};
 constexpr Family kResets{"resets_total", counter, "Resets of the port's counters by other programs"};
 constexpr Family kQueryErrors{"query_errors_total", counter, "Failed PMA queries of the module"};
+constexpr Family kLosses{"losses_total", counter, "Times that a lossy counter may have lost counts"};
 constexpr Family kDeviceUp{"device_up", gauge,
                            "0 if a port of the device should have counters and gave none"};
 constexpr Family kDeviceErrors{"device_errors", gauge,
@@ -136,6 +137,8 @@ void add_port(Exposition& out, const std::string& device_label, const PortRecord
         out.add(kOwn, kResets, metrics.labels, *port.resets);
     if (port.query_errors)
         out.add(kOwn, kQueryErrors, metrics.labels, *port.query_errors);
+    if (port.losses)
+        out.add(kOwn, kLosses, metrics.labels, *port.losses);
 
     std::string info = metrics.labels;
 

@@ -58,7 +58,7 @@ std::string legend(const Record& record) {
     constexpr std::array<std::string_view, kMarks.size()> meanings{
         "stuck at its hardware maximum; the true count is at least this (>=)",
         "its last query failed; this is the last value known (?)",
-        "it was once stuck; the true count is at least this (>=)"};
+        "it has lost counts; the true count is at least this (>=)"};
     std::string text;
     for (size_t i = 0; i < kMarks.size(); ++i)
         if (std::ranges::any_of(record.ports, [&](const PortRecord& port) {

@@ -32,13 +32,14 @@ PortReader::PortReader(const Settings& settings, const Device& device, unsigned 
       folder_(device.folder + "/ports/" + std::to_string(port)),
       link_(device, port, folder_),
       netlink_(settings.counters),
-      hw_(folder_),
+      hw_(folder_, settings.counters),
       stock_(folder_),
       mad_(settings, device, port, folder_),
       lifespan_(folder_, "hw_counters/lifespan", sysfs::File::Kind::attribute) {}
 
 void PortReader::refresh(bool host_changed, bool watch_folders) {
-    if (!host_changed && !(watch_folders && folders_.changed()))
+    if (!std::exchange(probed_since_listing_, false) && !host_changed &&
+        !(watch_folders && folders_.changed()))
         return;
     folders_.clear();
     folders_.add(folder_);
@@ -70,7 +71,7 @@ void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRe
     };
 
     Span span = netlink_span;
-    if (use_files && (hw_.reads_any() || netlink_.names().empty())) {
+    if (use_files && (hw_.reads_any() || hw_.reads_unprobed() || netlink_.names().empty())) {
         const Span hw_span = timed([&] { hw_.read(attempt, record); });
         if (netlink_.names().empty() || (hw_.reads_module() && !netlink_.has_module()))
             span = hw_span;
@@ -92,7 +93,7 @@ void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRe
 void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply,
                       Span netlink_span, PortRecord& record) {
     if (netlink_.names_changed() || !planned_) {
-        hw_.plan(settings_->counters, netlink_.names());
+        hw_.plan(netlink_.names());
         flits_ = counts_flits();
         planned_ = true;
     }
@@ -104,6 +105,7 @@ void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortR
 
     const size_t earlier_errors = attempt.errors.size();
     read_counters(attempt, netlink_span, record);
+    probed_since_listing_ = std::exchange(unprobed_, record.unprobed) != record.unprobed;
     const bool files_stand_in = settings_->may_use(Route::sysfs) && hw_.reads_any();
     if (!netlink_.failure().empty() && !files_stand_in)
         attempt.errors.push_back({"netlink", netlink_.failure()});

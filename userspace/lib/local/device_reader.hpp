@@ -60,6 +60,8 @@ private:
     MadCounters mad_;
     sysfs::File lifespan_;
     std::uint64_t module_inode_ = 0;
+    std::optional<std::uint64_t> unprobed_;
+    bool probed_since_listing_ = false; // The module adds a late counter's file without a uevent.
     bool flits_ = false;
     bool planned_ = false;
 };

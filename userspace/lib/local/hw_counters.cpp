@@ -10,7 +10,8 @@ namespace ibpma::local {
 namespace {
 
 constexpr std::array<std::string_view, kTrustEntries> kTrustNames{
-    IBPMA_NAME_SATURATED, IBPMA_NAME_LOSSY, IBPMA_NAME_STALE, IBPMA_NAME_RESETS, IBPMA_NAME_QUERY_ERRORS};
+    IBPMA_NAME_SATURATED,    IBPMA_NAME_LOSSY,  IBPMA_NAME_STALE,        IBPMA_NAME_RESETS,
+    IBPMA_NAME_QUERY_ERRORS, IBPMA_NAME_LOSSES, IBPMA_NAME_ERROR_SOURCE, IBPMA_NAME_UNPROBED};
 constexpr std::string_view kPrefix = IBPMA_PREFIX;
 
 bool module_could_publish(std::string_view name) {
@@ -48,6 +49,21 @@ void add_counter(PortRecord& record, const HwLayout::Item& item, std::uint64_t v
     record.counters.push_back(std::move(counter));
 }
 
+void store(const Trust& trust, const CounterFilter& filter, PortRecord& record) {
+    record.resets = trust[kResets];
+    record.query_errors = trust[kQueryErrors];
+    record.losses = trust[kLosses];
+    record.error_source = trust[kErrorSource];
+    record.unprobed = trust[kUnprobed];
+    if (!record.resets || record.unprobed.value_or(0) == 0)
+        return;
+    // The module serves this port in part, so no other source is asked for the rest.
+    for (const PmaCounter& counter : kPmaCounters)
+        if ((*record.unprobed >> counter.id & 1) != 0 && filter.wants(counter.name) &&
+            std::ranges::find(record.unread, counter.name) == record.unread.end())
+            record.unread.emplace_back(counter.name);
+}
+
 // mlx5 asks firmware for every counter at each file, but starts the cache period only at its first one.
 constexpr std::string_view kStartsCache = "rx_write_requests";
 
@@ -72,7 +88,7 @@ HwLayout::HwLayout(const std::vector<std::string>& names, bool in_kernel_order) 
 
     for (size_t place = 0; place < names.size(); ++place) {
         std::string_view name = names[place];
-        if (name == "lifespan" || std::ranges::find(kTrustNames, name) != kTrustNames.end())
+        if (name == "lifespan" || (name.starts_with(kPrefix) && !is_prefixed(name)))
             continue;
         const bool from_module = has_module() && (!in_kernel_order || place > first_trust) &&
                                  (prefixed ? is_prefixed(name) : module_could_publish(name));
@@ -87,7 +103,8 @@ HwLayout::HwLayout(const std::vector<std::string>& names, bool in_kernel_order) 
 }
 
 bool HwLayout::has_module() const {
-    return std::ranges::any_of(trust_places, [](const auto& place) { return place.has_value(); });
+    return std::any_of(trust_places.begin(), trust_places.begin() + kUnprobed,
+                       [](const auto& place) { return place.has_value(); });
 }
 
 size_t reading_order(const PmaCounter* standard) {
@@ -117,14 +134,13 @@ bool NetlinkCounters::take(const netlink::Reply& reply, PortRecord& record) {
             names.emplace_back(statistic.name);
         set_names(std::move(names));
     }
-    worth_asking_ = filter_->all() || !layout_.items.empty();
+    worth_asking_ = filter_->all() || !layout_.items.empty() || layout_.trust_places[kUnprobed];
 
     Trust trust;
     for (size_t entry = 0; entry < kTrustEntries; ++entry)
         if (const auto place = layout_.trust_places[entry])
             trust[entry] = (*statistics)[*place].value;
-    record.resets = trust[kResets];
-    record.query_errors = trust[kQueryErrors];
+    store(trust, *filter_, record);
     for (const HwLayout::Item& item : layout_.items)
         add_counter(record, item, (*statistics)[item.place].value, true, trust);
     return true;
@@ -141,9 +157,10 @@ void HwFiles::list(sysfs::FolderWatch& watch) {
     files_.list(watch, may_be_the_modules);
 }
 
-void HwFiles::plan(const CounterFilter& filter, const std::vector<std::string>& by_netlink) {
+void HwFiles::plan(const std::vector<std::string>& by_netlink) {
     const std::vector<std::string>& names = files_.listing().names;
     const HwLayout layout(names, false);
+    const CounterFilter& filter = *filter_;
     has_module_ = layout.has_module();
 
     chosen_.clear();
@@ -162,7 +179,10 @@ void HwFiles::plan(const CounterFilter& filter, const std::vector<std::string>& 
     reads_module_ = std::cmp_less(drivers, chosen_.size());
     for (size_t entry = 0; entry < kTrustEntries; ++entry) {
         const auto place = layout.trust_places[entry];
-        trust_files_[entry] = reads_module_ && place ? files_.file(names[*place]) : nullptr;
+        const bool needed =
+            reads_module_ ||
+            (entry == kUnprobed && std::ranges::find(by_netlink, kTrustNames[entry]) == by_netlink.end());
+        trust_files_[entry] = needed && place ? files_.file(names[*place]) : nullptr;
     }
 }
 
@@ -171,35 +191,50 @@ Trust HwFiles::read_trust(const Attempt& attempt) {
     for (size_t entry = 0; entry < kTrustEntries; ++entry)
         if (trust_files_[entry])
             trust[entry] = trust_files_[entry]->read(attempt, sysfs::parse_counter);
+    for (const TrustEntry count : {kResets, kLosses})
+        if (trust_files_[count] && !trust[count])
+            trust[kStale].reset();
     return trust;
 }
 
-void HwFiles::read(const Attempt& attempt, PortRecord& record) {
-    files_.report(attempt.errors);
+/// Returns false if a reset or a loss came between two files, which leaves it unknown whether the values
+/// are from before it or after.
+bool HwFiles::read_values(const Attempt& attempt, Trust& trust) {
     std::vector<Problem> ignored;
     const Attempt quietly{attempt.progress, attempt.now, ignored};
     if (unwanted_first_)
         unwanted_first_->read(quietly, sysfs::parse_counter);
 
     std::optional<Trust> earlier;
-    std::vector<std::optional<std::uint64_t>> values;
-    values.reserve(chosen_.size());
+    values_.clear();
     for (const auto& [item, file] : chosen_) {
         if (item.from_module && !earlier)
             earlier = read_trust(quietly);
-        values.push_back(file->read(attempt, sysfs::parse_counter));
+        values_.push_back(file->read(attempt, sysfs::parse_counter));
     }
+    trust = read_trust(attempt);
+    if (!earlier)
+        return true;
+    merge(trust, *earlier);
+    return trust[kResets] == (*earlier)[kResets] && trust[kLosses] == (*earlier)[kLosses];
+}
 
+void HwFiles::read(const Attempt& attempt, PortRecord& record) {
+    files_.report(attempt.errors);
+    const size_t earlier_errors = attempt.errors.size();
     Trust trust;
-    if (earlier) {
-        trust = read_trust(attempt);
-        merge(trust, *earlier);
-        record.resets = trust[kResets];
-        record.query_errors = trust[kQueryErrors];
+    if (!read_values(attempt, trust)) {
+        attempt.errors.resize(earlier_errors);
+        if (!read_values(attempt, trust) && trust[kStale])
+            *trust[kStale] |= trust[kLossy].value_or(0);
     }
+    if (reads_module_)
+        store(trust, *filter_, record);
+    else if (trust_files_[kUnprobed])
+        record.unprobed = trust[kUnprobed];
     for (size_t i = 0; i < chosen_.size(); ++i) {
-        if (values[i])
-            add_counter(record, chosen_[i].first, *values[i], false, trust);
+        if (values_[i])
+            add_counter(record, chosen_[i].first, *values_[i], false, trust);
         else if (!chosen_[i].second->absent())
             record.unread.push_back(chosen_[i].first.name);
     }

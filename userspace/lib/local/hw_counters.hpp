@@ -14,8 +14,18 @@
 
 namespace ibpma::local {
 
-/// The module's five entries that say how far to trust its counters.
-enum TrustEntry : std::uint8_t { kSaturated, kLossy, kStale, kResets, kQueryErrors, kTrustEntries };
+/// The module's entries that say how far to trust its counters. An older module has only the first five.
+enum TrustEntry : std::uint8_t {
+    kSaturated,
+    kLossy,
+    kStale,
+    kResets,
+    kQueryErrors,
+    kLosses,
+    kErrorSource,
+    kUnprobed, // A port that has never answered has this entry alone.
+    kTrustEntries
+};
 
 using Trust = std::array<std::optional<std::uint64_t>, kTrustEntries>;
 
@@ -78,24 +88,29 @@ private:
 /// One port's hw_counters/ folder: the module's counters and the driver's.
 class HwFiles {
 public:
-    explicit HwFiles(const std::string& port_folder) : files_(port_folder, "hw_counters") {}
+    HwFiles(const std::string& port_folder, const CounterFilter& filter)
+        : filter_(&filter), files_(port_folder, "hw_counters") {}
 
     /// Lists the folder. Call plan() before the next read().
     void list(sysfs::FolderWatch& watch);
     /// Chooses the files that are wanted and that netlink did not bring.
-    void plan(const CounterFilter& filter, const std::vector<std::string>& by_netlink);
+    void plan(const std::vector<std::string>& by_netlink);
     void read(const Attempt& attempt, PortRecord& record);
 
     const sysfs::Listing& listing() const { return files_.listing(); }
     bool has_module() const { return has_module_; }
     bool reads_module() const { return reads_module_; }
     bool reads_any() const { return !chosen_.empty(); }
+    bool reads_unprobed() const { return trust_files_[kUnprobed] != nullptr; }
 
 private:
     Trust read_trust(const Attempt& attempt);
+    bool read_values(const Attempt& attempt, Trust& trust);
 
+    const CounterFilter* filter_;
     sysfs::FileSet files_;
     std::vector<std::pair<HwLayout::Item, sysfs::File*>> chosen_; // In the order of reading.
+    std::vector<std::optional<std::uint64_t>> values_;            // One for each of `chosen_`.
     std::array<sysfs::File*, kTrustEntries> trust_files_{};
     sysfs::File* unwanted_first_ = nullptr; // Read only because it starts the kernel's cache period.
     bool has_module_ = false;

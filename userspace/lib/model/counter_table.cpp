@@ -19,6 +19,7 @@ public:
         add_standard_rows();
         add_optional_rows();
         add_driver_rows();
+        add_symptom_rows();
         for (const CounterKind& kind : kinds)
             by_name.emplace(kind.name, &kind);
     }
@@ -34,6 +35,7 @@ private:
     void add_standard_rows();
     void add_optional_rows();
     void add_driver_rows();
+    void add_symptom_rows();
 
     void standard(ibpma_counter_id id, Group group, Unit unit, Text metric, Text help,
                   Text perfquery_name = {}, Text legacy_metric = {}) {
@@ -71,12 +73,23 @@ private:
             {.name = name, .metric = metric, .help = "A counter of the driver, from hw_counters"});
     }
 
+    /// Gives drivers' counters their group and width, adding any row that is missing.
+    void classify(Group group, unsigned width, std::initializer_list<const char*> names) {
+        for (const char* name : names) {
+            auto kind = std::ranges::find(kinds, name, &CounterKind::name);
+            if (kind == kinds.end())
+                kind = kinds.insert(kind, {name});
+            kind->group = group;
+            kind->width = width;
+        }
+    }
+
     void driver_traffic(const TrafficNames& names) {
         rules.push_back(names);
         const Unit data = names.data_unit == 1 ? Unit::bytes : Unit::words;
         for (size_t column = 0; column < kTraffic.size(); ++column)
             for (const Text name : {names.first[column], names.second[column]})
-                if (!name.empty())
+                if (!name.empty() && std::ranges::find(kinds, name, &CounterKind::name) == kinds.end())
                     kinds.push_back({std::string(name), Origin::driver, Group::traffic,
                                      counts_bytes(kTraffic[column]) ? data : Unit::packets});
     }
@@ -158,14 +171,18 @@ void CounterTable::add_optional_rows() {
 
 // A driver is recognised by the names of its counters alone, because devices get renamed.
 void CounterTable::add_driver_rows() {
-    driver_traffic({{"rx_bytes", "tx_bytes", "rx_pkts", "tx_pkts"}});                       // efa, bnxt_re
+    driver_traffic({{"rx_bytes", "tx_bytes", "rx_pkts", "tx_pkts"}});       // efa, bnxt_re
+    driver_traffic({{"rx_bytes", "tx_bytes", "rx_packets", "tx_packets"}}); // mana
+    driver_traffic(
+        {{"rx_rdma_ucast_bytes", "tx_rdma_ucast_bytes", "rx_rdma_ucast_pkts", "tx_rdma_ucast_pkts"}, // ionic
+         {"rx_rdma_mcast_bytes", "tx_rdma_mcast_bytes", "rx_rdma_mcast_pkts", "tx_rdma_mcast_pkts"}});
     driver_traffic({{"rx_bytes_cnt", "tx_bytes_cnt", "rx_packets_cnt", "tx_packets_cnt"}}); // erdma
     driver_traffic({{"hw_rx_bytes_cnt", "hw_tx_bytes_cnt", "hw_rx_packets_cnt", "hw_tx_packets_cnt"}});
     driver_traffic({{"ip4InOctets", "ip4OutOctets", "ip4InPkts", "ip4OutPkts"}, // irdma
                     {"ip6InOctets", "ip6OutOctets", "ip6InPkts", "ip6OutPkts"}});
-    driver_traffic({{"", "", "rx_pkt", "tx_pkt"}});                    // hns
-    driver_traffic({{"", "", "rcvd_pkts", "sent_pkts"}});              // rxe
-    driver_traffic({{"RxWords", "TxWords", "RxPkt", "TxPkt"}, {}, 4}); // hfi1 without its PMA
+    driver_traffic({{"", "", "rx_pkt", "tx_pkt"}});                           // hns
+    driver_traffic({{"rcvd_bytes", "sent_bytes", "rcvd_pkts", "sent_pkts"}}); // rxe
+    driver_traffic({{"RxWords", "TxWords", "RxPkt", "TxPkt"}, {}, 4});        // hfi1 without its PMA
 
     driver("duplicate_request", "duplicate_requests_packets_total");
     driver("implied_nak_seq_err", "implied_nak_seq_errors_total");
@@ -196,6 +213,50 @@ void CounterTable::add_driver_rows() {
     driver("rx_read_requests", "rx_read_requests_total");
     driver("rx_write_requests", "rx_write_requests_total");
     driver("rx_icrc_encapsulated", "rx_icrc_encapsulated_errors_total");
+}
+
+// A counter of ignored congestion notices is in no group, because nothing was slowed.
+void CounterTable::add_symptom_rows() {
+    using enum Group;
+    // mlx5, whose names bnxt_re has taken since Linux 6.12.
+    classify(loss, 32,
+             {"out_of_sequence", "packet_seq_err", "implied_nak_seq_err", "local_ack_timeout_err",
+              "roce_adp_retrans", "req_transport_retries_exceeded"});
+    classify(congestion, 64, {"np_ecn_marked_roce_packets", "np_cnp_sent", "rp_cnp_handled"});
+    classify(no_buffer, 32, {"out_of_buffer", "rnr_nak_retry_err", "req_rnr_retries_exceeded"});
+    classify(
+        other, 32,
+        {"rx_write_requests", "rx_read_requests", "rx_atomic_requests", "rx_dct_connect", "duplicate_request",
+         "req_cqe_error", "req_cqe_flush_error", "req_remote_access_errors", "req_remote_invalid_request",
+         "resp_cqe_error", "resp_cqe_flush_error", "resp_local_length_error", "resp_remote_access_errors",
+         "roce_adp_retrans_to", "roce_slow_restart", "roce_slow_restart_cnps", "roce_slow_restart_trans"});
+    // bnxt_re
+    classify(loss, 64,
+             {"oos_drop_count", "seq_err_naks_rcvd", "missing_resp", "to_retransmits", "max_retry_exceeded"});
+    classify(congestion, 64, {"rx_ecn_marked_pkts", "tx_cnp_pkts", "np_cnp_pkts", "rx_cnp_pkts"});
+    classify(no_buffer, 64, {"rx_out_of_buffer", "rnr_naks_rcvd"});
+    // irdma. Its count of retransmitted TCP segments is left out, since on RoCE it would be a false 0.
+    classify(loss, 0,
+             {"Rcvd Out of order packets", "Nak Sequence Error", "Nak Sequence Error Implied", "RTO"});
+    classify(congestion, 0, {"RxECNMrkd", "cnpSent", "cnpHandled"});
+    classify(no_buffer, 0, {"RNR sent", "RNR received"});
+    // mana
+    classify(loss, 0,
+             {"responder_oos", "requester_oos_nak", "requester_implicit_nak", "requester_timeout",
+              "requester_retries_exceeded"});
+    classify(congestion, 0, {"received_ecns", "sent_cnps", "received_cnps"});
+    classify(no_buffer, 0, {"responder_rnr_nak", "requester_rnr_nak", "requester_rnr_nak_retries_exceeded"});
+    // ionic, whose firmware spells the names.
+    classify(loss, 0,
+             {"resp_rx_outouf_seq", "req_rx_pkt_seq_err", "req_rx_impl_nak_seq_err", "tx_rdma_ack_timeout",
+              "tx_rdma_retx_pkts", "req_tx_retry_excd_err"});
+    classify(congestion, 0, {"rx_rdma_ecn_pkts", "tx_rdma_cnp_pkts", "rx_rdma_cnp_pkts"});
+    classify(no_buffer, 0, {"resp_rx_outof_buf", "req_rx_rnr_retry_err"});
+    // efa
+    classify(loss, 0, {"rx_drops", "retrans_pkts", "retrans_timeout_events", "unresponsive_remote_events"});
+    // rxe
+    classify(loss, 64, {"out_of_seq_request", "rcvd_seq_err", "completer_retry_err", "retry_exceeded_err"});
+    classify(no_buffer, 64, {"send_rnr_err", "rcvd_rnr_err", "retry_rnr_exceeded_err"});
 }
 
 const CounterTable& counter_table() {

@@ -38,7 +38,29 @@ enum class Origin : std::uint8_t {
     driver,
 };
 
-enum class Group : std::uint8_t { traffic, error, wait, other };
+enum class Group : std::uint8_t { traffic, error, wait, loss, congestion, no_buffer, other };
+
+/// A kind of trouble that drivers count, each under names of its own. One lost packet may raise several
+/// counters, so the sum of a group is a number of events and not of packets.
+struct Symptom {
+    Group group;
+    std::string_view name;    // In JSON keys and metrics.
+    std::string_view heading; // In tables.
+    std::string_view words;
+};
+
+inline constexpr std::array kSymptoms{
+    Symptom{Group::loss, "loss_events", "LOSS", "losing packets"},
+    Symptom{Group::congestion, "congestion_events", "CONGESTION", "slowed by congestion control"},
+    Symptom{Group::no_buffer, "no_buffer_events", "NO-BUFFER", "the application posts no buffers"}};
+
+/// Null for a group that is no symptom.
+constexpr const Symptom* symptom_of(Group group) {
+    for (const Symptom& symptom : kSymptoms)
+        if (symptom.group == group)
+            return &symptom;
+    return nullptr;
+}
 
 /// A word is 4 bytes, except on Omni-Path. PortRecord::data_unit has its size.
 enum class Unit : std::uint8_t { events, packets, bytes, words, ticks };

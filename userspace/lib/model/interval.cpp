@@ -69,13 +69,13 @@ std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
         return NoRate::first_reading;
     if (earlier->source != counter.source)
         return NoRate::changed_source;
-    if (earlier->lossy != counter.lossy)
-        return NoRate::lost_counts;
     if (within_cache(counter.source))
         return NoRate::cached;
     // The module's totals never fall, so its count of resets is the only sign of one.
     if (earlier->value > counter.value || (from_module(counter.source) && before_->resets != after_->resets))
         return NoRate::reset;
+    if (earlier->lossy != counter.lossy || (counter.lossy && before_->losses != after_->losses))
+        return NoRate::lost_counts;
     return seconds() ? std::nullopt : std::optional(NoRate::slow_read);
 }
 
@@ -88,6 +88,15 @@ std::optional<std::uint64_t> Interval::increase(const Counter& counter) const {
     if (why_no_rate(counter).value_or(NoRate::slow_read) != NoRate::slow_read)
         return std::nullopt;
     return counter.value - before_->find(counter.name)->value;
+}
+
+Count Interval::rise(const Counter& counter) const {
+    const NoRate why = why_no_rate(counter).value_or(NoRate::slow_read);
+    const bool in_part = why == NoRate::lost_counts || (why == NoRate::reset && from_module(counter.source));
+    const Counter* earlier = why == NoRate::slow_read || in_part ? before_->find(counter.name) : nullptr;
+    if (!earlier || earlier->value > counter.value)
+        return {.at_least = true, .stuck = counter.saturated};
+    return {counter.value - earlier->value, in_part};
 }
 
 std::optional<Wide> Interval::increase(Traffic traffic) const {
@@ -103,12 +112,9 @@ std::optional<Wide> Interval::increase(Traffic traffic) const {
 Count Interval::increase(Group group) const {
     const auto in_group = [group](std::string_view name) { return kind_of(name).group == group; };
     Count sum;
-    for (const Counter& counter : after_->counters) {
-        if (!in_group(counter.name))
-            continue;
-        const auto more = increase(counter);
-        sum += more ? Count{*more} : Count{.at_least = true, .stuck = counter.saturated};
-    }
+    for (const Counter& counter : after_->counters)
+        if (in_group(counter.name))
+            sum += rise(counter);
     for (const std::string& name : after_->unread)
         if (in_group(name))
             sum += Count::missing();

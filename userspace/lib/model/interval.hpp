@@ -44,6 +44,8 @@ public:
 
     std::optional<std::uint64_t> increase(std::string_view counter) const;
     std::optional<std::uint64_t> increase(const Counter& counter) const;
+    /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.
+    Count rise(const Counter& counter) const;
     std::optional<Wide> increase(Traffic traffic) const;
     /// The sum is a lower bound if some counters of the group have no increase.
     Count increase(Group group) const;

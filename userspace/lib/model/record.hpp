@@ -61,6 +61,10 @@ struct PortRecord {
     std::optional<Peer> peer;
     std::vector<unsigned> summed_ports; // The ports behind port number kAllPorts.
 
+    // Set for one plane of a multi-plane port, whose own counters include the plane's. It holds that port's
+    // label, or is empty if the port is not known. No total may count a plane, as traffic or as a port.
+    std::optional<std::string> plane_of;
+
     std::optional<std::uint64_t> node_guid;
     std::string bus_address;
     std::string netdev;
@@ -85,6 +89,9 @@ struct PortRecord {
     std::vector<Counter> legacy;      // The files of counters_ext/, under the standard names.
     std::optional<std::uint64_t> resets;
     std::optional<std::uint64_t> query_errors;
+    std::optional<std::uint64_t> losses;       // Rises whenever a lossy counter may have lost counts.
+    std::optional<std::uint64_t> unprobed;     // A mask of the counters that have never answered the module.
+    std::optional<std::uint64_t> error_source; // An ibpma_error_source.
     std::optional<std::chrono::milliseconds> lifespan; // How long sysfs caches hw_counters.
 
     std::vector<Problem> errors;
@@ -92,6 +99,7 @@ struct PortRecord {
     std::vector<Problem> passed_over; // Why each better source was not used.
     std::vector<Problem> unsupported; // Optional attributes that were asked for, and that the PMA lacks.
     bool unreadable = false;          // The port should have counters, and gave none.
+    bool gone = false;                // The device was there earlier and is not now. It is unreadable too.
 
     Series series;
     Clock::time_point taken;       // The middle of the read that gave the traffic counters.

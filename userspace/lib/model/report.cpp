@@ -51,6 +51,7 @@ Figures Report::Row::port_figures() const {
         figures.push_back({"netdev", known_text(port.netdev)});
         figures.push_back({"resets", known(port.resets)});
         figures.push_back({"query_errors", known(port.query_errors)});
+        figures.push_back({"losses", known(port.losses)});
     }
     bool lossy = false;
     for (const Traffic traffic : kTraffic) {

@@ -17,9 +17,9 @@ void extend(PortHistory& port) {
             port.bytes[way].pop_front();
     }
     for (const Counter& counter : port.latest.port().counters) {
-        if (const auto more = port.latest.increase(counter);
+        if (const auto more = port.latest.rise(counter).value;
             kind_of(counter.name).group == Group::error && more > 0U) {
-            port.new_errors[counter.name] += *more;
+            port.new_errors[counter.name] += static_cast<std::uint64_t>(*more);
             port.last_error = port.latest.port().taken;
         }
     }
@@ -62,9 +62,12 @@ void Tally::add(PortSums& port, const Sample& sample, const Counter& counter) co
 
     const Interval since(sum->last.get(), *sample);
     const auto why = since.why_no_rate(counter);
-    if (const auto increase = since.increase(counter)) {
+    if (const Count rise = since.rise(counter); rise.value) {
         sum->any = true;
-        if (__builtin_add_overflow(sum->total.value, *increase, &sum->total.value)) {
+        if (rise.at_least)
+            sum->why_inexact = to_string(*why);
+        if (__builtin_add_overflow(sum->total.value, static_cast<std::uint64_t>(*rise.value),
+                                   &sum->total.value)) {
             sum->total.value = UINT64_MAX;
             sum->why_inexact = "beyond 64 bits";
         }
@@ -86,7 +89,7 @@ void Tally::add_result(const PortSums& port, JobTotals& job) const {
     totals.errors = port.latest->errors;
     totals.remarks = port.latest->remarks;
     totals.unread = port.latest->unread;
-    totals.resets = totals.query_errors = std::nullopt;
+    totals.resets = totals.query_errors = totals.losses = std::nullopt;
     for (const Sum& sum : port.sums) {
         const bool to_the_end = sum.last == port.latest && port.latest_round == rounds_;
         const std::string why =
