@@ -51,14 +51,10 @@ TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
 TEST_F(Sweep, ACacheGivesTheSameFabricAndADeadSwitchFailsTheSweep) {
     fabric.run("ibnetdiscover --cache topo");
     const auto links = [&](const std::string& arguments) {
-        json found = ports("fabric --counters symbol_error" + arguments);
-        for (json& port : found)
-            port.erase("state");
-        return found;
+        return ports("fabric --counters symbol_error" + arguments);
     };
     EXPECT_EQ(links(" --load-cache topo"), links(""));
-    EXPECT_EQ(ports("fabric").at(0)["state"], "ACTIVE");
-    EXPECT_FALSE(ports("fabric --load-cache topo").at(0).contains("state"));
+    EXPECT_EQ(links("").at(0)["state"], "ACTIVE");
 
     fabric.silence("leaf3");
     const Outcome cached = fabric.ibpma("fabric --load-cache topo --csv");
@@ -86,7 +82,7 @@ TEST_F(Sweep, ABadCacheIsRefusedWithTheReason) {
     }
 }
 
-TEST(LargeFabric, ASweepCostsTwoMadsAPortAndAtMostTwoANode) {
+TEST(LargeFabric, ASweepCostsTwoMadsAPortOneALinkAndTwoANode) {
     const SimFabric fabric(200, 40);
     fabric.run("ibnetdiscover --cache topo");
     const auto mads_sent = [&] {
@@ -94,8 +90,8 @@ TEST(LargeFabric, ASweepCostsTwoMadsAPortAndAtMostTwoANode) {
     };
     const int before = mads_sent();
     EXPECT_EQ(lines_of(fabric.ibpma("fabric --load-cache topo --csv").out).size(), 801U);
-    // ClassPortInfo for 215 nodes and NodeInfo for every fourth, less the four that stay on this host.
-    EXPECT_EQ(mads_sent() - before, 2 * 800 + 215 + 54 - 4);
+    // Four of the MADs stay on this host.
+    EXPECT_EQ(mads_sent() - before, 2 * 800 + 400 + 2 * 215 - 4);
 }
 
 TEST(Descriptions, StayTextInEveryFormat) {
@@ -150,14 +146,17 @@ TEST_F(Sweep, TheExporterRediscoversAndOutlivesAFailureTo) {
         fabric.script("run") +
         " " IBPMA_PROGRAM
         " serve --fabric -i 50ms --rediscover 50ms --load-cache topo --counters symbol_error");
-    EXPECT_THAT(exporter.scrape(), Not(testing::AnyOf(HasSubstr("host15"), HasSubstr("transmit_wait"))));
+    EXPECT_THAT(exporter.scrape(),
+                Not(testing::AnyOf(HasSubstr("{node=\"host15"), HasSubstr("transmit_wait"))));
 
     std::filesystem::remove(fabric.folder() / "topo");
     EXPECT_TRUE(eventually(
         [&] { return exporter.process.err().find("keeping the last topology") != std::string::npos; }));
-    EXPECT_THAT(exporter.scrape(), HasSubstr("\nibpma_fabric_holes 0\n"));
+    EXPECT_THAT(exporter.scrape(), HasSubstr("\nibpma_fabric_holes 1\n"));
+    EXPECT_THAT(exporter.process.err(),
+                HasSubstr("leaf3/4: its cable leads to host15 mlx5_0/1; the topology is out of date"));
     fabric.run("ibnetdiscover --cache topo");
-    EXPECT_TRUE(eventually([&] { return exporter.scrape().find("host15") != std::string::npos; }));
+    EXPECT_TRUE(eventually([&] { return exporter.scrape().find("{node=\"host15") != std::string::npos; }));
 }
 
 } // namespace

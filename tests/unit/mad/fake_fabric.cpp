@@ -30,6 +30,10 @@ std::optional<mad::Packet> FakeNode::answer(mad::Packet request) {
             mad_set_field(payload, 0, IB_PORT_PHYS_STATE_F, 5);
             mad_set_field(payload, 0, IB_PORT_LINK_WIDTH_ACTIVE_F, link_width);
             mad_set_field(payload, 0, IB_PORT_LINK_SPEED_ACTIVE_F, 4);
+            for (const MAD_FIELDS field : {IB_PORT_LINK_WIDTH_SUPPORTED_F, IB_PORT_LINK_WIDTH_ENABLED_F})
+                mad_set_field(payload, 0, field, 3);
+            for (const MAD_FIELDS field : {IB_PORT_LINK_SPEED_SUPPORTED_F, IB_PORT_LINK_SPEED_ENABLED_F})
+                mad_set_field(payload, 0, field, 7);
         }
         return reply_to(request);
     }

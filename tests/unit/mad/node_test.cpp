@@ -1,26 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Naming a node, adding up its ports, clearing them, and sweeping many nodes.
+// Naming a node, adding up its ports, and clearing them.
 #include "fabric/remote_node.hpp"
-#include "fabric/sweeper.hpp"
 #include "fake_fabric.hpp"
-#include "model/interval.hpp"
 
 namespace ibpma::test {
 namespace {
-
-TEST(RemoteLink, HasNoDataRateWhileQdrMayBeFdr10) {
-    const mad::PortInfo qdr{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
-    const auto data_rate_of = [&](bool may_run_fdr10, std::optional<bool> fdr10) {
-        PortRecord port;
-        mad::describe_link(port, qdr, qdr, may_run_fdr10, fdr10);
-        EXPECT_EQ(port.rate_bits_per_second, 40'000'000'000U);
-        return port.data_bits_per_second;
-    };
-    EXPECT_EQ(data_rate_of(false, std::nullopt), 32'000'000'000U);
-    EXPECT_EQ(data_rate_of(true, std::nullopt), std::nullopt);
-    EXPECT_EQ(data_rate_of(true, false), 32'000'000'000U);
-    EXPECT_EQ(data_rate_of(true, true), 40'000'000'000U);
-}
 
 TEST(Target, IsALidOrAGuidAsPeopleTypeThem) {
     for (const char* lid : {"26", "0x1A", "0X001a", " 26 "})
@@ -128,81 +112,17 @@ TEST_F(Switch, AResetIsJudgedByReadingBack) {
                             Problem{"port_xmit_wait", "not cleared: it reads 50"}));
 }
 
-/// Ten switches of 40 ports, each cabled to the next of its pair.
-class Sweep : public FakeFabric {
-protected:
-    Sweep() {
-        const mad::PortInfo link{.state = 4, .physical_state = 5, .width = 2, .speed = 4};
-        for (std::uint16_t lid = 1; lid <= 10; ++lid) {
-            nodes[lid].guid = 0x100 + lid;
-            nodes[lid].ports = 40;
-            auto& node = topology.nodes.emplace_back();
-            node.info = {nodes[lid].guid, nodes[lid].guid, true, 40};
-            node.description = "switch" + std::to_string(lid);
-            node.ports.push_back({0, node.info.guid, lid, link});
-            for (unsigned port = 1; port <= 40; ++port)
-                node.ports.push_back(
-                    {port, node.info.guid, lid, link, {}, fabric::Topology::End{(lid - 1U) ^ 1U, port}});
-        }
-    }
-
-    fabric::Topology topology;
-    mad::Exchange exchange = open();
-};
-
-TEST_F(Sweep, CostsTwoMadsAPortAndOneANode) {
-    fabric::Sweeper sweeper(topology, {});
-    for (int sweep = 0; sweep < 2; ++sweep) {
-        sent.clear();
-        EXPECT_THAT(sweeper.sweep(exchange).errors, IsEmpty());
-        EXPECT_EQ(sent.size(), 2U * 400 + 10);
-    }
-    EXPECT_EQ(most_in_flight, 64U);
-}
-
-TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
-    nodes.erase(2);
-    nodes.erase(9);
-    fabric::Sweeper sweeper(topology, {});
-    const Record record = sweeper.sweep(exchange);
-    EXPECT_THAT(record.errors,
-                ElementsAre(Problem{"switch2 (lid 2)", "ClassPortInfo: no answer (40 of 40 ports)"},
-                            Problem{"switch9 (lid 9)", "ClassPortInfo: no answer (40 of 40 ports)"}));
-    EXPECT_EQ(std::ranges::count(record.ports, true, &PortRecord::unreadable), 80);
-    EXPECT_EQ(elapsed() / 10ms, 200);
-
-    nodes.erase(5);
-    EXPECT_EQ(sweeper.sweep(exchange).errors.size(), 3U);
-    EXPECT_EQ(elapsed() / 10ms, 400);
-}
-
-TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
-    topology.from_cache = true;
-    nodes[3].guid = 0xbad;
-    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
-    EXPECT_THAT(record.errors,
-                ElementsAre(Problem{"switch3 (lid 3)",
-                                    "LID: it now belongs to 0x0000000000000bad; the topology is out of date "
-                                    "(40 of 40 ports)"}));
-    EXPECT_THAT(record.ports[80].counters, IsEmpty());
-}
-
-TEST_F(Sweep, RatesUseEachPortsOwnTimeAndItsPresentLinkRate) {
-    network = [&](const Sent& request) { ask_node(request, 0s); };
-    fabric::Sweeper sweeper(topology, {});
-    const Record before = sweeper.sweep(exchange);
-
-    exchange.submit({99}, {mad::get_request(IB_PERFORMANCE_CLASS, 1), [](const mad::Reply&) {}});
-    exchange.run(); // 2 s pass
-    nodes[1].set(0x1d, 1, IB_PC_EXT_XMT_BYTES_F, 500'000'000);
-    nodes[1].set(0x12, 2, IB_PC_LINK_DOWNED_F, 1);
-    nodes[1].link_width = 1;
-    const Record after = sweeper.sweep(exchange);
-
-    const Interval first = intervals(before, after).at(0);
-    EXPECT_EQ(std::tuple(first.per_second(Traffic::tx_bytes), first.utilization(Traffic::tx_bytes)),
-              std::tuple(1e9, 0.25));
-    EXPECT_EQ(after.ports[1].rate_bits_per_second, 10'000'000'000U);
+TEST_F(Switch, ALaterReadingHasThePresentLinkAndOnlyThisNodesCounters) {
+    fabric::RemoteNode remote(exchange, {7}, {.lid = 7}, {{2}});
+    EXPECT_EQ(remote.read({}).ports.at(0).mode.width, 4U);
+    node.link_width = 1;
+    EXPECT_EQ(remote.read({}).ports.at(0).mode.width, 1U);
+    node.guid = 0xbad;
+    const PortRecord port = remote.read({}).ports.at(0);
+    EXPECT_THAT(
+        port.errors,
+        ElementsAre(Problem{"LID", "it now belongs to 0x0000000000000bad; the topology is out of date"}));
+    EXPECT_EQ(std::tuple(port.counters.size(), port.state), std::tuple(0U, std::nullopt));
 }
 
 } // namespace

@@ -31,7 +31,8 @@ struct Query {
             return totals_text(record,
                                each_counter || record.ports.size() == 1 ? Listing::all : Listing::notable);
         RateTable table(each_counter ? RateTable::Rows::counters : RateTable::Rows::ports, false);
-        return paragraphs({table(report), support_text(record) + port_errors_text(record)});
+        return paragraphs(
+            {table(report), wait_shares_text(report), support_text(record) + port_errors_text(record)});
     }
 
     int run() {

@@ -182,6 +182,9 @@ constexpr Family kHoles{"holes", gauge, "Nodes and links that the last sweep cou
 constexpr Family kSweepDuration{"sweep_duration_seconds", gauge, "How long the last sweep took"};
 constexpr Family kSweepTime{"sweep_timestamp_seconds", gauge, "When the last sweep began"};
 constexpr Family kPortUp{"port_up", gauge, "0 if the port gave no counter in the last sweep"};
+constexpr Family kWaitTick{
+    "wait_tick_bytes", gauge,
+    "What the link could have sent in one tick of waiting; absent where that is unknown"};
 constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked"};
 
 std::string link_labels(const PortRecord& port) {
@@ -231,6 +234,8 @@ Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
         out.add(kFabric, kPortUp, metrics.labels, port.unreadable ? 0 : 1);
         if (port.lid)
             out.add(kFabric, kPortLid, metrics.labels, *port.lid);
+        if (port.bytes_per_wait_tick)
+            out.add(kFabric, kWaitTick, metrics.labels, *port.bytes_per_wait_tick);
         metrics.add_link();
         metrics.add_counters();
     }

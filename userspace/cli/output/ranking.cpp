@@ -22,11 +22,26 @@ std::string score_cell(const Amount<double>& amount, std::string_view unit = {})
     return !amount.value && amount.stuck ? "stuck" : cell(amount, unit);
 }
 
-std::vector<std::string> link_cells(const Link& link) {
+bool is_down(const PortRecord& port) {
+    return port.state == kStateDown;
+}
+
+/// A switch port that is down, and shows no sign of ever having had a cable that mattered.
+bool is_unused(const Link& link) {
+    const PortRecord& port = *link.near->port;
+    return is_down(port) && !port.peer && total(port, Group::error).value.value_or(0) == 0;
+}
+
+std::string link_cell(const PortRecord& port) {
+    return port.state.value_or(kStateActive) == kStateActive ? link_rate_text(port)
+                                                             : std::string(state_name(port.state));
+}
+
+std::vector<std::string> link_cells(const Link& link, bool with_shares) {
     const Report::Row& near = *link.near;
     const PortRecord& port = *near.port;
     std::vector<std::string> cells{port_label(port), port.lid ? std::to_string(*port.lid) : "-",
-                                   port.peer ? peer_label(*port.peer) : "-", link_rate_text(port)};
+                                   port.peer ? peer_label(*port.peer) : "-", link_cell(port)};
     for (const Traffic traffic : {Traffic::tx_bytes, Traffic::rx_bytes}) {
         cells.push_back(score_cell(score(near, traffic), near.interval ? "B/s" : "B"));
         if (near.interval)
@@ -36,6 +51,9 @@ std::vector<std::string> link_cells(const Link& link) {
         cells.push_back(score_cell(score(near, key)));
         cells.push_back(link.far ? score_cell(score(*link.far, key)) : "-");
     }
+    if (with_shares)
+        for (const Report::Row* end : {link.near, link.far})
+            cells.push_back(percent(end && end->interval ? end->interval->wait_share() : std::nullopt));
     return cells;
 }
 
@@ -48,7 +66,7 @@ std::string blind_spots(const Report& report, RankBy key) {
         const Amount<double> amount = score(row, key);
         if (amount.stuck)
             stuck.push_back(port_label(*row.port));
-        else if (!amount.value && row.port->errors.empty())
+        else if (!amount.value && row.port->errors.empty() && !is_down(*row.port))
             unknown.push_back(port_label(*row.port));
     }
     const auto line = [](const std::vector<std::string>& ports, const std::string& heading) {
@@ -61,17 +79,33 @@ std::string blind_spots(const Report& report, RankBy key) {
 
 } // namespace
 
+std::string wait_shares_text(const Report& report) {
+    std::vector<std::string> shares;
+    for (const Report::Row& row : report.rows)
+        if (const auto share = row.interval ? row.interval->wait_share() : std::nullopt; share > 0)
+            shares.push_back(fmt::format("{} lost {} of its capacity to waiting",
+                                         printable(port_label(*row.port)), percent(share)));
+    return shares.empty() ? "" : join(shares, "\n") + "\n";
+}
+
 std::string ranking_text(const Report& report, RankBy key, size_t most) {
-    Table table(report.with_rates
-                    ? std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">TX-USE", ">RX",
-                                               ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS",
-                                               ">PEER-ERRORS"}
-                    : std::vector<std::string>{"PORT", ">LID", "PEER", ">LINK", ">TX", ">RX", ">WAIT",
-                                               ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"});
-    const std::vector<Link> all = links(report);
+    std::vector<std::string> headings{"PORT", ">LID",  "PEER",       ">LINK",   ">TX",
+                                      ">RX",  ">WAIT", ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"};
+    if (report.with_rates)
+        headings = {"PORT", ">LID",    "PEER",    ">LINK",        ">TX",     ">TX-USE",
+                    ">RX",  ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS", ">PEER-ERRORS"};
+    const bool with_shares =
+        report.with_rates && std::ranges::any_of(report.record->ports, [](const PortRecord& port) {
+            return port.bytes_per_wait_tick.has_value();
+        });
+    if (with_shares)
+        headings.insert(headings.end(), {">WAITING", ">PEER-WAITING"});
+    Table table(headings);
+    std::vector<Link> all = links(report);
+    std::erase_if(all, is_unused);
     const size_t shown = std::min(all.size(), most);
     for (size_t place = 0; place < shown; ++place)
-        table.add(link_cells(all[place]));
+        table.add(link_cells(all[place], with_shares));
     return fmt::format("{}\n{} of {} links, by {}{}.\n{}", table.text(), shown, all.size(),
                        key_name(key, report.with_rates),
                        report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",

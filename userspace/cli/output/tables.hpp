@@ -68,6 +68,9 @@ private:
 /// With `all_counters`, every counter that moved is listed. Otherwise only errors are.
 std::string job_text(const JobTotals& job, bool all_counters);
 
+/// A line for each port that waited and whose tick is known.
+std::string wait_shares_text(const Report& report);
+
 /// A line for each of the first `most` links of a ranked report, and then the ports that could not be ranked.
 std::string ranking_text(const Report& report, RankBy key, size_t most);
 

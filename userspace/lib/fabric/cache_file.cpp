@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
-#include <map>
+#include <tuple>
 #include <unordered_map>
 
 namespace ibpma::fabric {
@@ -21,7 +21,6 @@ using mad::SubnetData;
 
 constexpr std::uint32_t kMagic = 0x8fe7832b;
 constexpr std::uint32_t kVersion = 1;
-constexpr size_t kPortKeySize = 9;
 constexpr size_t kLargestFile = size_t{256} << 20; // several times a subnet that has used every LID
 
 [[noreturn]] void refuse(const std::string& name, std::string_view reason) {
@@ -49,9 +48,6 @@ public:
             read_port();
         if (!rest_.empty())
             damaged("it goes on after its last port");
-        if (port_count != ports_listed_)
-            damaged("its nodes and its ports do not agree");
-        connect();
         topology_.from_cache = true;
         return std::move(topology_);
     }
@@ -91,7 +87,7 @@ private:
     }
 
     void read_node() {
-        switch_lids_.push_back(static_cast<std::uint16_t>(number(2)));
+        const auto switch_lid = static_cast<std::uint16_t>(number(2));
         take(1 + 1 + sizeof(SubnetData)); // LMC, enhanced port 0, SwitchInfo
         const auto guid = number(8);
         take(1 + 1); // the type and the port count, which NodeInfo repeats
@@ -99,10 +95,31 @@ private:
         if (info.guid != guid || !nodes_.emplace(guid, topology_.nodes.size()).second)
             damaged("a node's GUID is wrong or repeated");
         topology_.nodes.push_back({info, mad::decode_description(data()), {}});
-        const auto listed = number(1);
-        take(listed * kPortKeySize);
-        ports_listed_ += listed;
+        // A node also lists the ports whose PortInfo never came. Those have no entry of their own.
+        auto& ports = topology_.nodes.back().ports;
+        ports.resize(number(1));
+        for (Topology::Port& port : ports) {
+            std::tie(port.guid, port.number) = port_key();
+            port.lid = info.is_switch ? switch_lid : 0;
+            if (port.number > info.port_count)
+                damaged("a port's number is beyond its node's last");
+        }
+        std::ranges::sort(ports, {}, &Topology::Port::number);
+        if (std::ranges::adjacent_find(ports, {}, &Topology::Port::number) != ports.end())
+            damaged("a port is repeated");
+        for (const Topology::Port& port : ports)
+            guids_.emplace(port.guid, topology_.nodes.size() - 1);
     }
+
+    std::optional<Topology::End> find_end(size_t node, const PortKey& key) const {
+        const Topology::Node& owner = topology_.nodes[node];
+        const Topology::Port* port = owner.port(key.second);
+        if (!port || port->guid != key.first)
+            return std::nullopt;
+        return Topology::End{node, static_cast<size_t>(port - owner.ports.data())};
+    }
+
+    Topology::Port& port_at(Topology::End end) { return topology_.nodes[end.node].ports[end.port]; }
 
     void read_port() {
         const PortKey key = port_key();
@@ -114,34 +131,19 @@ private:
         const bool connected = number(1) != 0;
         const PortKey far = port_key();
 
-        if (owner == nodes_.end())
+        const auto near = owner == nodes_.end() ? std::nullopt : find_end(owner->second, key);
+        if (!near)
             damaged("a port belongs to no node");
-        Topology::Node& node = topology_.nodes[owner->second];
-        if (key.second > node.info.port_count)
-            damaged("a port's number is beyond its node's last");
-        node.ports.push_back(
-            {key.second, key.first, node.info.is_switch ? switch_lids_[owner->second] : lid, info, {}, {}});
-        if (connected)
-            cables_.emplace_back(key, far);
-    }
-
-    void connect() {
-        std::map<PortKey, Topology::End> places;
-        for (size_t node = 0; node < topology_.nodes.size(); ++node) {
-            auto& ports = topology_.nodes[node].ports;
-            std::ranges::sort(ports, {}, &Topology::Port::number);
-            for (size_t port = 0; port < ports.size(); ++port)
-                if ((port > 0 && ports[port].number == ports[port - 1].number) ||
-                    !places.emplace(PortKey(ports[port].guid, ports[port].number), Topology::End{node, port})
-                         .second)
-                    damaged("a port is repeated");
-        }
-        for (const auto& [near, far] : cables_) {
-            const auto found = places.find(far);
-            if (found == places.end())
-                damaged("a cable leads to no port");
-            const Topology::End place = places.at(near);
-            topology_.nodes[place.node].ports[place.port].peer = found->second;
+        Topology::Port& port = port_at(*near);
+        if (port.link)
+            damaged("a port is repeated");
+        port.link = mad::LinkState{info};
+        if (!topology_.nodes[near->node].info.is_switch)
+            port.lid = lid;
+        if (const auto far_node = guids_.find(far.first); connected && far_node != guids_.end()) {
+            port.peer = find_end(far_node->second, far);
+            if (port.peer && !port_at(*port.peer).peer)
+                port_at(*port.peer).peer = near;
         }
     }
 
@@ -149,9 +151,7 @@ private:
     const std::string& name_;
     Topology topology_;
     std::unordered_map<std::uint64_t, size_t> nodes_; // by GUID
-    std::vector<std::uint16_t> switch_lids_;
-    std::vector<std::pair<PortKey, PortKey>> cables_;
-    std::uint64_t ports_listed_ = 0;
+    std::unordered_map<std::uint64_t, size_t> guids_; // The node of each port GUID.
 };
 
 } // namespace

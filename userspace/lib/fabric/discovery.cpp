@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "fabric/topology.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::fabric {
 namespace {
@@ -15,9 +16,12 @@ class Discovery {
 public:
     explicit Discovery(mad::Exchange& exchange) : exchange_(exchange) {}
 
-    Topology run() && {
-        visit({}, std::nullopt);
-        exchange_.run();
+    Topology run(const std::function<bool()>& stop) && {
+        visit(mad::DirectedPath(), std::nullopt);
+        exchange_.run({.stop = stop});
+        for (const auto& [socket, guid] : arrivals_)
+            if (!find_end(socket))
+                topology_.nodes[socket.first].ports.push_back({socket.second, guid});
         for (Topology::Node& node : topology_.nodes)
             order_ports(node);
         for (const auto& [near, far] : cables_) {
@@ -40,13 +44,19 @@ private:
                      const Socket entry{known->second, info.local_port};
                      if (is_new)
                          add_node(path, info);
-                     if (!info.is_switch && !cables_.contains(entry))
+                     if (arrivals_.emplace(entry, info.port_guid).second && !info.is_switch)
                          read_port(path, entry, info.port_guid);
-                     if (!from)
-                         return;
-                     cables_.emplace(*from, entry);
-                     cables_.emplace(entry, *from);
+                     if (from)
+                         add_cable(*from, entry);
                  });
+    }
+
+    void add_cable(Socket from, Socket to) {
+        cables_.emplace(from, to);
+        if (cables_.emplace(to, from).first->second != from)
+            topology_.doubts.push_back({guid_text(topology_.nodes[to.first].info.guid),
+                                        "two cables lead to its port " + std::to_string(to.second) +
+                                            "; several nodes may have this GUID"});
     }
 
     void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
@@ -65,11 +75,14 @@ private:
         mad::ask(exchange_, request, [=, this](const mad::SubnetData& data) {
             const mad::PortInfo info = mad::PortInfo::decode(data);
             Topology::Node& node = topology_.nodes[socket.first];
-            node.ports.push_back({socket.second, guid, info.lid, info});
+            node.ports.push_back({socket.second, guid, info.lid, mad::LinkState{info}});
             if (socket.second == 0 || !info.link_up())
                 return;
-            if (node.info.may_run_fdr10 && info.shows_qdr())
-                read_fdr10(path, socket, node.ports.size() - 1);
+            if (mad::may_be_fdr10(node.info, info))
+                mad::ask_for_fdr10(exchange_, path, socket.second,
+                                   [=, this, place = node.ports.size() - 1](bool fdr10) {
+                                       topology_.nodes[socket.first].ports[place].link = {info, fdr10};
+                                   });
             // A route passes through switches only, but it may start at this host's adapter.
             if ((node.info.is_switch || path.empty()) && !cables_.contains(socket) &&
                 path.size() < mad::kMostHops) {
@@ -78,16 +91,6 @@ private:
                 visit(onward, socket);
             }
         });
-    }
-
-    void read_fdr10(const mad::DirectedPath& path, Socket socket, size_t place) {
-        constexpr unsigned mellanox_port_info = 0xff90;
-        constexpr mad::Bits fdr10_active{127, 1};
-        mad::ask(exchange_, mad::subnet_get(path, mellanox_port_info, socket.second),
-                 [=, this](const mad::SubnetData& data) {
-                     topology_.nodes[socket.first].ports[place].fdr10 =
-                         mad::get_bits(data, fdr10_active) != 0;
-                 });
     }
 
     static void order_ports(Topology::Node& node) {
@@ -112,16 +115,31 @@ private:
     Topology topology_;
     std::unordered_map<std::uint64_t, size_t> places_; // The index of each node, by its GUID.
     std::map<Socket, Socket> cables_;                  // Each cable stands here once from each end.
+    std::map<Socket, std::uint64_t> arrivals_;         // The GUID of each port by which a request came in.
 };
 
 } // namespace
 
+const Topology::Port* Topology::Node::port(unsigned number) const {
+    const auto found = std::ranges::lower_bound(ports, number, {}, &Port::number);
+    return found != ports.end() && found->number == number ? &*found : nullptr;
+}
+
+std::optional<mad::PortInfo> Topology::Node::management(const Port& of) const {
+    const Port* holder = info.is_switch ? port(0) : &of;
+    return holder && holder->link ? std::optional(holder->link->info) : std::nullopt;
+}
+
+Topology walk_fabric(mad::Exchange& exchange, const std::function<bool()>& stop) {
+    return Discovery(exchange).run(stop);
+}
+
 Topology discover_topology(mad::Exchange& exchange) {
-    Topology topology = Discovery(exchange).run();
+    Topology topology = walk_fabric(exchange);
     if (topology.nodes.empty())
         throw Error(std::errc::io_error,
-                    "cannot discover the fabric; where subnet management is closed to this host, use 'ibpma "
-                    "fabric --load-cache', or a LID");
+                    "cannot discover the fabric: subnet management is closed to this host; 'ibpma query LID "
+                    "PORT' works without it");
     return topology;
 }
 

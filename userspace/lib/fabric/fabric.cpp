@@ -27,6 +27,8 @@ struct LocalPort {
     std::uint8_t sm_service_level = 0;
     std::uint64_t subnet_prefix = 0;
     std::uint64_t guid = 0;
+
+    std::string name() const { return fmt::format("{}/{}", device, number); }
 };
 
 std::vector<std::string> device_names() {
@@ -148,10 +150,6 @@ mad::Address locate(const Target& target, const LocalPort& local, mad::Exchange&
     return {lids.front()};
 }
 
-void fail_on_read_errors(Record& record) {
-    record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
-}
-
 /// A RemoteNode with an exchange of its own.
 class OpenNode final : public RecordSource {
 public:
@@ -162,8 +160,13 @@ public:
         const Selection& selection = request_.selection;
         Record record = request_.sum ? node_.read_sum(selection.wanted) : node_.read(selection.wanted);
         record.keep_only(selection.filter);
-        fail_on_read_errors(record);
+        finish(record);
         return record;
+    }
+
+    void finish(Record& record) const {
+        record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
+        record.via = via_;
     }
 
     RemoteNode& node() { return node_; }
@@ -171,10 +174,12 @@ public:
 private:
     OpenNode(const NodeRequest& request, const LocalPort& local)
         : request_(request),
+          via_(local.name()),
           exchange_(open_exchange(local, request.connection)),
           node_(exchange_, locate(request.target, local, exchange_), request.target, request.ports) {}
 
     NodeRequest request_;
+    std::string via_;
     mad::Exchange exchange_;
     RemoteNode node_;
 };
@@ -228,14 +233,18 @@ void Fabric::discover() {
         mad::Exchange exchange = open_exchange(choose_local_port(connection_), connection_);
         return discover_topology(exchange);
     };
-    sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_);
+    sweeper_ =
+        std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_, sweeper_.get());
 }
 
 Record Fabric::read(const Reading& reading) {
     if (!sweeper_)
         discover();
-    mad::Exchange exchange = open_exchange(choose_local_port(connection_), connection_);
-    return sweeper_->sweep(exchange, reading);
+    const LocalPort local = choose_local_port(connection_);
+    mad::Exchange exchange = open_exchange(local, connection_);
+    Record record = sweeper_->sweep(exchange, reading);
+    record.via = local.name();
+    return record;
 }
 
 std::unique_ptr<RecordSource> open_node(const NodeRequest& request) {
@@ -246,8 +255,9 @@ std::unique_ptr<RecordSource> open_node(const NodeRequest& request) {
 }
 
 ResetReport reset_counters(const NodeRequest& request) {
-    ResetReport report = OpenNode(request).node().reset(request.selection);
-    fail_on_read_errors(report.last);
+    OpenNode open(request);
+    ResetReport report = open.node().reset(request.selection);
+    open.finish(report.last);
     return report;
 }
 

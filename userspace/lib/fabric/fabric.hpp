@@ -48,9 +48,9 @@ public:
     /// Walks the fabric, or reads the cache again. If that fails, the last topology stays.
     void discover();
 
-    /// Reads every connected port, after a discover() if there has been none. The order of the ports stays
-    /// the same until the next discover(). The record's `errors` list its holes, and any hole makes it
-    /// `failed`.
+    /// Reads every port of every switch and every connected adapter port, after a discover() if there has
+    /// been none. The order of the ports stays the same until the next discover(). The record's `errors` list
+    /// its holes, and any hole makes it `failed`.
     Record read(const Reading& reading) override;
     using RecordSource::read;
 

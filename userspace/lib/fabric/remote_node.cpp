@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "fabric/identity.hpp"
 #include "model/link.hpp"
 #include "model/words.hpp"
 
@@ -65,7 +66,7 @@ bool may_be_cut_off(const Counter& counter) {
 
 RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
                        const PortList& ports)
-    : exchange_(exchange), pma_{address} {
+    : exchange_(exchange), pma_{address}, route_(address.lid) {
     // The first three requests go out together, so that a dead LID costs one timeout.
     std::optional<SubnetData> node;
     std::optional<SubnetData> description;
@@ -88,6 +89,7 @@ RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, con
         info_ = mad::NodeInfo::decode(*node);
         node_.guid = info_->port_guid;
         node_.node_guid = info_->guid;
+        node_.is_switch = info_->is_switch;
         if (target.guid != 0 && target.guid != info_->port_guid && target.guid != info_->guid)
             throw Error(std::errc::no_such_device,
                         fmt::format("{} should have lid {}, but {} answers there", guid_text(target.guid),
@@ -137,13 +139,12 @@ std::vector<unsigned> RemoteNode::choose_ports(const PortList& asked, bool enhan
 }
 
 void RemoteNode::describe_ports() {
-    const std::uint16_t lid = pma_.address.lid;
     std::optional<SubnetData> port0;
-    std::vector<std::optional<SubnetData>> answers(ports_.size());
+    std::vector<std::optional<mad::LinkState>> links(ports_.size());
     if (info_->is_switch)
-        ask(exchange_, subnet_get(lid, UMAD_SM_ATTR_PORT_INFO, 0), port0);
+        ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_PORT_INFO, 0), port0);
     for (size_t i = 0; i < ports_.size(); ++i)
-        ask(exchange_, subnet_get(lid, UMAD_SM_ATTR_PORT_INFO, ports_[i].port), answers[i]);
+        mad::ask_for_link(exchange_, route_, *info_, ports_[i].port, links[i]);
     exchange_.run();
 
     for (size_t i = 0; i < ports_.size(); ++i) {
@@ -153,13 +154,32 @@ void RemoteNode::describe_ports() {
             port.guid.reset();
             port.lid.reset();
         }
-        if (!answers[i] || (info_->is_switch && !port0))
+        mad::forget_link(port);
+        const std::optional<mad::LinkState>& link = links[i];
+        if (!link)
             continue;
-        const PortInfo info = PortInfo::decode(*answers[i]);
-        describe_link(port, info, port0 ? PortInfo::decode(*port0) : info, info_->may_run_fdr10);
-        if (port.port == 0) // Port 0 has no cable.
-            port.rate_bits_per_second = port.data_bits_per_second = std::nullopt;
+        std::optional<PortInfo> management;
+        if (!info_->is_switch)
+            management = link->info;
+        else if (port0 && port.port != 0) // Port 0 has no cable, and so no rate.
+            management = PortInfo::decode(*port0);
+        describe_link(port, *link, *info_, management);
     }
+}
+
+/// A PMA's reply does not say whose it is, and the LID may have passed to another node since it was found.
+void RemoteNode::confirm_identity(Record& record) {
+    if (!info_ || std::ranges::all_of(record.ports, &PortRecord::unreadable))
+        return;
+    std::optional<SubnetData> answer;
+    ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_NODE_INFO), answer);
+    exchange_.run();
+    const auto found = answer ? std::optional(mad::NodeInfo::decode(*answer)) : std::nullopt;
+    if (found && found->port_guid == info_->port_guid)
+        return;
+    disown(record.ports, found ? lid_has_moved(found->port_guid) : identity_unknown());
+    std::ranges::for_each(record.ports, mad::forget_link);
+    pma_.forget();
 }
 
 void RemoteNode::find_peers() {
@@ -200,10 +220,14 @@ Record RemoteNode::read(std::vector<PortRecord> ports, Wanted wanted) {
     exchange_.run();
     for (PortRecord& port : record.ports)
         port.series = pma_.series(node_.node_guid.value_or(pma_.address.lid));
+    if (std::exchange(read_before_, true))
+        confirm_identity(record);
     return record;
 }
 
 Record RemoteNode::read(Wanted wanted) {
+    if (read_before_ && info_)
+        describe_ports();
     Record record = read(ports_, wanted);
     std::ranges::for_each(record.ports, report_traffic_overflow);
     return record;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "fabric/fabric.hpp"
+#include "mad/link_state.hpp"
 #include "mad/pma.hpp"
-#include "mad/subnet.hpp"
 
 namespace ibpma::fabric {
 
@@ -31,15 +31,18 @@ public:
 private:
     std::vector<unsigned> choose_ports(const PortList& asked, bool enhanced_port0);
     void describe_ports();
+    void confirm_identity(Record& record);
     Record read(std::vector<PortRecord> ports, Wanted wanted);
 
     mad::Exchange& exchange_;
     mad::Pma pma_;
+    mad::SubnetRoute route_;
     std::optional<mad::NodeInfo> info_;
     std::optional<Problem> silence_; // Set if the node answered nothing at all.
     PortRecord node_;                // What the node's ports have in common.
     std::vector<PortRecord> ports_;
     bool every_port_ = false;
+    bool read_before_ = false;
 };
 
 } // namespace ibpma::fabric

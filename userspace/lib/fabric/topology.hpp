@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "mad/subnet.hpp"
+#include "mad/link_state.hpp"
 
 namespace ibpma::fabric {
 
@@ -18,23 +18,29 @@ struct Topology {
     struct Port {
         unsigned number = 0;
         std::uint64_t guid = 0;
-        std::uint16_t lid = 0; // A switch's ports all have the switch's LID.
-        mad::PortInfo info;
-        std::optional<bool> fdr10;
-        std::optional<End> peer;
+        std::uint16_t lid = 0;                // A switch's ports all have the switch's LID.
+        std::optional<mad::LinkState> link{}; // Empty if the port is known only as the end of a cable.
+        std::optional<End> peer{};
     };
 
     struct Node {
         mad::NodeInfo info;
         std::string description;
         std::vector<Port> ports; // In order of number. A switch has a port 0.
+
+        const Port* port(unsigned number) const;
+        /// What says which speeds the port can have: a switch's port 0, or else the port itself.
+        std::optional<mad::PortInfo> management(const Port& port) const;
     };
 
     std::vector<Node> nodes;
     bool from_cache = false;
+    std::vector<Problem> doubts; // Signs that the nodes and cables are not what they seem.
 };
 
-/// Walks the fabric by directed routes. A node that does not answer is left out. Throws Error if none does.
+/// Walks the fabric by directed routes. A node that does not answer is left out.
+Topology walk_fabric(mad::Exchange& exchange, const std::function<bool()>& stop = {});
+/// Like walk_fabric(), but throws Error if no node answers.
 Topology discover_topology(mad::Exchange& exchange);
 
 /// Reads what `ibnetdiscover --cache` writes. Throws Error, naming what is wrong with the file.

@@ -10,53 +10,11 @@
 namespace ibpma::mad {
 namespace {
 
-constexpr unsigned kLinkUp = 5;
 constexpr std::uint16_t kPermissiveLid = 0xffff;
 
 constexpr unsigned kHasExtendedSpeeds = 1U << 14;  // CapabilityMask
 constexpr unsigned kHasCapabilityMask2 = 1U << 15; // CapabilityMask
 constexpr unsigned kHasExtendedSpeeds2 = 1U << 11; // CapabilityMask2
-
-struct SpeedCode {
-    unsigned code;
-    std::string_view name;
-    std::uint64_t megabits_per_lane; // Rounded as in sysfs.
-};
-
-constexpr std::array kBaseSpeeds{SpeedCode{1, "SDR", 2'500}, SpeedCode{2, "DDR", 5'000},
-                                 SpeedCode{4, "QDR", 10'000}};
-constexpr std::array kExtendedSpeeds{SpeedCode{1, "FDR", 14'000}, SpeedCode{2, "EDR", 25'000},
-                                     SpeedCode{4, "HDR", 50'000}, SpeedCode{8, "NDR", 100'000}};
-constexpr std::array kExtendedSpeeds2{SpeedCode{2, "XDR", 200'000}};
-
-const SpeedCode* find_speed(std::span<const SpeedCode> speeds, unsigned code) {
-    const auto found = std::ranges::find(speeds, code, &SpeedCode::code);
-    return found == speeds.end() ? nullptr : &*found;
-}
-
-const SpeedCode* active_speed(const PortInfo& info, const PortInfo& management) {
-    if (management.has_extended_speed2 && info.extended_speed2 != 0)
-        return find_speed(kExtendedSpeeds2, info.extended_speed2);
-    if (management.has_extended_speed && info.extended_speed != 0)
-        return find_speed(kExtendedSpeeds, info.extended_speed);
-    return find_speed(kBaseSpeeds, info.speed);
-}
-
-unsigned lane_count(unsigned width) {
-    constexpr std::array<std::pair<unsigned, unsigned>, 5> widths{{{1, 1}, {2, 4}, {4, 8}, {8, 12}, {16, 2}}};
-    for (const auto& known : widths)
-        if (known.first == width)
-            return known.second;
-    return 0;
-}
-
-/// FDR10 is Mellanox's own speed, and came with ConnectX-3 and SwitchX.
-bool has_fdr10(std::uint64_t vendor, std::uint64_t device) {
-    constexpr unsigned mellanox = 0x0002c9;
-    const bool older_adapter = device >= 0x5a44 && device <= 0x6fff; // InfiniHost to ConnectX-2
-    const bool older_switch = device >= 0xa87c && device <= 0xbd36;  // InfiniScale to InfiniScale IV
-    return vendor == mellanox && !older_adapter && !older_switch;
-}
 
 SubnetRequest request(std::uint16_t lid, unsigned management_class, unsigned attribute, unsigned modifier) {
     SubnetRequest request{{.lid = lid, .queue_pair = 0, .q_key = 0},
@@ -80,59 +38,40 @@ NodeInfo NodeInfo::decode(const SubnetData& data) {
             .is_switch = data[2] == switch_type,
             .port_count = std::min<unsigned>(data[3], kAllPorts - 1),
             .local_port = data[36],
-            .may_run_fdr10 = has_fdr10(get_bits(data, {296, 24}), get_bits(data, {240, 16}))};
+            .vendor = static_cast<unsigned>(get_bits(data, {296, 24})),
+            .device = static_cast<unsigned>(get_bits(data, {240, 16}))};
 }
 
 PortInfo PortInfo::decode(const SubnetData& data) {
     const auto field = [&](Bits bits) { return static_cast<unsigned>(get_bits(data, bits)); };
     const unsigned mask = field({160, 32});
     const unsigned mask2 = (mask & kHasCapabilityMask2) != 0 ? field({480, 16}) : 0;
+    constexpr unsigned all_switched_off = 30;
+    const unsigned extended_enabled = field({507, 5}) == all_switched_off ? 0 : field({507, 5});
     return {.lid = static_cast<std::uint16_t>(field({128, 16})),
             .state = field({260, 4}),
             .physical_state = field({264, 4}),
-            .width = field({248, 8}),
-            .speed = field({280, 4}),
-            .extended_speed = field({496, 4}),
-            .extended_speed2 = field({449, 2}),
+            .width = {field({248, 8}), field({240, 8}) & field({232, 8})},
+            .speed = {field({280, 4}), field({256, 4}) & field({284, 4})},
+            .extended_speed = {field({496, 4}), field({500, 4}) & extended_enabled},
+            .extended_speed2 = {field({449, 2}), field({451, 2}) & field({453, 3})},
             .has_extended_speed = (mask & kHasExtendedSpeeds) != 0,
-            .has_extended_speed2 = (mask2 & kHasExtendedSpeeds2) != 0};
-}
-
-bool PortInfo::shows_qdr() const {
-    return link_up() && speed == kBaseSpeeds.back().code && extended_speed == 0 && extended_speed2 == 0;
+            .has_extended_speed2 = (mask & kHasExtendedSpeeds) != 0 && (mask2 & kHasExtendedSpeeds2) != 0,
+            .lid_mask_bits = field({277, 3})};
 }
 
 bool PortInfo::link_up() const {
-    return physical_state == kLinkUp;
+    return physical_state == kPhysicalLinkUp && state > kStateDown;
 }
 
 std::string decode_description(const SubnetData& data) {
     return {data.begin(), std::ranges::find(data, 0)};
 }
 
-void describe_link(PortRecord& port, const PortInfo& info, const PortInfo& management, bool may_run_fdr10,
-                   std::optional<bool> fdr10) {
-    port.state = info.state;
-    port.physical_state = info.physical_state;
-    port.rate_bits_per_second.reset();
-    port.data_bits_per_second.reset();
-    const SpeedCode* speed = active_speed(info, management);
-    const unsigned lanes = lane_count(info.width);
-    if (!info.link_up() || !speed || lanes == 0)
-        return;
-    const std::uint64_t nominal = speed->megabits_per_lane * lanes * 1'000'000;
-    port.rate_bits_per_second = nominal;
-    if (speed->name != "QDR" || !may_run_fdr10)
-        port.data_bits_per_second = data_rate(nominal, speed->name);
-    else if (fdr10)
-        port.data_bits_per_second = data_rate(nominal, *fdr10 ? "FDR10" : "QDR");
-}
-
-SubnetRequest subnet_get(std::uint16_t lid, unsigned attribute, unsigned modifier) {
-    return request(lid, UMAD_CLASS_SUBN_LID_ROUTED, attribute, modifier);
-}
-
-SubnetRequest subnet_get(const DirectedPath& path, unsigned attribute, unsigned modifier) {
+SubnetRequest subnet_get(const SubnetRoute& route, unsigned attribute, unsigned modifier) {
+    if (const auto* lid = std::get_if<std::uint16_t>(&route))
+        return request(*lid, UMAD_CLASS_SUBN_LID_ROUTED, attribute, modifier);
+    const auto& path = std::get<DirectedPath>(route);
     SubnetRequest directed = request(kPermissiveLid, UMAD_CLASS_SUBN_DIRECTED_ROUTE, attribute, modifier);
     constexpr Bits hop_count{56, 8};
     constexpr Bits source_lid{256, 16};

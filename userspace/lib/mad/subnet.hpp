@@ -5,6 +5,7 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "mad/exchange.hpp"
@@ -21,37 +22,38 @@ struct NodeInfo {
     bool is_switch = false;
     unsigned port_count = 0;
     unsigned local_port = 0; // The port by which the request came in.
-    bool may_run_fdr10 = false;
+    unsigned vendor = 0;
+    unsigned device = 0;
 
     static NodeInfo decode(const SubnetData& data);
 };
 
 struct PortInfo {
+    /// One of PortInfo's groups of width or speed codes.
+    struct Codes {
+        unsigned active = 0;
+        unsigned offered = 0; // The codes that are both supported and enabled.
+    };
+
     std::uint16_t lid = 0;
     unsigned state = 0;
     unsigned physical_state = 0;
-    unsigned width = 0;
-    // Which of the three speeds applies depends on the capabilities of the node's management port.
-    unsigned speed = 0;
-    unsigned extended_speed = 0;
-    unsigned extended_speed2 = 0;
+    Codes width{};
+    // Which of the three speeds apply depends on the capabilities of the node's management port.
+    Codes speed{};
+    Codes extended_speed{};
+    Codes extended_speed2{};
     bool has_extended_speed = false;
     bool has_extended_speed2 = false;
+    unsigned lid_mask_bits = 0;
 
     static PortInfo decode(const SubnetData& data);
     bool link_up() const;
-    /// Whether the active speed reads as QDR, which may stand for FDR10.
-    bool shows_qdr() const;
+    bool has_lid(std::uint16_t other) const { return lid >> lid_mask_bits == other >> lid_mask_bits; }
 };
 
 /// A NodeDescription up to its first NUL. The text comes from the node, so it is not to be trusted.
 std::string decode_description(const SubnetData& data);
-
-/// Fills in the state and the rate. `management` is a switch's port 0, or else the same port.
-///
-/// PortInfo shows FDR10 as QDR. A port that may run either gets no data rate unless `fdr10` says which.
-void describe_link(PortRecord& port, const PortInfo& info, const PortInfo& management, bool may_run_fdr10,
-                   std::optional<bool> fdr10 = {});
 
 /// A directed route: the port by which to leave each node, starting at this host.
 using DirectedPath = std::vector<std::uint8_t>;
@@ -62,8 +64,10 @@ struct SubnetRequest {
     Packet packet;
 };
 
-SubnetRequest subnet_get(std::uint16_t lid, unsigned attribute, unsigned modifier = 0);
-SubnetRequest subnet_get(const DirectedPath& path, unsigned attribute, unsigned modifier = 0);
+/// How a request reaches a node: by its LID, or by a directed route.
+using SubnetRoute = std::variant<std::uint16_t, DirectedPath>;
+
+SubnetRequest subnet_get(const SubnetRoute& route, unsigned attribute, unsigned modifier = 0);
 
 /// Queues a request that fills `answer` if it succeeds.
 void ask(Exchange& exchange, const SubnetRequest& request, std::optional<SubnetData>& answer);

@@ -53,6 +53,8 @@ constexpr std::optional<Speed> speed_named(std::string_view name) {
 struct LinkMode {
     std::optional<unsigned> width; // In lanes.
     std::optional<Speed> speed;
+
+    bool operator==(const LinkMode&) const = default;
 };
 
 /// Sets of widths and of speeds. A set is empty if it is unknown.

@@ -1,0 +1,139 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A fabric that is no longer what its topology says.
+#include "fabric/on_fabric.hpp"
+#include "support/exporter.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class Changed : public OnFabric {
+protected:
+    Changed() { fabric.run("ibnetdiscover --cache topo"); }
+
+    /// Sweeps from the cache, and gives the ports by their labels.
+    json cached(int status) {
+        const Outcome outcome = fabric.ibpma("fabric --load-cache topo --json");
+        EXPECT_EQ(outcome.status, status) << outcome.err;
+        complaints = lines_of(outcome.err);
+        json by_label;
+        const json record = json::parse(outcome.out);
+        for (const json& port : record["ports"])
+            by_label[label(port)] = port;
+        return by_label;
+    }
+
+    void configure() const { output_of(fabric.script("configure")); }
+
+    std::vector<std::string> complaints;
+};
+
+TEST(LargeFabric, TwoHostsThatSwapLidsGetNoCounters) {
+    const SimFabric fabric(200, 40);
+    fabric.run("ibnetdiscover --cache topo");
+    fabric.console("Baselid \"host101\"[1] 1102\nBaselid \"host102\"[1] 1101");
+    std::filesystem::remove(fabric.folder() / "../opensm/guid2lid");
+    output_of(fabric.script("configure"));
+    EXPECT_THAT(
+        lines_of(fabric.ibpma("fabric --load-cache topo").err),
+        ElementsAre(HasSubstr("host101 mlx5_0 (lid 1101): LID: it now belongs to 0x0002c90300100661;"),
+                    HasSubstr("host102 mlx5_0 (lid 1102): LID: it now belongs to 0x0002c90300100651;")));
+}
+
+TEST_F(Changed, ANodeThatDoesNotSayWhoItIsIsNoMatch) {
+    fabric.silence("host9", 0x11);
+    const json all = cached(1);
+    EXPECT_THAT(complaints,
+                ElementsAre("ibpma: host9 mlx5_0 (lid 1009): NodeInfo: no answer, so the counters at "
+                            "this LID may be another node's (1 of 1 port)"));
+    EXPECT_EQ(all["host9 mlx5_0/1"]["counters"], json::object());
+    EXPECT_EQ(all["leaf2/2"]["state"], "ACTIVE");
+}
+
+TEST_F(Changed, AnUnpluggedLinkIsDownAtBothEndsAndKeepsItsPeerAndErrors) {
+    fabric.set("leaf3", 5, {{"PortCounters.SymbolErrorCounter", 640}});
+    fabric.console("Unlink \"leaf3\"[5]\nUnlink \"leaf1\"[1]");
+    configure(); // The subnet manager clears PortStateChange.
+    const json all = cached(1);
+    for (const char* end : {"leaf3/5", "spine0/7", "leaf1/1"})
+        EXPECT_EQ(std::tuple(all[end]["state"], all[end].contains("rate_bits_per_second")),
+                  std::tuple("DOWN", false))
+            << end;
+    EXPECT_EQ(label(all["leaf3/5"]["peer"]), "spine0/7");
+    EXPECT_FALSE(all["host4 mlx5_0/1"].contains("state"));
+    EXPECT_THAT(complaints, ElementsAre(HasSubstr("host4 mlx5_0 (lid 1004): ClassPortInfo: no answer")));
+
+    // ibsim counts one more error for a MAD that is sent to the dead port.
+    const Outcome discovered = fabric.ibpma("fabric --sort errors --top 1");
+    EXPECT_EQ(discovered.status, 0);
+    EXPECT_THAT(lines_of(discovered.out),
+                ElementsAre(testing::_, testing::MatchesRegex("leaf3/5 +4  - +DOWN .* 64[01] +-"), "",
+                            testing::StartsWith("1 of 31 links")));
+}
+
+TEST_F(Changed, AMovedCableIsFollowed) {
+    fabric.console("Unlink \"leaf3\"[5]\nUnlink \"leaf2\"[1]\nLink \"leaf3\"[5] \"host8\"[1]");
+    configure();
+    const json all = cached(1);
+    EXPECT_EQ(std::tuple(label(all["leaf3/5"]["peer"]), all["spine0/7"]["state"]),
+              std::tuple("host8 mlx5_0/1", "DOWN"));
+    EXPECT_THAT(complaints,
+                Contains("ibpma: leaf3/5: its cable leads to host8 mlx5_0/1; the topology is out of date"));
+}
+
+TEST_F(Changed, AHoleInTheCacheCostsOnlyThatNode) {
+    fabric.silence("host9", 0x15);
+    fabric.run("ibnetdiscover --cache topo");
+    fabric.revive("host9");
+    const json all = cached(1);
+    EXPECT_THAT(complaints, ElementsAre("ibpma: host9 mlx5_0: LID: it is unknown, because the node did not "
+                                        "answer discovery (1 of 1 port)"));
+    EXPECT_EQ(std::ranges::count_if(all, [](const json& port) { return port.contains("rx_bytes"); }), 63);
+}
+
+TEST_F(Changed, TheExporterKeepsTheSeriesOfADeadLink) {
+    const std::string state = R"(ibpma_fabric_state_id{node="leaf3",guid="0x0002c90300200004",port="4",)"
+                              R"(peer_node="host15 mlx5_0",peer_guid="0x0002c903001000f1",peer_port="1"} )";
+    const std::string serve = fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric -i 50ms";
+    const Exporter steady(serve);
+    const Exporter rediscovering(serve + " --rediscover 50ms");
+    EXPECT_THAT(steady.scrape(), HasSubstr(state + "4\n"));
+    fabric.console(R"(Unlink "leaf3"[4])");
+    EXPECT_TRUE(eventually([&] { return steady.scrape().find(state + "1\n") != std::string::npos; }));
+    EXPECT_TRUE(eventually([&] {
+        const std::string page = rediscovering.scrape();
+        return page.find("{node=\"host15") == std::string::npos &&
+               page.find(state + "1\n") != std::string::npos;
+    }));
+}
+
+/// A host on a Mellanox switch with this device id.
+std::string on_switch(const std::string& device, const std::string& rate) {
+    return "Ca 1 \"a\" # \"a\"\n[1] \"s\"[1] # \"\" lid 0 " + rate + "\n\nvendid=0x2c9\ndevid=" + device +
+           "\nSwitch 2 \"s\" # \"s\" base port 0 lid 7 lmc 0\n[1] \"a\"[1] # \"\" lid 0 " + rate + "\n";
+}
+
+TEST(QdrLinks, HaveAUtilizationWithACacheToo) {
+    for (const char* device : {"0xbd36", "0xc738"}) {
+        const SimFabric fabric(on_switch(device, "4xQDR"));
+        fabric.run("ibnetdiscover --cache topo");
+        for (const std::string command : {"fabric", "fabric --load-cache topo", "query 7 1"}) {
+            const json port = json::parse(fabric.ibpma(command + " -i 300ms --json").out)["ports"].at(0);
+            EXPECT_DOUBLE_EQ(port.value("tx_utilization", -1.0), port.value("tx_bytes_per_second", 0.0) / 4e9)
+                << device << " " << command;
+        }
+    }
+}
+
+TEST(Wait, IsAShareOfCapacityWhereTheTickIsKnown) {
+    const SimFabric fabric(on_switch("0xd2f0", "4xHDR"));
+    const std::vector<std::string> lines = lines_of(fabric.ibpma("fabric -i 300ms").out);
+    EXPECT_THAT(lines.at(0), testing::EndsWith("WAITING  PEER-WAITING"));
+    EXPECT_THAT(lines.at(1), testing::MatchesRegex("a/1 .* - +0.0%"));
+    const std::string page = Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric").scrape();
+    EXPECT_THAT(lines_of(page), Contains(testing::StartsWith("ibpma_fabric_wait_tick_bytes")).Times(1));
+    EXPECT_THAT(lines_of(page),
+                Contains(testing::MatchesRegex(R"(ibpma_fabric_wait_tick_bytes.node="s".* 8)")));
+}
+
+} // namespace
+} // namespace ibpma::test

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Sweeping many nodes, where time and the number of MADs matter.
+#include "fabric/sweeper.hpp"
+#include "fake_fabric.hpp"
+#include "model/interval.hpp"
+
+namespace ibpma::test {
+namespace {
+
+/// Ten switches of 40 ports, each cabled to the next of its pair.
+class Sweep : public FakeFabric {
+protected:
+    Sweep() {
+        const mad::LinkState link{{.state = 4, .physical_state = 5, .width = {2, 3}, .speed = {4, 7}}};
+        for (std::uint16_t lid = 1; lid <= 10; ++lid) {
+            nodes[lid].guid = 0x100 + lid;
+            nodes[lid].ports = 40;
+            auto& node = topology.nodes.emplace_back();
+            node.info = {nodes[lid].guid, nodes[lid].guid, true, 40};
+            node.description = "switch" + std::to_string(lid);
+            node.ports.push_back({0, node.info.guid, lid, link});
+            for (unsigned port = 1; port <= 40; ++port)
+                node.ports.push_back(
+                    {port, node.info.guid, lid, link, fabric::Topology::End{(lid - 1U) ^ 1U, port}});
+        }
+    }
+
+    fabric::Topology topology;
+    mad::Exchange exchange = open();
+};
+
+TEST_F(Sweep, CostsTwoMadsAPortOneALinkAndTwoANode) {
+    topology.from_cache = true;
+    fabric::Sweeper sweeper(topology, {});
+    for (const unsigned class_port_infos : {10U, 0U}) {
+        sent.clear();
+        const Record record = sweeper.sweep(exchange);
+        EXPECT_THAT(record.errors, IsEmpty());
+        EXPECT_EQ(std::ranges::count(record.ports, std::optional(kStateActive), &PortRecord::state), 400);
+        EXPECT_EQ(sent.size(), 2U * 400 + 200 + 10 + class_port_infos);
+    }
+    EXPECT_EQ(most_in_flight, 64U);
+}
+
+TEST_F(Sweep, BothEndsOfALinkThatCouldRunBetterSayWhatTheyOffer) {
+    topology.from_cache = true;
+    nodes[1].link_width = nodes[2].link_width = 1;
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    constexpr unsigned one_and_four_lanes = 0x12;
+    for (const size_t place : {0U, 40U})
+        EXPECT_EQ(std::tuple(record.ports[place].mode.width, record.ports[place].offered.widths),
+                  std::tuple(1U, one_and_four_lanes));
+    // The fourth switch was not asked, so what the cache says it offers is left out.
+    EXPECT_EQ(std::tuple(record.ports[120].mode.width, record.ports[120].offered.widths), std::tuple(4U, 0));
+}
+
+TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
+    nodes.erase(2);
+    nodes.erase(9);
+    fabric::Sweeper sweeper(topology, {});
+    const Record record = sweeper.sweep(exchange);
+    EXPECT_THAT(record.errors,
+                ElementsAre(Problem{"switch2 (lid 2)", "ClassPortInfo: no answer (40 of 40 ports)"},
+                            Problem{"switch9 (lid 9)", "ClassPortInfo: no answer (40 of 40 ports)"}));
+    EXPECT_EQ(std::ranges::count(record.ports, true, &PortRecord::unreadable), 80);
+    EXPECT_EQ(elapsed() / 10ms, 200);
+
+    nodes.erase(5);
+    EXPECT_EQ(sweeper.sweep(exchange).errors.size(), 3U);
+    EXPECT_EQ(elapsed() / 10ms, 400);
+}
+
+TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
+    nodes[3].guid = 0xbad;
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    EXPECT_THAT(record.errors,
+                ElementsAre(Problem{"switch3 (lid 3)",
+                                    "LID: it now belongs to 0x0000000000000bad; the topology is out of date "
+                                    "(40 of 40 ports)"}));
+    EXPECT_THAT(record.ports[80].counters, IsEmpty());
+}
+
+TEST_F(Sweep, ClosedSubnetManagementGivesNoCountersAndCostsTwoTimeouts) {
+    topology.from_cache = true;
+    for (auto& node : nodes)
+        node.second.guid = 0;
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    EXPECT_EQ(std::ranges::count(record.ports, true, &PortRecord::unreadable), 400);
+    EXPECT_LT(elapsed(), 5s);
+}
+
+TEST_F(Sweep, RatesUseEachPortsOwnTimeAndItsPresentLinkRate) {
+    network = [&](const Sent& request) { ask_node(request, 0s); };
+    fabric::Sweeper sweeper(topology, {});
+    const Record before = sweeper.sweep(exchange);
+
+    exchange.submit({99}, {mad::get_request(IB_PERFORMANCE_CLASS, 1), [](const mad::Reply&) {}});
+    exchange.run(); // 2 s pass
+    nodes[1].set(0x1d, 1, IB_PC_EXT_XMT_BYTES_F, 500'000'000);
+    nodes[3].link_width = nodes[4].link_width = 1;
+    const Record after = sweeper.sweep(exchange);
+
+    const Interval first = intervals(before, after).at(0);
+    EXPECT_EQ(std::tuple(first.per_second(Traffic::tx_bytes), first.utilization(Traffic::tx_bytes)),
+              std::tuple(1e9, 0.25));
+    EXPECT_EQ(after.ports[120].rate_bits_per_second, 10'000'000'000U);
+}
+
+} // namespace
+} // namespace ibpma::test

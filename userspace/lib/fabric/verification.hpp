@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Checks a topology against the fabric, right after the counters were read by it.
+#pragma once
+
+#include "fabric/layout.hpp"
+
+namespace ibpma::fabric {
+
+struct VerificationPlan {
+    bool links_known = false; // The record has the links of a discovery that has only just ended.
+    bool directed = false;    // Subnet management may not be routed by LID on this fabric.
+    bool later_ends = false;  // Which end of a link between two switches is asked first.
+};
+
+/// Takes the counters from every port whose node is not seen to hold its LID, and gives each port the present
+/// state of its link, or none. Cables that the topology has wrong go into the record's errors.
+void verify(Layout& layout, const VerificationPlan& plan, mad::Exchange& exchange, Record& record,
+            const std::function<bool()>& stop);
+
+} // namespace ibpma::fabric

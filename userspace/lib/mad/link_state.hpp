@@ -1,0 +1,37 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What subnet management says of a link: its state, its width and speed, and the length of its wait tick.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "mad/subnet.hpp"
+
+namespace ibpma::mad {
+
+struct LinkState {
+    PortInfo info;
+    std::optional<bool> fdr10{}; // PortInfo shows FDR10 as QDR, and only a vendor's attribute tells which.
+};
+
+bool may_be_fdr10(const NodeInfo& node, const PortInfo& info);
+
+/// Queues a request that calls `handle` if the node says whether the port runs FDR10.
+void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
+                   std::function<void(bool)> handle);
+
+/// Queues the requests that fill `link`. The route and the node must last until the exchange has run.
+void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
+                  std::optional<LinkState>& link);
+
+/// Fills in all that the record says of its link. `management` is a switch's port 0, or else the same port;
+/// without it, only the state is known.
+void describe_link(PortRecord& port, const LinkState& link, const NodeInfo& node,
+                   const std::optional<PortInfo>& management);
+
+/// Gives a port the state, width and speed of the far end of its cable. `node` is the port's own.
+void copy_link(PortRecord& port, const PortRecord& far, const NodeInfo& node);
+
+void forget_link(PortRecord& port);
+
+} // namespace ibpma::mad
