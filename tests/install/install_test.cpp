@@ -45,6 +45,16 @@ protected:
         EXPECT_EQ(shell("cmake -S examples -B by-cmake -DCMAKE_PREFIX_PATH=" + prefix +
                         " >&2; cmake --build by-cmake >&2; by-cmake/bandwidth"),
                   expected);
+
+        shell(
+            "gcc -std=c99 -Wall -Wextra -Wpedantic -Werror -fsanitize=address,undefined "
+            "-fno-sanitize-recover=all"
+            " -o traffic examples/traffic.c $(" +
+            pkg_config + " --cflags --libs ibpma)");
+        EXPECT_EQ(shell(loader + " ./traffic " + tree.root()), "mlx5_0/1  unknown: no such counter\n");
+        tree.write("mlx5_0/ports/1/counters", {{"port_xmit_data", 10}});
+        EXPECT_EQ(shell(loader + " ./traffic " + tree.root() + "; by-cmake/traffic " + tree.root()),
+                  "mlx5_0/1  sent 0 bytes\nmlx5_0/1  sent 0 bytes\n");
     }
 
     TempDir folder;

@@ -17,6 +17,8 @@ ibpma_add_layer(health SHOWS model)
 ibpma_add_layer(api SHOWS model USES local fabric health)
 
 target_include_directories(ibpma_model_headers INTERFACE ../include ${IBPMA_ROOT}/kmod)
+# The Python package's library leaves out the functions that need libibverbs.
+target_compile_options(ibpma_api PRIVATE -ffunction-sections)
 target_link_libraries(ibpma_json PRIVATE nlohmann_json::nlohmann_json)
 foreach(layer model netlink sysfs mad local fabric json health api)
     target_link_libraries(ibpma_${layer} PRIVATE PkgConfig::LIB_DEPENDENCIES)

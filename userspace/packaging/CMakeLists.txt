@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 include(CMakePackageConfigHelpers)
 
-add_custom_target(product DEPENDS ibpma ibpma_shared bandwidth)
+add_custom_target(product DEPENDS ibpma ibpma_shared bandwidth traffic)
 
 set(data ${CMAKE_INSTALL_DATADIR})
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/ibpma)

@@ -5,6 +5,11 @@
 #include <string>
 #include <system_error>
 
+// Either setting changes the layout of strings or vectors, so the program would link and then crash.
+#if defined(__GLIBCXX__) && (!_GLIBCXX_USE_CXX11_ABI || defined(_GLIBCXX_DEBUG))
+#error "With _GLIBCXX_USE_CXX11_ABI=0 or _GLIBCXX_DEBUG, use ibpma's C interface: #include <ibpma/ibpma.h>"
+#endif
+
 #define IBPMA_API __attribute__((visibility("default")))
 
 namespace ibpma {

@@ -3,6 +3,8 @@
 
 #include <ibpma/counter.hpp>
 #include <ibpma/error.hpp>
+#include <ibpma/fabric.hpp>
+#include <ibpma/job.hpp>
 #include <ibpma/rates.hpp>
 #include <ibpma/reader.hpp>
 #include <ibpma/snapshot.hpp>

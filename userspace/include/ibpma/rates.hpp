@@ -22,11 +22,15 @@ namespace ibpma {
 /// readings alive.
 class IBPMA_API Rates {
 public:
-    /// The port as the later snapshot has it.
-    const Port& port() const noexcept { return after_; }
+    /// The port as the later snapshot has it. The reference outlives a temporary, as a Port's references do.
+    const Port& port() const noexcept;
     /// The time between the port's two readings. Empty if there was no earlier reading, or if one read
     /// stalled for more than half of that time. Every result per second is then empty too.
     std::optional<double> seconds() const noexcept;
+
+    /// The bytes that moved, on every driver. Empty also if they do not fit in 64 bits.
+    std::optional<std::uint64_t> rx_bytes() const noexcept;
+    std::optional<std::uint64_t> tx_bytes() const noexcept;
 
     /// The mean traffic, in the same units on every driver.
     std::optional<double> rx_bytes_per_second() const noexcept;
@@ -43,6 +47,12 @@ public:
     std::optional<std::uint64_t> increase(std::string_view counter) const noexcept;
     /// increase() divided by seconds().
     std::optional<double> per_second(std::string_view counter) const noexcept;
+    /// The unit of increase(), as Port::unit() gives it.
+    std::string_view unit(std::string_view counter) const noexcept { return after_.unit(counter); }
+    /// Why per_second() is empty, in a few words for people, such as "reset", "saturated" or "no such
+    /// counter". Empty if there is a rate. It also takes rx_bytes, tx_bytes, rx_packets and tx_packets. The
+    /// text lasts as long as the program.
+    std::string_view why_not(std::string_view counter) const noexcept;
 
 private:
     friend struct Access;

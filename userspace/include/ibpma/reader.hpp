@@ -47,7 +47,8 @@ struct PortName {
 /// all Readers together take at most half of the descriptor limit.
 ///
 /// Several threads may call one Reader, and they then take turns. It reads on threads of its own, which block
-/// every signal. Those threads do not survive fork(), so a child must make a new Reader.
+/// every signal. A child of fork() may use, replace or destroy its parent's Reader, which starts afresh
+/// there.
 class IBPMA_API Reader {
 public:
     /// Lists the devices, but queries none. Throws Error for a bad option or an unknown port. A host with no
@@ -62,7 +63,8 @@ public:
     /// Does not wait for a read that hangs.
     ~Reader();
 
-    /// The chosen ports as they are now, without querying any.
+    /// The chosen ports as they are now, without querying any. In a child of fork(), the first call throws
+    /// Error if a port that was chosen by name has gone.
     std::vector<PortName> ports();
 
     /// Reads every chosen port, and returns within the timeout. It throws only std::bad_alloc.

@@ -21,12 +21,18 @@ struct Record;
 ///
 /// A Port never changes and is cheap to copy, and any number of threads may read it at once. It stays valid
 /// after its Snapshot and its Reader have gone. A reference or a view that it returns stays valid for as long
-/// as any copy of the Port or of its Snapshot exists. No member asks the device again.
+/// as any copy of the Port or of its Snapshot exists. One from a temporary, as in
+/// `for (auto& e : reader.snapshot().errors())`, stays valid until the thread comes to that call again.
+/// No member asks the device again.
 ///
 /// What is unknown is an empty string or an empty optional, and never 0.
 class IBPMA_API Port {
 public:
-    /// The device's name at the time of the snapshot, such as "mlx5_0".
+    /// "mlx5_0/1", or "leaf3/25" for a port of a Fabric. It may hold any bytes from a device.
+    std::string name() const;
+    /// The name of the port at the far end of the cable. Only a Fabric knows it.
+    std::string peer() const;
+    /// The device's name at the time of the snapshot, such as "mlx5_0". Empty for a port of a Fabric.
     const std::string& device() const noexcept;
     /// The port's number. An adapter's ports start at 1, and a switch has port 0.
     unsigned number() const noexcept;
@@ -43,6 +49,9 @@ public:
     const std::string& bus_address() const noexcept;
     /// The port's network interface, such as "ib0" or "eth2".
     const std::string& netdev() const noexcept;
+    /// Whether this is one plane of a multi-plane port. That port's own counters include the plane's, so
+    /// leave planes out of a sum.
+    bool is_plane() const noexcept;
 
     /// The port's total traffic, in bytes or packets on every driver.
     ///
@@ -57,6 +66,9 @@ public:
     const std::vector<Counter>& counters() const noexcept;
     /// The counter with exactly this name. Empty if the port lacks it, or if it could not be read.
     std::optional<Counter> counter(std::string_view name) const;
+    /// What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events".
+    /// The text lasts as long as the program.
+    std::string_view unit(std::string_view counter) const noexcept;
 
     /// How often the module saw another program reset the port's counters. Empty without the module.
     std::optional<std::uint64_t> resets() const noexcept;
@@ -73,7 +85,7 @@ private:
 };
 
 /// Every chosen port at one moment. Like a Port, it never changes, is cheap to copy, may be read by several
-/// threads, and outlives its Reader.
+/// threads, outlives its Reader, and gives references that outlive a temporary.
 class IBPMA_API Snapshot {
 public:
     /// The wall-clock time at which the reading began. Rates use each port's own monotonic time instead.

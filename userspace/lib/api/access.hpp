@@ -19,10 +19,14 @@ struct Access {
         return snapshot;
     }
 
-    static Port port(const Snapshot& owner, const PortRecord& record) {
+    static Port port(std::shared_ptr<const PortRecord> record) {
         Port port;
-        port.record_ = {owner.record_, &record};
+        port.record_ = std::move(record);
         return port;
+    }
+
+    static Port port(const Snapshot& owner, const PortRecord& record) {
+        return port({owner.record_, &record});
     }
 
     static Rates rates(std::optional<Port> before, Port after) {
@@ -31,6 +35,7 @@ struct Access {
 
     static const Record& record(const Snapshot& snapshot) { return *snapshot.record_; }
     static const PortRecord& record(const Port& port) { return *port.record_; }
+    static const std::shared_ptr<const PortRecord>& pointer(const Port& port) { return port.record_; }
 };
 
 } // namespace ibpma

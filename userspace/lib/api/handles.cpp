@@ -2,17 +2,15 @@
 // The public C++ classes, which are handles on records.
 #include "api/access.hpp"
 
-#include <infiniband/verbs.h>
-
-#include <mutex>
-
+#include <ibpma/job.hpp>
 #include <ibpma/rates.hpp>
-#include <ibpma/reader.hpp>
 #include <ibpma/snapshot.hpp>
 
-#include "local/collector.hpp"
+#include "api/answers.hpp"
+#include "api/hold.hpp"
 #include "model/interval.hpp"
 #include "model/link.hpp"
+#include "model/tally.hpp"
 
 namespace ibpma {
 namespace {
@@ -21,43 +19,26 @@ Interval between(const std::optional<Port>& before, const Port& after) {
     return {before ? &Access::record(*before) : nullptr, Access::record(after)};
 }
 
-} // namespace
+/// Owns the Port that Rates::port() refers to, which must be able to outlive the Rates. The layout of Rates
+/// is fixed, so this rides as the deleter of its pointer.
+struct PortOwner {
+    Port port;
 
-struct Reader::State {
-    State(const Options& options, local::Extras extras) : collector(options, std::move(extras)) {}
-
-    std::mutex mutex;
-    local::Collector collector;
+    void operator()(const PortRecord* /*record*/) const {}
 };
 
-Reader::Reader(const Options& options) : state_(std::make_unique<State>(options, local::Extras())) {}
+} // namespace
 
-Reader::Reader(ibv_context* context, unsigned port, const Options& options) {
-    if (!context)
-        throw Error(std::errc::invalid_argument, "the verbs context is null");
-    Options one_port = options;
-    one_port.ports = {std::string(ibv_get_device_name(context->device)) + "/" + std::to_string(port)};
-    local::Extras extras;
-    if (const int index = ibv_get_device_index(context->device); index >= 0)
-        extras.device_index = index;
-    state_ = std::make_unique<State>(one_port, std::move(extras));
+std::string Port::name() const {
+    return port_label(*record_);
 }
 
-Reader::Reader(Reader&& other) noexcept = default;
-Reader& Reader::operator=(Reader&& other) noexcept = default;
-Reader::~Reader() = default;
-
-std::vector<PortName> Reader::ports() {
-    const std::lock_guard lock(state_->mutex);
-    return state_->collector.ports();
+std::string Port::peer() const {
+    return record_->peer ? peer_label(*record_->peer) : "";
 }
 
-Snapshot Reader::snapshot() {
-    const std::lock_guard lock(state_->mutex);
-    return Access::snapshot(state_->collector.read());
-}
-
-const std::string& Port::device() const noexcept {
+[[gnu::noinline]] const std::string& Port::device() const noexcept {
+    hold(record_);
     return record_->device;
 }
 
@@ -69,7 +50,8 @@ std::string_view Port::state() const noexcept {
     return state_name(record_->state);
 }
 
-const std::string& Port::link_layer() const noexcept {
+[[gnu::noinline]] const std::string& Port::link_layer() const noexcept {
+    hold(record_);
     return record_->link_layer;
 }
 
@@ -81,12 +63,18 @@ std::optional<std::uint64_t> Port::guid() const noexcept {
     return record_->guid;
 }
 
-const std::string& Port::bus_address() const noexcept {
+[[gnu::noinline]] const std::string& Port::bus_address() const noexcept {
+    hold(record_);
     return record_->bus_address;
 }
 
-const std::string& Port::netdev() const noexcept {
+[[gnu::noinline]] const std::string& Port::netdev() const noexcept {
+    hold(record_);
     return record_->netdev;
+}
+
+bool Port::is_plane() const noexcept {
+    return record_->plane_of.has_value();
 }
 
 std::optional<std::uint64_t> Port::rx_bytes() const noexcept {
@@ -105,13 +93,18 @@ std::optional<std::uint64_t> Port::tx_packets() const noexcept {
     return traffic_total(*record_, Traffic::tx_packets);
 }
 
-const std::vector<Counter>& Port::counters() const noexcept {
+[[gnu::noinline]] const std::vector<Counter>& Port::counters() const noexcept {
+    hold(record_);
     return record_->counters;
 }
 
 std::optional<Counter> Port::counter(std::string_view name) const {
     const Counter* found = record_->find(name);
     return found ? std::optional(*found) : std::nullopt;
+}
+
+std::string_view Port::unit(std::string_view counter) const noexcept {
+    return unit_of(*record_, counter);
 }
 
 std::optional<std::uint64_t> Port::resets() const noexcept {
@@ -122,7 +115,8 @@ std::optional<std::uint64_t> Port::query_errors() const noexcept {
     return record_->query_errors;
 }
 
-const std::vector<Problem>& Port::errors() const noexcept {
+[[gnu::noinline]] const std::vector<Problem>& Port::errors() const noexcept {
+    hold(record_);
     return record_->errors;
 }
 
@@ -145,8 +139,23 @@ std::optional<Port> Snapshot::port(std::string_view device, unsigned number) con
     return std::nullopt;
 }
 
-const std::vector<Problem>& Snapshot::errors() const noexcept {
+[[gnu::noinline]] const std::vector<Problem>& Snapshot::errors() const noexcept {
+    hold(record_);
     return record_->errors;
+}
+
+[[gnu::noinline]] const Port& Rates::port() const noexcept {
+    hold(Access::pointer(after_));
+    const PortOwner* owner = std::get_deleter<PortOwner>(Access::pointer(after_));
+    return owner ? owner->port : after_; // A Rates that was moved from has no owner.
+}
+
+std::optional<std::uint64_t> Rates::rx_bytes() const noexcept {
+    return traffic_moved(between(before_, after_), Traffic::rx_bytes);
+}
+
+std::optional<std::uint64_t> Rates::tx_bytes() const noexcept {
+    return traffic_moved(between(before_, after_), Traffic::tx_bytes);
 }
 
 std::optional<double> Rates::seconds() const noexcept {
@@ -185,15 +194,37 @@ std::optional<double> Rates::per_second(std::string_view counter) const noexcept
     return between(before_, after_).per_second(counter);
 }
 
+std::string_view Rates::why_not(std::string_view counter) const noexcept {
+    return reason_for_no_rate(between(before_, after_), counter);
+}
+
 std::vector<Rates> rates(const Snapshot& before, const Snapshot& after) {
     std::vector<Rates> all;
     for (const Interval& interval : intervals(Access::record(before), Access::record(after))) {
         std::optional<Port> earlier;
         if (interval.before())
             earlier = Access::port(before, *interval.before());
-        all.push_back(Access::rates(std::move(earlier), Access::port(after, interval.port())));
+        Port later = Access::port({&interval.port(), PortOwner{Access::port(after, interval.port())}});
+        all.push_back(Access::rates(std::move(earlier), std::move(later)));
     }
     return all;
+}
+
+struct Job::State {
+    Tally tally{Clock::duration::zero()};
+};
+
+Job::Job() : state_(std::make_unique<State>()) {}
+Job::Job(Job&& other) noexcept = default;
+Job& Job::operator=(Job&& other) noexcept = default;
+Job::~Job() = default;
+
+void Job::add(const Snapshot& snapshot) {
+    state_->tally.add(Access::record(snapshot));
+}
+
+Snapshot Job::totals() const {
+    return Access::snapshot(state_->tally.result().record);
 }
 
 } // namespace ibpma

@@ -1,0 +1,147 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The public C++ and C handles, on one made-up host.
+#include <ibpma/ibpma.h>
+#include <ibpma/ibpma.hpp>
+
+#include "host.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class Handles : public testing::Test {
+protected:
+    Handles() {
+        tree.add_stock_port("mlx5_0");
+        tree.write("mlx5_0/ports/1/hw_counters", {{"out_of_buffer", 1}, {"novel", 2}});
+        tree.write("mlx5_0/ports/1/counters/VL15_dropped", "junk");
+        set({{"port_xmit_data", 100}, {"port_rcv_data", 200}, {"link_downed", 255}});
+    }
+
+    void set(const SysfsTree::Values& values) const { tree.write("mlx5_0/ports/1/counters", values); }
+
+    template <class T>
+    static auto owned(T* object, void (*free)(T*)) {
+        return std::unique_ptr<T, void (*)(T*)>(object, free);
+    }
+
+    auto c_reader(const char* port = "MLX5_0") const {
+        const auto options = owned(ibpma_options_new(), ibpma_options_free);
+        EXPECT_EQ(ibpma_options_set_sysfs_root(options.get(), tree.root().c_str()), 0);
+        EXPECT_EQ(ibpma_options_add_port(options.get(), port), 0);
+        return owned(ibpma_reader_new(options.get()), ibpma_reader_free);
+    }
+
+    static auto c_snapshot(ibpma_reader* reader) {
+        return owned(ibpma_reader_snapshot(reader), ibpma_snapshot_free);
+    }
+
+    SysfsTree tree;
+};
+
+TEST_F(Handles, RatesGiveBytesUnitsAndReasons) {
+    Reader reader({.sysfs_root = tree.root()});
+    const Snapshot before = reader.snapshot();
+    set({{"port_xmit_data", 125}, {"port_rcv_data", 210}});
+    const Snapshot grown = reader.snapshot();
+    const Rates moved = rates(before, grown).at(0);
+    EXPECT_EQ(moved.port().name(), "mlx5_0/1");
+    EXPECT_EQ(moved.tx_bytes(), 100U);
+    EXPECT_EQ(moved.rx_bytes(), 40U);
+    EXPECT_EQ(moved.why_not("link_downed"), "saturated");
+    EXPECT_EQ(moved.why_not("VL15_dropped"), "could not be read");
+    EXPECT_EQ(moved.why_not("nonsense"), "no such counter");
+    EXPECT_THAT(
+        (std::array{moved.unit("port_rcv_data"), moved.unit("port_rcv_packets"), moved.unit("port_xmit_wait"),
+                    moved.unit("symbol_error"), moved.unit("novel"), moved.unit("nonsense")}),
+        ElementsAre("4-byte words", "packets", "ticks", "events", "", ""));
+
+    set({{"port_rcv_data", 1}});
+    const Rates reset = rates(grown, reader.snapshot()).at(0);
+    EXPECT_EQ(reset.rx_bytes(), none);
+    EXPECT_EQ(reset.why_not("rx_bytes"), "reset");
+    EXPECT_EQ(reset.why_not("port_rcv_data"), "reset");
+}
+
+TEST_F(Handles, BytesBeyond64BitsAreUnknown) {
+    Reader reader({.sysfs_root = tree.root()});
+    const Snapshot before = reader.snapshot();
+    set({{"port_xmit_data", (1ULL << 62) + 100}});
+    EXPECT_EQ(rates(before, reader.snapshot()).at(0).tx_bytes(), none);
+}
+
+TEST_F(Handles, AJobLosesOnlyTheIntervalOfAReset) {
+    Reader reader({.sysfs_root = tree.root()});
+    Job job;
+    EXPECT_THAT(job.totals().ports(), IsEmpty());
+    for (const std::uint64_t words : {100U, 130U, 5U, 12U}) {
+        set({{"port_xmit_data", words}});
+        job.add(reader.snapshot());
+    }
+    const Port port = job.totals().ports().at(0);
+    EXPECT_EQ(port.tx_bytes(), 4U * 37);
+    EXPECT_TRUE(port.counter("port_xmit_data")->lossy);
+}
+
+TEST_F(Handles, CReadsAPort) {
+    const auto snapshot = c_snapshot(c_reader().get());
+    const ibpma_port* port = ibpma_snapshot_find(snapshot.get(), "MLX5_0/1");
+    EXPECT_EQ(port, ibpma_snapshot_port(snapshot.get(), 0));
+    EXPECT_EQ(ibpma_snapshot_port(snapshot.get(), 1), nullptr);
+    EXPECT_STREQ(ibpma_port_text(port, IBPMA_TEXT_STATE), "ACTIVE");
+    EXPECT_STREQ(ibpma_port_text(port, IBPMA_TEXT_NETDEV), nullptr);
+
+    std::uint64_t value = 7;
+    unsigned marks = 7;
+    EXPECT_FALSE(ibpma_port_number(port, IBPMA_NUMBER_RESETS, &value));
+    EXPECT_EQ(value, 7U);
+    EXPECT_TRUE(ibpma_port_traffic(port, IBPMA_RX_BYTES, &value, &marks));
+    EXPECT_EQ(std::pair(value, marks), std::pair(800UL, 0U));
+    EXPECT_TRUE(ibpma_counter_value(ibpma_port_find(port, "link_downed"), &value, &marks));
+    EXPECT_EQ(std::pair(value, marks), std::pair(255UL, unsigned{IBPMA_MARK_SATURATED}));
+    EXPECT_FALSE(ibpma_counter_value(ibpma_port_find(port, "VL15_dropped"), &value, &marks));
+
+    const char* what = nullptr;
+    const char* message = nullptr;
+    EXPECT_TRUE(ibpma_port_problem(port, 0, &what, &message));
+    EXPECT_STREQ(what, "counters/VL15_dropped");
+    EXPECT_FALSE(ibpma_port_problem(port, 1, &what, &message));
+}
+
+TEST_F(Handles, CRatesOutliveTheEarlierSnapshotAndRefuseItsPorts) {
+    const auto reader = c_reader();
+    auto before = c_snapshot(reader.get());
+    set({{"port_xmit_data", 125}});
+    const auto after = c_snapshot(reader.get());
+    const auto moved = owned(ibpma_rates_new(before.get(), after.get()), ibpma_rates_free);
+    const ibpma_port* earlier = ibpma_snapshot_port(before.get(), 0);
+    std::uint64_t bytes = 0;
+    EXPECT_FALSE(ibpma_rates_traffic(moved.get(), earlier, IBPMA_TX_BYTES, &bytes));
+    EXPECT_STREQ(ibpma_rates_why_not(moved.get(), earlier, "tx_bytes"), "not a port of the later snapshot");
+
+    before.reset();
+    const ibpma_port* port = ibpma_snapshot_port(after.get(), 0);
+    EXPECT_TRUE(ibpma_rates_traffic(moved.get(), port, IBPMA_TX_BYTES, &bytes));
+    EXPECT_EQ(bytes, 100U);
+    double share = 0;
+    EXPECT_FALSE(ibpma_rates_utilization(moved.get(), port, IBPMA_TX_PACKETS, &share));
+}
+
+TEST_F(Handles, CFailuresSetErrnoAndNameTheCause) {
+    const auto failure = [] { return std::pair(errno, std::string(ibpma_last_error())); };
+    EXPECT_EQ(c_reader("mlx5_9"), nullptr);
+    EXPECT_THAT(failure(), testing::Pair(ENODEV, HasSubstr("mlx5_9")));
+    EXPECT_EQ(ibpma_reader_snapshot(nullptr), nullptr);
+    EXPECT_THAT(failure(), testing::Pair(EINVAL, "reader is NULL"));
+    EXPECT_EQ(ibpma_rates_new(nullptr, nullptr), nullptr);
+    EXPECT_THAT(failure(), testing::Pair(EINVAL, "before is NULL"));
+    EXPECT_EQ(ibpma_reader_new_verbs(nullptr, 1, nullptr), nullptr);
+    EXPECT_THAT(failure(), testing::Pair(EINVAL, "the verbs context is null"));
+    EXPECT_EQ(ibpma_reader_new_fabric("mlx5_0/one", nullptr), nullptr);
+    EXPECT_THAT(failure(), testing::Pair(EINVAL, HasSubstr("'mlx5_0/one' is not a device or a port")));
+    EXPECT_EQ(ibpma_options_add_port(nullptr, "mlx5_0"), -1);
+    EXPECT_EQ(ibpma_job_add(nullptr, nullptr), -1);
+    EXPECT_EQ(ibpma_port_text(ibpma_snapshot_find(nullptr, "mlx5_0/1"), IBPMA_TEXT_NAME), nullptr);
+}
+
+} // namespace
+} // namespace ibpma::test

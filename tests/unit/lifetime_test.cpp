@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Handles that are temporaries, and handles in a child of fork(). AddressSanitizer is half of each test.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include <ibpma/ibpma.hpp>
+
+#include "api/access.hpp"
+#include "host.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class Lifetime : public testing::Test {
+protected:
+    Lifetime() {
+        for (const std::string device : {"mlx5_0", "a_name_that_is_too_long_to_be_a_short_string"}) {
+            tree.add_port(device);
+            tree.write(device + "/ports/1/counters", {{"port_rcv_data", 10}});
+            tree.write(device + "/ports/1/counters/symbol_error", "junk");
+        }
+        std::filesystem::create_directory(tree.path("portless"));
+    }
+
+    Reader new_reader() const { return Reader({.sysfs_root = tree.root()}); }
+    void receive(std::uint64_t words) const {
+        tree.write("mlx5_0/ports/1/counters", {{"port_rcv_data", words}});
+    }
+
+    /// The wait status of a child that does the work, which is 0 if the work returns true within a minute.
+    static int in_child(const std::function<bool()>& work) {
+        const pid_t child = fork();
+        if (child == 0) {
+            alarm(60);
+            _exit(work() ? 0 : 1);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        return status;
+    }
+
+    SysfsTree tree;
+};
+
+TEST_F(Lifetime, ListsOutliveTheirTemporaries) {
+    std::string seen;
+    for (const auto& problem : new_reader().snapshot().errors())
+        seen += problem.what + " ";
+    for (const auto& problem : new_reader().snapshot().ports()[1].errors())
+        seen += problem.what + " ";
+    for (const auto& counter : new_reader().snapshot().port("mlx5_0", 1)->counters())
+        seen += counter.name + " ";
+    Reader reader = new_reader();
+    for (const auto& counter : rates(reader.snapshot(), reader.snapshot()).back().port().counters())
+        seen += counter.name;
+    EXPECT_EQ(seen, "portless/ports counters/symbol_error port_rcv_data port_rcv_data");
+}
+
+TEST_F(Lifetime, TextsAndPortsOutliveTheirTemporariesWhileTheThreadReadsOn) {
+    Reader reader = new_reader();
+    const std::string_view device = reader.snapshot().ports()[0].device();
+    const std::string& layer = reader.snapshot().ports()[0].link_layer();
+    const std::string& netdev = reader.snapshot().ports()[0].netdev();
+    const std::string& address = reader.snapshot().ports()[0].bus_address();
+    const Port& port = rates(reader.snapshot(), reader.snapshot()).back().port();
+    receive(11);
+    for (int round = 0; round < 100; ++round)
+        ASSERT_EQ(reader.snapshot().ports()[1].counters()[0].value, 11U);
+    EXPECT_EQ(device, "a_name_that_is_too_long_to_be_a_short_string");
+    EXPECT_EQ(layer + netdev + address, "InfiniBand");
+    EXPECT_EQ(port.rx_bytes(), 40U);
+}
+
+TEST_F(Lifetime, EachDepthOfARecursionKeepsItsOwnList) {
+    Reader reader = new_reader();
+    const std::function<std::string(unsigned)> descend = [&](unsigned depth) {
+        std::string seen;
+        receive(depth);
+        for (const Counter& counter : reader.snapshot().ports()[1].counters()) {
+            seen = depth < 3 ? descend(depth + 1) : "";
+            seen += std::to_string(counter.value);
+        }
+        return seen;
+    };
+    EXPECT_EQ(descend(1), "321");
+}
+
+TEST_F(Lifetime, APollingLoopKeepsOneSnapshotAndItsThreadsEndFreesIt) {
+    std::vector<std::weak_ptr<const PortRecord>> records;
+    const auto alive = [&] {
+        return std::ranges::count(records, false, &std::weak_ptr<const PortRecord>::expired);
+    };
+    std::thread([&] {
+        Reader reader = new_reader();
+        while (records.size() < 50) {
+            const Port port = reader.snapshot().ports()[1];
+            EXPECT_EQ(port.counters().size(), 1U);
+            records.emplace_back(Access::pointer(port));
+        }
+        EXPECT_EQ(alive(), 1);
+    }).join();
+    EXPECT_EQ(alive(), 0);
+}
+
+TEST_F(Lifetime, AChildReplacesOrDestroysItsParentsReader) {
+    std::optional<Reader> reader = new_reader();
+    reader->snapshot();
+    EXPECT_EQ(in_child([&] {
+                  *reader = new_reader();
+                  return reader->snapshot().ports()[1].rx_bytes() == 40U;
+              }),
+              0);
+    EXPECT_EQ(in_child([&] {
+                  reader.reset();
+                  return true;
+              }),
+              0);
+    EXPECT_EQ(reader->snapshot().ports()[1].rx_bytes(), 40U);
+}
+
+TEST_F(Lifetime, AChildAndAGrandchildUseTheParentsReaderAndItsSnapshots) {
+    Reader reader = new_reader();
+    const Snapshot before = reader.snapshot();
+    receive(15);
+    const auto measures = [&] {
+        return rates(before, reader.snapshot())[1].rx_bytes() == 20U && reader.ports().size() == 2;
+    };
+    EXPECT_EQ(in_child([&] {
+                  close_range(3, ~0U, 0); // As a daemon does.
+                  return measures() && in_child(measures) == 0;
+              }),
+              0);
+    EXPECT_TRUE(measures());
+}
+
+TEST_F(Lifetime, AChildIsToldThatItsPortHasGone) {
+    Reader reader({.ports = {"mlx5_0"}, .sysfs_root = tree.root()});
+    std::filesystem::remove_all(tree.path("mlx5_0"));
+    EXPECT_EQ(in_child([&] {
+                  const Snapshot snapshot = reader.snapshot();
+                  return snapshot.ports().empty() && snapshot.errors().at(0).message.starts_with("mlx5_0");
+              }),
+              0);
+}
+
+} // namespace
+} // namespace ibpma::test

@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
+/*
+ * RDMA port counters that are right, or marked, or absent. This is C99, and any C++ may use it too.
+ *
+ * On failure, a function that makes an object returns NULL, and one that returns int returns -1. errno is
+ * then EINVAL for a bad argument, ENODEV for an unknown port, ENOMEM, or what the system gave, and
+ * ibpma_last_error() has a sentence. A device's fault is no failure: it is a problem in a snapshot.
+ *
+ * For what is unknown, a function that returns bool returns false and leaves its result alone, and text is
+ * NULL. Lists are indexed from 0, and an index past the end gives the same.
+ *
+ * The caller frees what it gets as a non-const pointer, in any order. A const pointer, text included, is
+ * valid until the object that it came from is freed. Arguments are copied.
+ *
+ * Any object may be NULL, so that calls can be chained: freeing it does nothing, asking it gives unknown,
+ * and anything else fails. A pointer for a result must not be NULL.
+ *
+ * Any number of threads may use a const object, or a reader. Other objects take one thread at a time.
+ *
+ * Text may hold any bytes from a device. The library never prints, exits or resets a counter.
+ */
+#ifndef IBPMA_IBPMA_H
+#define IBPMA_IBPMA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+struct ibv_context;
+
+struct ibpma_options;  /* what a reader reads */
+struct ibpma_reader;   /* this host's ports, or a fabric's */
+struct ibpma_snapshot; /* every chosen port at one moment; it never changes */
+struct ibpma_port;     /* one port of a snapshot */
+struct ibpma_counter;  /* one counter of a port */
+struct ibpma_rates;    /* what ports did between two snapshots */
+struct ibpma_job;      /* what ports did over many snapshots */
+
+/* Why this thread's last failed call failed. The text is valid until its next failure, and is never NULL. */
+const char* ibpma_last_error(void);
+
+/* Options. The reader checks their values when it is made. */
+
+/* The defaults give every counter of every port. */
+struct ibpma_options* ibpma_options_new(void);
+void ibpma_options_free(struct ibpma_options* options);
+/* Adds "mlx5_0", "mlx5_0/1", "mlx5_0:1" or a bus address, in any case, to the ports to read. */
+int ibpma_options_add_port(struct ibpma_options* options, const char* port);
+/* Adds a name, a shell pattern, or rx_bytes, tx_bytes, rx_packets or tx_packets, to the counters to read. */
+int ibpma_options_add_counter(struct ibpma_options* options, const char* counter);
+/* A device is never opened if this ECMAScript regular expression is found in its name. */
+int ibpma_options_set_exclude(struct ibpma_options* options, const char* expression);
+/* The folder that holds class/, in place of /sys. */
+int ibpma_options_set_sysfs_root(struct ibpma_options* options, const char* folder);
+/* How long a snapshot waits for a device, from 1 ms to 24 hours. The default is 2000. */
+int ibpma_options_set_timeout_ms(struct ibpma_options* options, uint32_t milliseconds);
+
+enum ibpma_route {
+    IBPMA_ROUTE_AUTOMATIC = 0,
+    IBPMA_ROUTE_NETLINK = 1,
+    IBPMA_ROUTE_SYSFS = 2,
+    IBPMA_ROUTE_MAD = 3
+};
+
+/* Which sources may be used. Only MADs need privilege: access to the umad files in /dev/infiniband. */
+int ibpma_options_set_route(struct ibpma_options* options, enum ibpma_route route);
+
+/* Readers. Keep one for as long as you poll. A child of fork() may use or free its parent's. */
+
+/* Lists this host's devices, but queries none. NULL options are the defaults. No device is not a failure. */
+struct ibpma_reader* ibpma_reader_new(const struct ibpma_options* options);
+/* Reads one port of an open verbs device, and ignores the options' ports. The context is not kept. */
+struct ibpma_reader* ibpma_reader_new_verbs(struct ibv_context* context, unsigned port,
+                                            const struct ibpma_options* options);
+/*
+ * Discovers the fabric, whose every port a snapshot then reads by MAD. `via` is the local device or port to
+ * send from. `cache` is a file from `ibnetdiscover --cache`, in place of discovery. Either may be NULL.
+ */
+struct ibpma_reader* ibpma_reader_new_fabric(const char* via, const char* cache);
+/* Does not wait for a read that hangs. */
+void ibpma_reader_free(struct ibpma_reader* reader);
+/* Reads every chosen port. A local device that does not answer within the timeout has only problems. */
+struct ibpma_snapshot* ibpma_reader_snapshot(struct ibpma_reader* reader);
+
+/* Snapshots. */
+
+void ibpma_snapshot_free(struct ibpma_snapshot* snapshot);
+/* When the reading began, in nanoseconds since 1970. Rates use each port's own monotonic time instead. */
+bool ibpma_snapshot_time(const struct ibpma_snapshot* snapshot, int64_t* nanoseconds);
+/* Local ports are in natural order of name. A port that gave nothing is included. */
+const struct ibpma_port* ibpma_snapshot_port(const struct ibpma_snapshot* snapshot, size_t index);
+/* The port with this IBPMA_TEXT_NAME, such as "mlx5_0/1"; or else the first whose name differs only in case.
+ */
+const struct ibpma_port* ibpma_snapshot_find(const struct ibpma_snapshot* snapshot, const char* name);
+/* What could not be read and belongs to no port, such as a device that has gone. Both texts are for people.
+ */
+bool ibpma_snapshot_problem(const struct ibpma_snapshot* snapshot, size_t index, const char** what,
+                            const char** message);
+
+/* Ports. */
+
+enum ibpma_text {
+    IBPMA_TEXT_NAME = 0,        /* "mlx5_0/1", or "leaf3/25" in a fabric */
+    IBPMA_TEXT_DEVICE = 1,      /* "mlx5_0"; only for a local port */
+    IBPMA_TEXT_PEER = 2,        /* the name of the port at the cable's far end; only in a fabric */
+    IBPMA_TEXT_STATE = 3,       /* "DOWN", "INIT", "ARMED", "ACTIVE" or "ACTIVE_DEFER" */
+    IBPMA_TEXT_LINK_LAYER = 4,  /* "InfiniBand" or "Ethernet" */
+    IBPMA_TEXT_BUS_ADDRESS = 5, /* "0000:3b:00.0" */
+    IBPMA_TEXT_NETDEV = 6       /* "ib0" */
+};
+
+enum ibpma_number {
+    IBPMA_NUMBER_PORT = 0,
+    IBPMA_NUMBER_GUID = 1,         /* in the host's byte order */
+    IBPMA_NUMBER_RATE = 2,         /* the link's nominal bits a second */
+    IBPMA_NUMBER_RESETS = 3,       /* how often the module saw another program reset the counters */
+    IBPMA_NUMBER_QUERY_ERRORS = 4, /* how many of the module's queries have failed */
+    IBPMA_NUMBER_IS_PLANE = 5      /* 1 for a plane of another port, which a sum must leave out */
+};
+
+/* These are in the same units on every driver. */
+enum ibpma_traffic { IBPMA_RX_BYTES = 0, IBPMA_TX_BYTES = 1, IBPMA_RX_PACKETS = 2, IBPMA_TX_PACKETS = 3 };
+
+enum ibpma_mark {
+    IBPMA_MARK_SATURATED = 1, /* stuck at its hardware maximum now; the true count may be higher */
+    IBPMA_MARK_STALE = 2,     /* the last query failed, so this is the last value known */
+    IBPMA_MARK_LOSSY = 4      /* has lost counts at some time, so the value is a lower bound */
+};
+
+const char* ibpma_port_text(const struct ibpma_port* port, enum ibpma_text which);
+bool ibpma_port_number(const struct ibpma_port* port, enum ibpma_number which, uint64_t* value);
+/*
+ * The port's total. It is unknown if a counter behind it is saturated or stale, or if it exceeds 64 bits.
+ * `marks` becomes IBPMA_MARK_LOSSY if it is a lower bound, and else 0.
+ */
+bool ibpma_port_traffic(const struct ibpma_port* port, enum ibpma_traffic which, uint64_t* value,
+                        unsigned* marks);
+/* Every counter that was asked for and read. */
+const struct ibpma_counter* ibpma_port_counter(const struct ibpma_port* port, size_t index);
+/* The counter with exactly this name. */
+const struct ibpma_counter* ibpma_port_find(const struct ibpma_port* port, const char* name);
+/* What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events". */
+const char* ibpma_port_unit(const struct ibpma_port* port, const char* counter);
+/* What could not be read for this port. The rest of it is still right. */
+bool ibpma_port_problem(const struct ibpma_port* port, size_t index, const char** what, const char** message);
+
+/* Counters. */
+
+const char* ibpma_counter_name(const struct ibpma_counter* counter);
+/* Where the value came from, as JSON names it, such as "module-netlink" or "counters". */
+const char* ibpma_counter_source(const struct ibpma_counter* counter);
+/* The value in the counter's own unit, and its ibpma_mark bits. Trust the value only if `marks` is 0. */
+bool ibpma_counter_value(const struct ibpma_counter* counter, uint64_t* value, unsigned* marks);
+
+/*
+ * Rates. `port` is a port of the later snapshot. A result is unknown, and never 0 or a spike, if its counter
+ * is missing, saturated or stale, was reset or lost counts, or belongs to a device that is new or replaced.
+ */
+
+/* Pairs the ports by identity, so a rename does not break a rate. The snapshots may have different readers.
+ */
+struct ibpma_rates* ibpma_rates_new(const struct ibpma_snapshot* before, const struct ibpma_snapshot* after);
+void ibpma_rates_free(struct ibpma_rates* rates);
+/*
+ * The time between the port's two readings; divide by it to get a rate. It is unknown also if one read
+ * stalled for more than half of that time.
+ */
+bool ibpma_rates_seconds(const struct ibpma_rates* rates, const struct ibpma_port* port, double* seconds);
+/* The bytes or packets that moved. */
+bool ibpma_rates_traffic(const struct ibpma_rates* rates, const struct ibpma_port* port,
+                         enum ibpma_traffic which, uint64_t* moved);
+/* The share of the link's data rate that IBPMA_RX_BYTES or IBPMA_TX_BYTES took. 1 is the whole link. */
+bool ibpma_rates_utilization(const struct ibpma_rates* rates, const struct ibpma_port* port,
+                             enum ibpma_traffic which, double* share);
+/* How much the counter with exactly this name grew, in its own unit. */
+bool ibpma_rates_increase(const struct ibpma_rates* rates, const struct ibpma_port* port, const char* counter,
+                          uint64_t* increase);
+/*
+ * Why the counter has no rate, in a few words for people, such as "reset"; NULL only if it has one. It also
+ * takes rx_bytes, tx_bytes, rx_packets and tx_packets. The text lasts as long as the program.
+ */
+const char* ibpma_rates_why_not(const struct ibpma_rates* rates, const struct ibpma_port* port,
+                                const char* counter);
+
+/* Jobs. A reset or a stuck counter costs a job only the interval that it falls in. */
+
+struct ibpma_job* ibpma_job_new(void);
+void ibpma_job_free(struct ibpma_job* job);
+/* Takes snapshots in the order in which they were read. Memory does not grow with their number. */
+int ibpma_job_add(struct ibpma_job* job, const struct ibpma_snapshot* snapshot);
+/*
+ * A snapshot whose counters and traffic are the increases since the first one. Where part of the job is not
+ * accounted for, the value is lossy or unknown, and the port's problems say why.
+ */
+struct ibpma_snapshot* ibpma_job_totals(const struct ibpma_job* job);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "api/shared_source.hpp"
+
+#include <pthread.h>
+
+namespace ibpma {
+namespace {
+
+/// How many forks lie between this process and the one that loaded the library. A process id would not do,
+/// since a child in a new namespace can have its parent's.
+std::atomic<unsigned> forks;
+
+[[gnu::constructor]] void count_forks() {
+    pthread_atfork(nullptr, nullptr, [] { ++forks; });
+}
+
+} // namespace
+
+struct SharedSource::Opened {
+    std::unique_ptr<RecordSource> source;
+    std::mutex mutex;
+    const unsigned born = forks;
+    Opened* next_abandoned = nullptr;
+
+    bool inherited() const { return born != forks; }
+};
+
+SharedSource::SharedSource(Open open) : open_(std::move(open)), opened_(new Opened{open_()}) {}
+
+SharedSource::~SharedSource() {
+    if (Opened* opened = opened_; opened->inherited())
+        abandon(opened);
+    else
+        delete opened;
+}
+
+/// Keeps the memory reachable, so that a leak checker in the child stays quiet.
+void SharedSource::abandon(Opened* inherited) {
+    static std::atomic<Opened*> abandoned;
+    inherited->next_abandoned = abandoned.exchange(inherited);
+}
+
+void SharedSource::use(const std::function<void(RecordSource&)>& work) {
+    if (Opened* seen = opened_; seen->inherited()) {
+        auto* own = new Opened;
+        if (opened_.compare_exchange_strong(seen, own))
+            abandon(seen);
+        else
+            delete own; // Another thread of this child came first.
+    }
+    Opened& opened = *opened_;
+    const std::lock_guard lock(opened.mutex);
+    if (!opened.source)
+        opened.source = open_();
+    work(*opened.source);
+}
+
+Record SharedSource::read() {
+    Record record;
+    try {
+        use([&](RecordSource& source) { record = source.read(); });
+    } catch (const Error& error) {
+        record.time = std::chrono::system_clock::now();
+        record.errors.push_back({"snapshot", error.what()});
+        record.failed = true;
+    }
+    return record;
+}
+
+} // namespace ibpma
