@@ -32,6 +32,21 @@ bool names_descriptor(const fs::path& path) {
     return fs::canonical(path.parent_path(), error).string().starts_with("/proc/");
 }
 
+void require_success(bool succeeded) {
+    if (!succeeded)
+        throw std::system_error(errno, std::generic_category());
+}
+
+void fill_and_close(int fd, const Fill& fill) {
+    try {
+        fill(fd);
+    } catch (...) {
+        close(fd);
+        throw;
+    }
+    require_success(close(fd) == 0);
+}
+
 } // namespace
 
 void print(std::string_view text) {
@@ -108,31 +123,44 @@ OutputFile::OutputFile(const std::string& path) : typed_(path) {
                                 "cannot write '" + path + "'");
 }
 
-void OutputFile::replace_with(std::string_view text) const {
-    if (in_place_) {
-        std::FILE* file = stream_ >= 0 ? fdopen(dup(stream_), "w") : std::fopen(typed_.c_str(), "ae");
-        const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size();
-        if (!file || std::fclose(file) != 0 || !written)
-            throw std::system_error(errno, std::generic_category(), "cannot write '" + typed_ + "'");
-        return;
-    }
+void replace_file(const fs::path& path, const Fill& fill) {
     // A textfile collector reads only names that end in .prom, and this one does not.
-    std::string temporary = path_.string() + ".XXXXXX";
+    std::string temporary = path.string() + ".XXXXXX";
     const mode_t mask = umask(0);
     umask(mask);
     const int fd = mkostemp(temporary.data(), O_CLOEXEC);
-    std::FILE* file = fd < 0 ? nullptr : fdopen(fd, "w");
-    const bool written = file && std::fwrite(text.data(), 1, text.size(), file) == text.size() &&
-                         std::fflush(file) == 0 && fchmod(fd, 0666 & ~mask) == 0 && fsync(fd) == 0 &&
-                         std::rename(temporary.c_str(), path_.c_str()) == 0;
-    const int error = errno;
-    if (file)
-        std::fclose(file);
-    if (written)
-        return;
-    if (fd >= 0)
+    require_success(fd >= 0);
+    try {
+        fill_and_close(fd, [&](int) {
+            require_success(fchmod(fd, 0666 & ~mask) == 0);
+            fill(fd);
+            require_success(fsync(fd) == 0);
+        });
+        require_success(std::rename(temporary.c_str(), path.c_str()) == 0);
+    } catch (...) {
         unlink(temporary.c_str());
-    throw std::system_error(error, std::generic_category(), "cannot write '" + typed_ + "'");
+        throw;
+    }
+}
+
+void OutputFile::replace_with(const Fill& fill) const try {
+    if (!in_place_)
+        return replace_file(path_, fill);
+    const int fd = stream_ >= 0 ? dup(stream_) : open(typed_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
+    require_success(fd >= 0);
+    fill_and_close(fd, fill);
+} catch (const std::system_error& error) {
+    throw std::system_error(error.code(), "cannot write '" + typed_ + "'");
+}
+
+void OutputFile::replace_with(std::string_view text) const {
+    replace_with([&](int fd) {
+        while (!text.empty()) {
+            const ssize_t written = write(fd, text.data(), text.size());
+            require_success(written >= 0);
+            text.remove_prefix(static_cast<size_t>(written));
+        }
+    });
 }
 
 } // namespace ibpma::cli

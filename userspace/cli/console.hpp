@@ -47,6 +47,12 @@ private:
     std::set<std::string> known_;
 };
 
+/// Writes a file's content to a descriptor. It throws std::system_error if it cannot.
+using Fill = std::function<void(int fd)>;
+
+/// Fills a new file and renames it to `path`. After any exception, an older file is as it was.
+void replace_file(const std::filesystem::path& path, const Fill& fill);
+
 /// A file that readers see whole or not at all. Failures throw, naming it, and leave an older one as it was.
 /// A stream, such as /dev/stdout or a pipe, is written to and never replaced.
 class OutputFile {
@@ -55,6 +61,7 @@ public:
     explicit OutputFile(const std::string& path);
 
     void replace_with(std::string_view text) const;
+    void replace_with(const Fill& fill) const;
 
 private:
     std::string typed_;

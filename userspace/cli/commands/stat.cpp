@@ -11,6 +11,7 @@
 #include "model/words.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
+#include "trace_files.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -32,8 +33,8 @@ constexpr auto kPromptRead = 50ms;
 /// neither the job's signals nor the moment at which the job is seen to end.
 class Sampler {
 public:
-    Sampler(local::Collector& collector, Tally& tally, Clock::duration interval)
-        : thread_([this, &collector, &tally, interval] {
+    Sampler(local::Collector& collector, Tally& tally, TraceFiles& trace, Clock::duration interval)
+        : thread_([this, &collector, &tally, &trace, interval] {
               std::unique_lock lock(mutex_);
               for (Ticker ticker(Clock::now(), interval);
                    !changed_.wait_until(lock, ticker.due(), [&] { return stopping_; });
@@ -46,6 +47,7 @@ public:
                   changed_.notify_all();
                   if (abandoned_)
                       return;
+                  trace.add(record);
                   tally.add(std::move(record));
                   sampled_ = Clock::now();
               }
@@ -79,6 +81,7 @@ struct Stat {
     FormatChoice format;
     std::chrono::nanoseconds interval = 100ms;
     std::string output;
+    TraceRequest traces;
     std::vector<std::string> command;
 
     void check() const {
@@ -117,6 +120,7 @@ struct Stat {
         std::optional<OutputFile> file;
         if (!output.empty() && output != "-")
             file.emplace(output);
+        TraceFiles trace(traces);
 
         const Clock::time_point asked = Clock::now();
         Record first = collector.read();
@@ -128,16 +132,19 @@ struct Stat {
         const Clock::duration settle = cache_time(first);
 
         Tally tally(interval);
+        trace.add(first);
         tally.add(std::move(first));
 
         const Clock::time_point start = Clock::now();
         const Job job(command);
         if (!job.started())
             return job.wait();
-        Sampler sampler(collector, tally, interval);
+        Sampler sampler(collector, tally, trace, interval);
         const int status = job.wait();
         const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        tally.add(read_last(collector, sampler, settle));
+        Record last = read_last(collector, sampler, settle);
+        trace.add(last);
+        tally.add(std::move(last));
 
         const std::string text = summary(tally.result(), seconds, status);
         const int written = report_failure([&] {
@@ -150,6 +157,7 @@ struct Stat {
         // The job may have run for days: if its figures cannot be saved, show them.
         if (output.empty() || written != kSuccess)
             std::fputs(text.c_str(), stderr);
+        trace.save();
         leave(status);
     }
 };
@@ -164,7 +172,8 @@ Command stat_command() {
                     "The exit status is the command's."};
     command.add(
         {interval_flag("Time between samples, for the peak (default: 100ms)", stat->interval),
-         text_flag("-o,--output", "FILE", "Write the summary here; - is standard output", stat->output)});
+         text_flag("-o,--output", "FILE", "Write the summary here; - is standard output", stat->output),
+         stat->traces.file_flag(), stat->traces.profile_flag()});
     command.take_rest = [stat](std::vector<std::string> words) { stat->command = std::move(words); };
     return local_command(std::move(command), stat, OnStop::pass_to_job);
 }

@@ -4,6 +4,7 @@
 #include "console.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
+#include "trace_files.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -22,6 +23,7 @@ struct Watch {
     FormatChoice format;
     std::chrono::nanoseconds interval = 1s;
     std::uint64_t samples = UINT64_MAX;
+    TraceRequest traces;
 
     RateTable::Rows rows(const Record& first) const {
         if (!request.options.counters.empty())
@@ -31,7 +33,9 @@ struct Watch {
 
     int run(local::Collector& collector) const {
         ProblemLog problems;
+        TraceFiles trace(traces);
         Record before = collector.read();
+        trace.add(before);
         // The ticks start after the first sample, which opens every file and so takes longest.
         Ticker ticker(Clock::now(), interval);
         request.check_counter_names(before);
@@ -42,12 +46,13 @@ struct Watch {
         const sigset_t stop = stop_signals();
         for (std::uint64_t done = 0; done < samples && !wait_for_signal(stop, ticker.due()); ++done) {
             Record after = collector.read();
+            trace.add(after);
             print(write({before, after}));
             problems.tell_news(after);
             before = std::move(after);
             ticker.advance(Clock::now());
         }
-        return exit_status(before);
+        return std::max(trace.save(), exit_status(before));
     }
 };
 
@@ -64,7 +69,8 @@ Command watch_command() {
                  {"-n,--count", Flag::Takes::value, "N", "Stop after this many samples",
                   [watch](const std::string& value) {
                       watch->samples = parse_count("--count", value, 1, UINT32_MAX);
-                  }}});
+                  }},
+                 watch->traces.file_flag()});
     return local_command(std::move(command), watch, OnStop::finish);
 }
 

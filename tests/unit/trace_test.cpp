@@ -1,0 +1,97 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "output/trace.hpp"
+
+#include "host.hpp"
+#include "profile_scanner.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class TraceEvents : public Host {
+protected:
+    TraceEvents() {
+        tree.add_port("mlx5_0");
+        tree.write(kCounters, {{"port_xmit_data", 1000}, {"port_xmit_wait", 0}});
+        tree.write(kHwCounters, {{"packet_seq_err", 1}, {"out_of_sequence", 1}});
+        before = snapshot();
+    }
+
+    std::vector<std::string> events_after(const SysfsTree::Values& values) {
+        tree.write(kCounters, values);
+        const Record earlier = std::exchange(before, snapshot(500ms));
+        return lines_of(writer({earlier, before}));
+    }
+
+    Record before;
+    cli::TraceWriter writer{1'767'225'599'000'000'001ns, 7};
+};
+
+TEST_F(TraceEvents, ARateStandsAtTheStartOfItsIntervalAndAgainAtTheEndOfTheRun) {
+    tree.write(kHwCounters, {{"packet_seq_err", 3}, {"out_of_sequence", 2}});
+    EXPECT_THAT(
+        events_after({{"port_xmit_data", 1250}, {"port_xmit_wait", 4}}),
+        ElementsAre(
+            R"({"ph":"M","name":"thread_name","pid":7,"tid":8,"args":{"name":"mlx5_0/1"}})",
+            R"({"ts":1767225600000000.001,"ph":"C","name":"mlx5_0/1 tx","pid":7,"args":{"bytes_per_second":2000}})",
+            R"({"ts":1767225600000000.001,"ph":"C","name":"mlx5_0/1 wait","pid":7,"args":{"ticks_per_second":8}})",
+            R"({"ts":1767225600000000.001,"ph":"C","name":"mlx5_0/1 loss","pid":7,"args":{"events_per_second":6}})"));
+    EXPECT_EQ(
+        lines_of(writer.end()).at(0),
+        R"({"ts":1767225600500000.001,"ph":"C","name":"mlx5_0/1 tx","pid":7,"args":{"bytes_per_second":2000}})");
+}
+
+TEST_F(TraceEvents, AnIntervalWithNoRateHasAMarkerAndNoValue) {
+    events_after({});
+    const std::vector<std::string> events = events_after({{"port_xmit_wait", UINT32_MAX}});
+    EXPECT_THAT(events, testing::Each(testing::Not(HasSubstr("ticks_per_second"))));
+    EXPECT_EQ(events.back(),
+              R"({"ts":1767225600500000.001,"ph":"X","name":"mlx5_0/1 has no rate for wait: saturated",)"
+              R"("pid":7,"tid":8,"dur":500000.000})");
+
+    const Record empty{before.time};
+    EXPECT_THAT(lines_of(writer({before, empty})),
+                ElementsAre(HasSubstr("has no rate for tx, wait, loss: the port has gone")));
+}
+
+TEST(TraceClock, TheBaseIsSubtractedAsAnInteger) {
+    EXPECT_EQ(cli::rebase_event(R"({"ts":1767225600000000.001,"ph":"C"})", 1'767'189'312'000'000'000ns),
+              R"({"ts":36288000000.001,"ph":"C"})");
+    EXPECT_EQ(cli::rebase_event(R"({"ts":1.000,"ph":"C"})", 1500ns), R"({"ts":-0.500,"ph":"C"})");
+}
+
+/// The text before the place for new events, and what else was found; or why the profile was refused.
+std::string scanned(std::string_view profile) try {
+    cli::ProfileScanner scanner;
+    for (const char& byte : profile)
+        scanner.scan({&byte, 1});
+    const cli::ProfileLayout layout = scanner.finish();
+    return std::string(profile.substr(0, layout.events_end)) + (layout.has_events ? " more " : " first ") +
+           std::to_string(layout.base.count());
+} catch (const std::runtime_error& error) {
+    return error.what();
+}
+
+TEST(Profiles, TheListAndTheBaseAreFoundOnlyAtTheTop) {
+    EXPECT_EQ(scanned("[ ]\r\n"), "[  first 0");
+    EXPECT_EQ(scanned(R"([{"a":[1]},{"b":"]\"\\"}])"), R"([{"a":[1]},{"b":"]\"\\"} more 0)");
+    EXPECT_EQ(scanned(R"({"traceEvents":[{"v":NaN}],"z":[],"baseTimeNanoseconds": 1767189312000000001 })"),
+              R"({"traceEvents":[{"v":NaN} more 1767189312000000001)");
+    const std::string decoys =
+        R"({"a":"traceEvents","b":{"traceEvents":[1],"baseTimeNanoseconds":5},"traceEvents":[)";
+    EXPECT_EQ(scanned(decoys + "]}"), decoys + " first 0");
+}
+
+TEST(Profiles, WhatIsNotAWholeTraceIsRefused) {
+    EXPECT_EQ(scanned(" "), "it is empty");
+    EXPECT_EQ(scanned("Traceback"), "it is not one JSON object or array");
+    EXPECT_EQ(scanned("[]\n[]"), "it is not one JSON object or array");
+    EXPECT_EQ(scanned(R"({"traceEvents":[{}])"), "it is cut short");
+    EXPECT_EQ(scanned("[}"), "its brackets do not match at byte 1");
+    EXPECT_EQ(scanned(R"({"traceEvents":{}})"), "it has no traceEvents list, so it is not a Chrome trace");
+    EXPECT_THAT(scanned(R"({"baseTimeNanoseconds":1.7e18,"traceEvents":[]})"),
+                HasSubstr("whole nanoseconds"));
+    EXPECT_EQ(scanned(std::string(2000, '[')), "it is nested over 1000 deep");
+}
+
+} // namespace
+} // namespace ibpma::test

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// --trace and --trace-into.
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "output/trace.hpp"
+
+struct gzFile_s;
+
+namespace ibpma::cli {
+
+struct TraceRequest {
+    std::string file;
+    std::string profile;
+
+    Flag file_flag();
+    Flag profile_flag();
+};
+
+/// Gathers the events of a run in a temporary file, since a run may last for days, and saves them at its end.
+/// It does nothing if no trace was asked for.
+class TraceFiles {
+public:
+    /// Throws now, before any work is done, if it is plain that the trace could not be saved.
+    explicit TraceFiles(const TraceRequest& request);
+    TraceFiles(const TraceFiles&) = delete;
+    TraceFiles& operator=(const TraceFiles&) = delete;
+    ~TraceFiles();
+
+    /// Takes each reading in turn. A failure to keep it is told by save().
+    void add(const Record& record);
+
+    /// Tells why if a file could not be saved, leaves that file as it was, and returns kFailure.
+    int save();
+
+private:
+    void write_events(gzFile_s* out, bool after_others, std::chrono::nanoseconds base) const;
+    void save_alone() const;
+    void add_to_profile() const;
+
+    TraceRequest request_;
+    std::optional<OutputFile> file_;
+    std::filesystem::file_time_type profile_written_;
+    TraceWriter writer_;
+    std::optional<Record> before_;
+    int spool_ = -1;
+    gzFile_s* spooling_ = nullptr;
+};
+
+} // namespace ibpma::cli
