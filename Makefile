@@ -56,4 +56,4 @@ deb: deps
 clean:
 	rm -rf $(BUILD)
 
-include kmod/kmod.mk tests/tests.mk
+include kmod/kmod.mk userspace/python/python.mk tests/tests.mk

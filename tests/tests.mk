@@ -23,7 +23,7 @@ gtest = tests/tools/gtest.sh $(1)
 .PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
 	test-fresh-root lint lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
 
-test: test-unit test-program test-fabric test-interface test-guest test-dkms test-docs test-install
+test: test-unit test-program test-fabric test-python test-interface test-guest test-dkms test-docs test-install
 	@echo "All tests passed."
 
 test-deps: deps
@@ -65,7 +65,7 @@ test-fresh-root:
 	@$(NEED) debootstrap git
 	@tests/install/fresh-root.sh $(SUITE) $(BUILD)/fresh-root
 
-lint: lint-userspace lint-sources lint-kernel
+lint: lint-python lint-userspace lint-sources lint-kernel
 
 # Each file by itself, since the unity build hides a missing include.
 lint-sources: deps
@@ -74,7 +74,7 @@ lint-sources: deps
 
 lint-userspace: test-deps
 	@$(NEED) clang-format clang-tidy shellcheck git
-	git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+	git ls-files -z '*.cpp' '*.hpp' 'userspace/*.[ch]' | xargs -0 clang-format --dry-run --Werror
 	git ls-files -z '*.sh' '*.bash' .ci/run 'kmod/dkms*' | xargs -0 shellcheck -x
 	@for page in Documentation/*.rst; do rst2html --strict $$page >/dev/null || exit; done
 	@$(call configure,lint,'-DIBPMA_TESTS=$(RELEASE_TESTS);$(SANITIZED_TESTS);fuzz')
@@ -82,7 +82,7 @@ lint-userspace: test-deps
 	@sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$$/\1/p' $(BUILD)/lint/compile_commands.json | \
 		xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)/lint --extra-arg=-fno-caret-diagnostics
 
-bench: bench-snapshot bench-scrape bench-fabric bench-widening
+bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-widening
 
 bench-snapshot: release-tests guest
 	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_snapshot

@@ -64,6 +64,7 @@ include(GNUInstallDirs)
 add_subdirectory(lib)
 add_subdirectory(cli)
 add_subdirectory(examples)
+add_subdirectory(python)
 add_subdirectory(packaging)
 
 if(IBPMA_TESTS)

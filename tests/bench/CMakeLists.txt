@@ -9,3 +9,4 @@ endfunction()
 
 ibpma_add_bench(snapshot test_sim ibpma_shared)
 ibpma_add_bench(scrape test_support)
+ibpma_add_bench(pair ibpma_shared)

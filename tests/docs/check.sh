@@ -12,7 +12,7 @@ fail() {
     exit 1
 }
 
-targets=$(sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile kmod/*.mk tests/*.mk tests/*/*.mk)
+targets=$(sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile kmod/*.mk userspace/python/*.mk tests/*.mk tests/*/*.mk)
 while read -r target; do
     grep -qx -- "$target" <<<"$targets" || fail "the manual names make $target, which does not exist"
 done < <(grep -ohP '(^ *|`)make \K[a-z-]+' "${pages[@]}")

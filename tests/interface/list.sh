@@ -46,6 +46,14 @@ make_host() {
     mkdir "$devices/portless"
 }
 
+# The types and numbers in the C header, which its symbols do not show.
+c_declarations() {
+    local header=$root/userspace/include/ibpma/ibpma.h
+    gcc -std=c99 -fsyntax-only -aux-info "$work/prototypes" -xc "$header"
+    sed -n 's/^.*ibpma\.h:.* extern \(.*\);/c \1/p' "$work/prototypes"
+    grep -oE 'IBPMA_[A-Z_]+ = [0-9]+' "$header" | sed 's/^/c /'
+}
+
 flags() {
     local command
     for command in $("$ibpma" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]\+\).*/\1/p'); do
@@ -78,6 +86,8 @@ fabric_page() {
 
 list() {
     nm -DC --defined-only "$root/build/lib/libibpma.so" | sed 's/^[^ ]* . /symbol /'
+    c_declarations
+    /usr/bin/python3 -I "$root/tests/interface/python_names.py" "$root/userspace/python/ibpma"
     counter_names | awk '{ print "counter", $1, "bit", NR - 1 }'
     sed -n 's/^#define IBPMA_NAME_.*"\(.*\)"/counter \1/p' "$root/kmod/ibpma_counters.h"
     sed -En 's/^module_param[a-z_]*\(([a-z_]+),.*/parameter \1/p' "$root"/kmod/*.c

@@ -1,0 +1,219 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""The installed package, as a training loop uses it."""
+
+import contextlib
+import errno
+import gc
+import multiprocessing
+import os
+import pickle
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import textwrap
+import threading
+import time
+import unittest
+from pathlib import Path
+
+import ibpma
+from host import ROOT, OnHost, write
+
+
+class Measuring(OnHost):
+    def test_sums_are_exact_beyond_a_double(self):
+        with ibpma.measure(sysfs_root=self.root) as m:
+            write(self.root, "mlx5_0", port_xmit_data=2**60 + 1, port_rcv_data=5, port_xmit_wait=7)
+            write(self.root, "mlx5_1", port_xmit_data=2, port_xmit_packets=3)
+        self.assertEqual((m.tx_bytes, m.rx_bytes), (2**62 + 12, 20))
+        self.assertEqual(list(m), ["mlx5_0/1", "mlx5_1/1"])
+        self.assertEqual(m["MLX5_0/1"].increase("port_xmit_wait"), 7)
+        self.assertEqual((m["mlx5_1/1"].tx_packets, m["mlx5_1/1"].rx_packets), (3, 0))
+
+    def test_time_and_utilization_agree_with_the_bytes(self):
+        with ibpma.measure("mlx5_0", sysfs_root=Path(self.root)) as m:
+            write(self.root, "mlx5_0", port_rcv_data=1000)
+            time.sleep(0.2)  # Far longer than a read, which would otherwise count as stalled.
+        port = m["mlx5_0/1"]
+        self.assertEqual((m.seconds, port.tx_utilization), (port.seconds, 0))
+        self.assertAlmostEqual(port.rx_utilization * port.seconds * 100e9 / 8, 4000)
+        self.assertIsNone(port.why_not("rx_bytes"))
+
+    def test_one_unknown_port_makes_the_sum_unknown(self):
+        write(self.root, "mlx5_1", port_xmit_data=9)
+        with ibpma.measure(sysfs_root=self.root) as m:
+            write(self.root, "mlx5_1", port_xmit_data=1)
+        self.assertEqual((m.tx_bytes, m["mlx5_0/1"].tx_bytes), (None, 0))
+        self.assertIsNone(m["mlx5_1/1"].increase("port_xmit_data"))
+        self.assertEqual(m["mlx5_1/1"].why_not("tx_bytes"), "reset")
+        self.assertEqual(m["mlx5_1/1"].why_not("nonsense"), "no such counter")
+
+    def test_a_port_that_has_gone_makes_the_sum_unknown(self):
+        both = {"ports": ["mlx5_0", "mlx5_1"], "sysfs_root": self.root}
+        with ibpma.measure(sysfs_root=self.root) as every, ibpma.measure(**both) as named:
+            shutil.rmtree(Path(self.root, "class/infiniband/mlx5_1"))
+        with ibpma.measure(**both) as later:
+            pass
+        self.assertEqual((every.tx_bytes, named.tx_bytes, later.tx_bytes), (None, None, None))
+
+    def test_a_host_with_no_port_has_no_sum(self):
+        with ibpma.measure(exclude="mlx5", sysfs_root=self.root) as m:
+            pass
+        self.assertEqual((m.tx_bytes, m.seconds, len(m)), (None, None, 0))
+
+    def test_a_block_that_raises_is_still_measured(self):
+        with self.assertRaisesRegex(RuntimeError, "only after"), ibpma.measure(sysfs_root=self.root) as m:
+            write(self.root, "mlx5_0", port_xmit_data=2)
+            print(m.tx_bytes)
+        self.assertEqual(m.tx_bytes, 8)
+
+    def test_a_job_keeps_what_came_before_a_reset(self):
+        reader, job = ibpma.Reader("mlx5_0", sysfs_root=self.root), ibpma.Job()
+        for words in (100, 130, 5, 12):
+            write(self.root, "mlx5_0", port_xmit_data=words)
+            job.add(reader.snapshot())
+        port = job.totals()["mlx5_0/1"]
+        self.assertEqual((port.tx_bytes, port.traffic_lossy), (4 * 37, True))
+
+    def test_the_examples_in_the_manual_run(self):
+        readme = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+        page = re.findall(
+            r"\n\n(    import ibpma\n(?:    .*\n|\n)*)", (ROOT / "Documentation/python.rst").read_text()
+        )
+        self.assertTrue(readme and page)
+        for example in map(textwrap.dedent, readme + page):
+            here = re.sub(r"(measure|Reader)\(", rf"\1(sysfs_root={self.root!r}, ", example)
+            printed = []
+            step = {"train_step": lambda: write(self.root, "mlx5_0", port_xmit_data=25)}
+            write(self.root, "mlx5_0", port_xmit_data=0)
+            exec(here, {"ibpma": ibpma, "print": lambda *words, to=printed: to.append(words), **step})
+            self.assertEqual(printed[0][0], 100)
+
+
+class Reading(OnHost):
+    def test_a_port_outlives_its_reader_and_snapshot(self):
+        write(
+            self.root,
+            "mlx5_0",
+            port_rcv_data=2**64 - 2,
+            port_xmit_data=3,
+            link_downed=255,
+            symbol_error="junk",
+        )
+        write(self.root, "mlx5_0", "gids", **{"0": "fe80:0000:0000:0000:8002:c903:0000:0001"})
+        write(self.root, "mlx5_0", "gid_attrs/ndevs", **{"0": "ib0"})
+        os.symlink("../0000:3b:00.0", Path(self.root, "class/infiniband/mlx5_0/device"))
+        port = ibpma.Reader(sysfs_root=self.root).snapshot()["mlx5_0/1"]
+        gc.collect()
+        self.assertEqual(
+            (port.device, port.number, port.state, port.link_layer, port.rate_bits_per_second),
+            ("mlx5_0", 1, "ACTIVE", "InfiniBand", 100 * 10**9),
+        )
+        self.assertEqual(
+            (port.guid, port.bus_address, port.netdev), (0x8002C90300000001, "0000:3b:00.0", "ib0")
+        )
+        self.assertEqual((port.peer, port.resets, port.rx_bytes, port.tx_bytes), (None, None, None, 12))
+        self.assertEqual(
+            port.counters["port_rcv_data"],
+            ("port_rcv_data", 2**64 - 2, "4-byte words", "counters", False, False, False),
+        )
+        self.assertTrue(port.counters["link_downed"].saturated)
+        self.assertNotIn("symbol_error", port.counters)
+        self.assertEqual(port.errors[0].what, "counters/symbol_error")
+
+    def test_the_keywords_choose_what_is_read(self):
+        start = time.time_ns()
+        snapshot = ibpma.Reader(
+            counters=["tx_bytes", "link_d*"], exclude="_0", sysfs_root=self.root
+        ).snapshot()
+        self.assertEqual(list(snapshot), ["mlx5_1/1"])
+        self.assertEqual(sorted(snapshot["mlx5_1/1"].counters), ["link_downed", "port_xmit_data"])
+        self.assertTrue(start <= snapshot.time_ns <= time.time_ns())
+
+    def test_exceptions_name_the_cause(self):
+        for keywords, number, words in [
+            ({"ports": ["mlx5_9"]}, errno.ENODEV, "mlx5_9"),
+            ({"exclude": "("}, errno.EINVAL, "regular expression"),
+            ({"timeout": 2**32 / 1000 + 1}, errno.EINVAL, "timeout"),
+            ({"route": "pigeon"}, errno.EINVAL, "pigeon"),
+        ]:
+            with self.subTest(keywords), self.assertRaisesRegex(ibpma.Error, words) as caught:
+                ibpma.measure(sysfs_root=self.root, **keywords)
+            self.assertEqual(caught.exception.errno, number)
+        reader = ibpma.Reader(sysfs_root=self.root)
+        self.assertRaisesRegex(KeyError, "'mlx5_0'.*mlx5_0/1", lambda: reader.snapshot()["mlx5_0"])
+        self.assertRaisesRegex(ValueError, "null", ibpma.Reader, "mlx5_0\0x")
+        self.assertRaisesRegex(TypeError, "not Reader", ibpma.rates, reader, reader)
+        self.assertRaisesRegex(TypeError, "pickled", pickle.dumps, reader.snapshot())
+
+    def test_other_threads_run_during_a_read(self):
+        fifo = self.block("mlx5_0", "symbol_error")
+
+        def release():
+            # This open succeeds only while the read is waiting.
+            while True:
+                with contextlib.suppress(OSError):
+                    return os.close(os.open(fifo, os.O_WRONLY | os.O_NONBLOCK))
+                time.sleep(0.01)
+
+        threading.Thread(target=release, daemon=True).start()
+        port = ibpma.Reader("mlx5_0", sysfs_root=self.root, timeout=20).snapshot()["mlx5_0/1"]
+        self.assertEqual(
+            (port.tx_bytes, [error.what for error in port.errors]), (0, ["counters/symbol_error"])
+        )
+
+    def test_a_forked_worker_measures_and_uses_its_parents_reader(self):
+        reader = ibpma.Reader(sysfs_root=self.root)
+        before = reader.snapshot()
+        with ibpma.measure(sysfs_root=self.root):
+            pass
+
+        def work():
+            with ibpma.measure(sysfs_root=self.root) as m:
+                write(self.root, "mlx5_0", port_xmit_data=3)
+            results.put((m.tx_bytes, ibpma.rates(before, reader.snapshot()).tx_bytes))
+
+        context = multiprocessing.get_context("fork")
+        results = context.Queue()
+        worker = context.Process(target=work, daemon=True)
+        worker.start()
+        self.assertEqual(results.get(timeout=60), (12, 12))
+        worker.join()
+
+    def test_a_reader_is_pickled_as_its_keywords(self):
+        reader = pickle.loads(pickle.dumps(ibpma.Reader("mlx5_1", sysfs_root=self.root)))
+        self.assertEqual(list(reader.snapshot()), ["mlx5_1/1"])
+
+
+class Wheel(unittest.TestCase):
+    def test_it_needs_only_the_c_runtime(self):
+        package = Path(ibpma.__file__).parent
+        needs = re.findall(
+            r"=> (\S+)", subprocess.check_output(["ldd", package / "libibpma_python.so"], text=True)
+        )
+        self.assertEqual(
+            {Path(path).name for path in needs if Path(path).parent != package}
+            - {"libm.so.6", "libgcc_s.so.1"},
+            {"libc.so.6"},
+        )
+        self.assertTrue((package / "py.typed").exists())
+
+    def test_it_sweeps_a_fabric(self):
+        ibsim = ROOT / "tests/fabric/ibsim.sh"
+        sweep = """if True:
+            import ibpma
+            port = ibpma.Fabric("IBSIM0/1").snapshot()["leaf3/5"]
+            print(port.peer, port.device, port.counters["symbol_error"].value)"""
+        with tempfile.TemporaryDirectory() as state:
+            try:
+                subprocess.check_call([ibsim, "start", state])
+                fault = 'PerformanceSet "leaf3"[5] PortCounters.SymbolErrorCounter=312'
+                subprocess.check_output([ibsim, "console", state, fault])
+                printed = subprocess.check_output(
+                    [ibsim, "run", state, sys.executable, "-IBc", sweep], text=True
+                )
+            finally:
+                subprocess.check_call([ibsim, "stop", state])
+        self.assertRegex(printed, r"^spine0/\d None 312\n$")

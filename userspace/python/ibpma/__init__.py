@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""RDMA port counters that are right, or marked, or absent.
+
+    with ibpma.measure(ports=["mlx5_0"]) as m:
+        train_step()
+    print(m.tx_bytes, m.rx_bytes, m.seconds)
+
+Integers are exact, and what is unknown is None, never 0.
+"""
+
+from ._library import Error, Problem
+from ._rates import Job, Measurement, Rates, measure, rates
+from ._readers import Fabric, Reader
+from ._snapshot import Counter, Port, Snapshot
+
+__all__ = [
+    "Counter",
+    "Error",
+    "Fabric",
+    "Job",
+    "Measurement",
+    "Port",
+    "Problem",
+    "Rates",
+    "Reader",
+    "Snapshot",
+    "measure",
+    "rates",
+]
