@@ -67,7 +67,7 @@ TEST_F(Changed, AnUnpluggedLinkIsDownAtBothEndsAndKeepsItsPeerAndErrors) {
     EXPECT_EQ(discovered.status, 0);
     EXPECT_THAT(lines_of(discovered.out),
                 ElementsAre(testing::_, testing::MatchesRegex("leaf3/5 +4  - +DOWN .* 64[01] +-"), "",
-                            testing::StartsWith("1 of 31 links")));
+                            testing::StartsWith("1 of 31 links"), "", testing::_));
 }
 
 TEST_F(Changed, AMovedCableIsFollowed) {

@@ -88,7 +88,8 @@ TEST_F(Query, AnIntervalGivesRatesButNoneForAStuckCounter) {
     EXPECT_FALSE(counters["port_xmit_wait"].contains("increase"));
     EXPECT_THAT(lines_of(fabric.ibpma("query 4 2 -i 300ms --counters port_xmit_wait").out),
                 ElementsAre(HasSubstr("PER-SECOND"),
-                            testing::MatchesRegex(".* leaf3/2  port_xmit_wait +- +-  saturated")));
+                            testing::MatchesRegex(".* leaf3/2  port_xmit_wait +- +-  saturated"), "",
+                            "Asked from ibsim0/1."));
 }
 
 TEST_F(Query, WhatCannotBeReadIsNamed) {
@@ -120,6 +121,18 @@ TEST_F(Query, ALocalPortComesWithItsPeer) {
               std::tuple("leaf0/1", "leaf0/1", true));
 }
 
+TEST_F(Query, TheManualsStandInForPerfqueryRKeepsTheTraffic) {
+    fabric.set("leaf3", 2, {{"PortCountersExtended.PortXmitData", 1ULL << 40}});
+    const json port =
+        ports("reset 4 2 --counters '*error*,*discards,*dropped,link_downed,port_xmit_wait'").at(0);
+    const json all = ports("query 4 2").at(0);
+    for (const auto& counter : all["counters"].items())
+        EXPECT_NE(port["counters"].contains(counter.key()),
+                  counter.key().ends_with("_data") || counter.key().ends_with("_packets"))
+            << counter.key();
+    EXPECT_GE(perfquery("-x 4 2", "PortXmitData"), 1ULL << 40);
+}
+
 TEST_F(Query, ResetClearsWhatIsNamedAndOwnsUpToWhatStays) {
     for (const unsigned port : {2U, 3U})
         fabric.set("leaf3", port,
@@ -130,7 +143,7 @@ TEST_F(Query, ResetClearsWhatIsNamedAndOwnsUpToWhatStays) {
     EXPECT_EQ(fabric.ibpma("reset 4 2 --counters wait").status, 2);
     EXPECT_EQ(fabric.ibpma("reset 4 2 --counters PortXmitWait").out,
               "PORT     COUNTER                 LAST  NOW  RESULT\n"
-              "leaf3/2  port_xmit_wait  >=4294967295    0  cleared\n");
+              "leaf3/2  port_xmit_wait  >=4294967295    0  cleared\n\nAsked from ibsim0/1.\n");
     EXPECT_EQ(std::tuple(perfquery("4 2", "PortXmitWait"), perfquery("4 2", "SymbolErrorCounter"),
                          perfquery("4 3", "PortXmitWait")),
               std::tuple(0U, 9U, 4294967295U));

@@ -25,7 +25,7 @@ TEST_F(Sweep, RanksLinksAndNamesBothEnds) {
         ElementsAre(testing::StartsWith("PORT"),
                     testing::MatchesRegex("leaf3/5 +4  spine0/7 +200 Gb/s( +[0-9.]+ kB){2} +3.00G +20 +0 +0"),
                     testing::MatchesRegex("host9 mlx5_0/1  1009  leaf2/2 .* 10 +0 +>=255 +0"), "",
-                    testing::StartsWith("2 of 32 links, by total wait")));
+                    testing::StartsWith("2 of 32 links, by total wait"), "", "Asked from ibsim0/1."));
 }
 
 TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {

@@ -100,7 +100,10 @@ list() {
     formats stat on_host stat -o - -- true
     formats doctor on_host doctor
 
-    "$ibsim" start "$work" 2 4
+    # These switches are Quantums, whose wait tick is known.
+    awk -v hosts=2 -v radix=4 -f "$root/tests/fabric/fat-tree.awk" |
+        sed 's/^switchguid/vendid=0x2c9\ndevid=0xd2f0\n&/' >"$work/quantum"
+    "$ibsim" start "$work" "$work/quantum"
     "$ibsim" console "$work" 'PerformanceSet "leaf0"[2] PortCounters.LinkDownedCounter=255' >/dev/null
     on_fabric query 1 1 --lanes --details --json | jq -r '.ports[0].counters | keys[] | "mad-counter " + .'
     formats query on_fabric query 1 --lanes

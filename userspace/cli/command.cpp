@@ -53,9 +53,12 @@ std::vector<Flag> local_port_flags(fabric::Connection& connection) {
         if (slash != std::string::npos)
             set_port(value.substr(slash + 1));
     };
-    return {{"-C,--ca", Flag::Takes::value, "DEV", "Send MADs from this device (default: the first active)",
-             set_device},
-            {"-P,--port", Flag::Takes::value, "N", "Send MADs from this port of it", set_port}};
+    std::vector<Flag> flags{
+        {"-C,--ca", Flag::Takes::value, "DEV", "Send MADs from this device (default: the first active)",
+         set_device},
+        {"-P,--port", Flag::Takes::value, "N", "Send MADs from this port of it", set_port}};
+    std::ranges::move(subnet_flags(connection), std::back_inserter(flags));
+    return flags;
 }
 
 } // namespace
@@ -168,7 +171,7 @@ void LocalRequest::check_counter_names(const Record& record) const {
 std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required) {
     std::vector<Flag> flags = local_port_flags(request.connection);
     flags.push_back(mad_timeout_flag(request.connection));
-    flags.push_back({"node", Flag::Takes::value, "LID|GUID", "The switch or adapter port",
+    flags.push_back({"node", Flag::Takes::value, "LID|GUID|NAME", "The switch or adapter port",
                      [&request](const std::string& value) { request.target = fabric::parse_target(value); },
                      true});
     flags.push_back(

@@ -79,10 +79,12 @@ struct LocalRequest {
     void check_counter_names(const Record& record) const;
 };
 
-/// Declares LID|GUID, PORTS, -C, -P and --timeout.
+/// Declares what every command that sends subnet management takes: the name map, the keys and the routing.
+std::vector<Flag> subnet_flags(fabric::Connection& connection);
+/// Declares NODE, PORTS, -C, -P, --timeout and the subnet's flags.
 std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required);
 Flag mad_timeout_flag(fabric::Connection& connection);
-/// Declares -C, -P, --load-cache and --window.
+/// Declares -C, -P, --load-cache, --window and the subnet's flags.
 std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache);
 /// Declares --lanes and --details.
 std::vector<Flag> wanted_flags(Wanted& wanted);

@@ -12,8 +12,19 @@ TEST(Target, IsALidOrAGuidAsPeopleTypeThem) {
     for (const char* guid :
          {"0x0002C90300A1B2C3", "2c90300a1b2c3", "0002:c903:00a1:b2c3", "00:02:c9:03:00:a1:b2:c3"})
         EXPECT_EQ(fabric::parse_target(guid).guid, 0x0002c90300a1b2c3U) << guid;
-    for (const char* wrong : {"", "0", "49152", "1a", "-1", "leaf3", "0x10002c90300a1b2c3", "2:c903"})
+    for (const char* wrong : {"", "0", "49152", "-1", "0x10002c90300a1b2c3", "2:c903"})
         EXPECT_THROW(fabric::parse_target(wrong), Error) << wrong;
+}
+
+TEST(Target, AnyOtherWordIsAName) {
+    const auto parsed = [](const char* text) {
+        const fabric::Target target = fabric::parse_target(text);
+        return std::pair(target.guid, target.name);
+    };
+    for (const char* name : {"Leaf3", "1a", "MF0;a:MQM8700/U1", "node7 mlx5_0"})
+        EXPECT_EQ(parsed(name), std::pair(0UL, std::string(name)));
+    EXPECT_EQ(parsed("ace001"), std::pair(0xace001UL, std::string("ace001")));
+    EXPECT_EQ(parsed("a switch@0x0000000000002010"), std::pair(0x2010UL, std::string()));
 }
 
 TEST(Target, PortsAreListsAndRanges) {

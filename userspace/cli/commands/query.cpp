@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kQueryExamples =
     R"(  ibpma query 7                            every port of a switch, or the adapter port with that LID
   ibpma query 7 1,3,5-8 --json             some ports
-  ibpma query 7 all --sum                  a whole switch added up
+  ibpma query leaf3 all --sum              a whole switch added up
   ibpma query 0x0002c90300a1b2c3 25 --lanes --details
   ibpma query 7 25 -i 1s                   rates over one second)";
 
@@ -45,8 +45,9 @@ struct Query {
             before = std::exchange(record, node->read());
             inherit_problems(before, record);
         }
-        const Writer write =
-            format.writer(request.selection.filter, [&](const Report& report) { return table_text(report); });
+        const Writer write = format.writer(request.selection.filter, [&](const Report& report) {
+            return table_text(report) + via_text(record);
+        });
         print(write(interval.count() != 0 ? Report(before, record) : Report(record)));
         return exit_status(record);
     }

@@ -30,7 +30,8 @@ std::string table_text(const ResetReport& report) {
             table.add({port_label(port), clearing.counter, exact_cell(total(*port.find(clearing.counter))),
                        clearing.now ? std::to_string(*clearing.now) : "-", result_text(clearing)});
     }
-    return paragraphs({table.empty() ? "" : table.text(), port_errors_text(report.last)});
+    return paragraphs({table.empty() ? "" : table.text(), port_errors_text(report.last)}) +
+           via_text(report.last);
 }
 
 struct Reset {

@@ -12,6 +12,7 @@ struct Show {
     FormatChoice format;
     bool all = false;
     bool peer = false;
+    fabric::Connection connection;
 
     Listing listing() const {
         if (all || request.extras.details || !request.options.ports.empty() ||
@@ -34,9 +35,10 @@ struct Show {
     int run(local::Collector& collector) const {
         Record record = collector.read();
         if (peer)
-            fabric::add_peers(record, request.options, {true, request.extras.lanes, request.extras.details});
+            fabric::add_peers(record, request.options, connection,
+                              {true, request.extras.lanes, request.extras.details});
         request.check_counter_names(record);
-        const auto table = [&](const Report&) { return totals_text(record, listing()); };
+        const auto table = [&](const Report&) { return totals_text(record, listing()) + via_text(record); };
         print(format.writer(request.filter(), table)(Report(record)));
         tell_problems(record);
         tell_if_no_device(request.options, record);
@@ -59,6 +61,7 @@ Command show_command() {
                  switch_flag("--peer", "Add the port at the far end of each cable, by MAD", show->peer),
                  switch_flag("--details", "Add the kinds of receive errors and discards, by MAD",
                              show->request.extras.details)});
+    command.add(subnet_flags(show->connection));
     return local_command(std::move(command), show, OnStop::die);
 }
 

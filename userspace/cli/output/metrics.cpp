@@ -2,6 +2,7 @@
 #include "output/metrics.hpp"
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "model/words.hpp"
@@ -185,7 +186,27 @@ constexpr Family kPortUp{"port_up", gauge, "0 if the port gave no counter in the
 constexpr Family kWaitTick{
     "wait_tick_bytes", gauge,
     "What the link could have sent in one tick of waiting; absent where that is unknown"};
+constexpr Family kFabricInfo{"info", gauge, "Always 1; the label names the local port that sweeps"};
+constexpr Family kNodeInfo{"node_info", gauge, "Always 1; 'label' tells apart nodes that have one name"};
 constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked"};
+
+void add_fabric_names(Exposition& out, const Record& record) {
+    std::string labels;
+    add_label(labels, "via", record.via);
+    out.add(kFabric, kFabricInfo, labels, 1);
+    std::set<std::uint64_t> seen;
+    for (const PortRecord& port : record.ports) {
+        if (!port.guid || !seen.insert(*port.guid).second)
+            continue;
+        labels.clear();
+        add_label(labels, "guid", guid_text(*port.guid));
+        add_label(labels, "label",
+                  !port.label.empty() ? port.label
+                  : port.node.empty() ? guid_text(*port.guid)
+                                      : port.node);
+        out.add(kFabric, kNodeInfo, labels, 1);
+    }
+}
 
 std::string link_labels(const PortRecord& port) {
     std::string labels;
@@ -226,6 +247,7 @@ Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
     out.add(kFabric, kHoles, "", record.errors.size());
     out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
     out.add_real(kFabric, kSweepTime, "", Seconds(record.time.time_since_epoch()).count());
+    add_fabric_names(out, record);
     for (const PortRecord& port : record.ports) {
         const auto taken =
             std::chrono::round<std::chrono::milliseconds>(port.taken.time_since_epoch() + wall_minus_steady);

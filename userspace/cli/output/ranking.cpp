@@ -79,6 +79,10 @@ std::string blind_spots(const Report& report, RankBy key) {
 
 } // namespace
 
+std::string via_text(const Record& record) {
+    return record.via.empty() ? "" : "\nAsked from " + printable(record.via) + ".\n";
+}
+
 std::string wait_shares_text(const Report& report) {
     std::vector<std::string> shares;
     for (const Report::Row& row : report.rows)
@@ -106,10 +110,10 @@ std::string ranking_text(const Report& report, RankBy key, size_t most) {
     const size_t shown = std::min(all.size(), most);
     for (size_t place = 0; place < shown; ++place)
         table.add(link_cells(all[place], with_shares));
-    return fmt::format("{}\n{} of {} links, by {}{}.\n{}", table.text(), shown, all.size(),
+    return fmt::format("{}\n{} of {} links, by {}{}.\n{}{}", table.text(), shown, all.size(),
                        key_name(key, report.with_rates),
                        report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
-                       blind_spots(report, key));
+                       blind_spots(report, key), via_text(*report.record));
 }
 
 } // namespace ibpma::cli

@@ -177,7 +177,7 @@ std::string support_text(const Record& record) {
              last->unsupported == port.unsupported))
             continue;
         last = &port;
-        const std::string& name = port.remote() ? port.node : port.device;
+        const std::string& name = !port.remote() ? port.device : port.label.empty() ? port.node : port.label;
         const std::string label = printable(name.empty() ? port_label(port) : name);
         std::vector<std::string_view> supported;
         for (const Counter& counter : port.counters)

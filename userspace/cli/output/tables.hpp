@@ -68,6 +68,9 @@ private:
 /// With `all_counters`, every counter that moved is listed. Otherwise only errors are.
 std::string job_text(const JobTotals& job, bool all_counters);
 
+/// A last paragraph that names the local port by which remote ports were asked. Empty if none was.
+std::string via_text(const Record& record);
+
 /// A line for each port that waited and whose tick is known.
 std::string wait_shares_text(const Report& report);
 

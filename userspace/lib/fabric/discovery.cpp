@@ -137,9 +137,10 @@ Topology walk_fabric(mad::Exchange& exchange, const std::function<bool()>& stop)
 Topology discover_topology(mad::Exchange& exchange) {
     Topology topology = walk_fabric(exchange);
     if (topology.nodes.empty())
-        throw Error(std::errc::io_error,
-                    "cannot discover the fabric: subnet management is closed to this host; 'ibpma query LID "
-                    "PORT' works without it");
+        throw Error(
+            std::errc::io_error,
+            "cannot discover the fabric: subnet management does not answer. It may need an M_Key (-y), or "
+            "the SMI device of a multi-plane adapter; 'ibpma query LID PORT' works without it");
     return topology;
 }
 

@@ -1,160 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/fabric.hpp"
 
-#include <endian.h>
 #include <fmt/format.h>
-#include <infiniband/umad.h>
-#include <infiniband/umad_sa.h>
 
 #include <algorithm>
 
+#include "fabric/locate.hpp"
 #include "fabric/remote_node.hpp"
 #include "fabric/sweeper.hpp"
-#include "model/link.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
 namespace {
 
-static_assert(kWidestWindow == mad::kWidestWindow);
-
-/// The local port that MADs leave from.
-struct LocalPort {
-    std::string device;
-    unsigned number = 0;
-    std::uint16_t lid = 0;
-    std::uint16_t sm_lid = 0;
-    std::uint8_t sm_service_level = 0;
-    std::uint64_t subnet_prefix = 0;
-    std::uint64_t guid = 0;
-
-    std::string name() const { return fmt::format("{}/{}", device, number); }
-};
-
-std::vector<std::string> device_names() {
-    const std::unique_ptr<umad_device_node, decltype(&umad_free_ca_device_list)> list(
-        umad_get_ca_device_list(), umad_free_ca_device_list);
-    std::vector<std::string> names;
-    for (const umad_device_node* node = list.get(); node; node = node->next)
-        names.emplace_back(node->ca_name);
-    std::ranges::sort(names, natural_less);
-    return names;
-}
-
-/// Finds an active InfiniBand port of the device. For each port that will not do, adds why to `reasons`.
-std::optional<LocalPort> usable_port(const std::string& device, unsigned number,
-                                     std::vector<std::string>& reasons) {
-    umad_ca_t adapter{};
-    if (umad_get_ca(device.c_str(), &adapter) < 0) {
-        reasons.push_back(device + " cannot be read");
-        return std::nullopt;
-    }
-    const std::unique_ptr<umad_ca_t, decltype(&umad_release_ca)> owner(&adapter, umad_release_ca);
-    const size_t known_reasons = reasons.size();
-    for (const umad_port_t* port : adapter.ports) {
-        if (!port || (number != 0 && port->portnum != static_cast<int>(number)))
-            continue;
-        const std::string name = fmt::format("{}/{}", device, port->portnum);
-        if (port->link_layer == kEthernet)
-            reasons.push_back(name + " is Ethernet");
-        else if (port->state != kStateActive)
-            reasons.push_back(fmt::format("{} is {}", name, state_name(port->state)));
-        else
-            return LocalPort{device,
-                             static_cast<unsigned>(port->portnum),
-                             static_cast<std::uint16_t>(port->base_lid),
-                             static_cast<std::uint16_t>(port->sm_lid),
-                             static_cast<std::uint8_t>(port->sm_sl),
-                             be64toh(port->gid_prefix),
-                             be64toh(port->port_guid)};
-    }
-    if (reasons.size() == known_reasons)
-        reasons.push_back(fmt::format("{} has no port {}", device, number));
-    return std::nullopt;
-}
-
-/// Finds an active InfiniBand port that fits. Throws Error, saying why there is none.
-LocalPort choose_local_port(const Connection& options) {
-    std::vector<std::string> names = device_names();
-    if (names.empty())
-        throw Error(std::errc::no_such_device, "this host has no InfiniBand device to send MADs from");
-    if (!options.device.empty()) {
-        auto found = std::ranges::find(names, options.device);
-        if (found == names.end())
-            found = std::ranges::find(names, lower_case(options.device), lower_case);
-        if (found == names.end())
-            throw Error(std::errc::no_such_device,
-                        fmt::format("-C: no device '{}'; this host has {}", options.device, join(names)));
-        names = {std::string(*found)};
-    }
-    std::vector<std::string> reasons;
-    for (const std::string& name : names)
-        if (auto port = usable_port(name, options.port, reasons))
-            return *port;
-    throw Error(std::errc::network_down, "no active InfiniBand port to send MADs from: " + join(reasons));
-}
-
-mad::Exchange open_exchange(const LocalPort& local, const Connection& connection) {
-    return {mad::open_umad(local.device, local.number), {connection.timeout, connection.window}};
-}
-
-constexpr mad::Bits in_path_record(unsigned offset, unsigned width) {
-    return {56 * 8 + offset, width};
-}
-
-std::optional<mad::Address> ask_for_path(std::uint64_t guid, const LocalPort& local,
-                                         mad::Exchange& exchange) {
-    constexpr mad::Bits component_mask{48 * 8, 64};
-    constexpr unsigned by_both_gids = 1U << 2 | 1U << 3;
-    mad::Packet packet = mad::get_request(UMAD_CLASS_SUBN_ADM, UMAD_SA_ATTR_PATH_REC);
-    packet.set(component_mask, by_both_gids);
-    packet.set(in_path_record(64, 64), local.subnet_prefix);
-    packet.set(in_path_record(128, 64), guid);
-    packet.set(in_path_record(192, 64), local.subnet_prefix);
-    packet.set(in_path_record(256, 64), local.guid);
-
-    std::optional<mad::Address> found;
-    const auto keep = [&](const mad::Reply& reply) {
-        if (reply.ok())
-            found = {static_cast<std::uint16_t>(reply.packet.get(in_path_record(320, 16))),
-                     static_cast<std::uint8_t>(reply.packet.get(in_path_record(428, 4)))};
-    };
-    exchange.submit({local.sm_lid, local.sm_service_level}, {packet, keep});
-    exchange.run();
-    return found;
-}
-
-/// Finds the LID of a GUID by asking the subnet administrator, or else by discovery. Throws Error.
-mad::Address locate(const Target& target, const LocalPort& local, mad::Exchange& exchange) {
-    if (target.lid != 0)
-        return {target.lid};
-    if (target.guid == local.guid)
-        return {local.lid};
-    if (const auto address = ask_for_path(target.guid, local, exchange))
-        return *address;
-    // The administrator knows only the GUIDs of ports, and it may not be running.
-    std::vector<std::uint16_t> lids;
-    for (const Topology::Node& node : discover_topology(exchange).nodes) {
-        for (const Topology::Port& port : node.ports) {
-            if (port.guid == target.guid && port.lid != 0)
-                return {port.lid};
-            if (port.guid == target.guid || node.info.guid == target.guid)
-                lids.push_back(port.lid);
-        }
-    }
-    const std::string guid = guid_text(target.guid);
-    if (lids.empty())
-        throw Error(std::errc::no_such_device, fmt::format("no port or node {} is on this fabric", guid));
-    if (std::erase(lids, 0); lids.empty())
-        throw Error(std::errc::no_such_device, guid + " has no LID; is a subnet manager running?");
-    return {lids.front()};
-}
-
 /// A RemoteNode with an exchange of its own.
 class OpenNode final : public RecordSource {
 public:
     explicit OpenNode(const NodeRequest& request)
-        : OpenNode(request, choose_local_port(request.connection)) {}
+        : request_(request),
+          naming_(load_name_map(request.connection)),
+          local_(choose_local_port(request.connection)),
+          exchange_(open_exchange(local_, request.connection)),
+          node_(open()) {}
 
     Record read(const Reading& /*reading*/) override {
         const Selection& selection = request_.selection;
@@ -166,41 +33,49 @@ public:
 
     void finish(Record& record) const {
         record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
-        record.via = via_;
+        record.via = local_.name();
     }
 
     RemoteNode& node() { return node_; }
 
 private:
-    OpenNode(const NodeRequest& request, const LocalPort& local)
-        : request_(request),
-          via_(local.name()),
-          exchange_(open_exchange(local, request.connection)),
-          node_(exchange_, locate(request.target, local, exchange_), request.target, request.ports) {}
+    RemoteNode open() {
+        const Location found = locate(request_.target, request_.ports, naming_, local_, exchange_);
+        return {exchange_, found.address, {.guid = found.guid}, request_.ports, naming_, local_.directed};
+    }
 
     NodeRequest request_;
-    std::string via_;
+    Naming naming_;
+    LocalPort local_;
     mad::Exchange exchange_;
     RemoteNode node_;
 };
 
 /// Reads the far end of a local port. It is named in `near` even if its counters cannot be read. Throws
 /// Error.
-PortRecord read_far_end(PortRecord& near, const Options& options, Wanted wanted) {
-    mad::Exchange exchange(mad::open_umad(near.device, near.port), {.timeout = options.timeout});
-    const auto ends = mad::ports_at(exchange, {{}, {static_cast<std::uint8_t>(near.port)}});
-    near.peer = ends[1];
-    if (!near.peer)
+PortRecord read_far_end(PortRecord& near, Connection connection, Naming& naming, Wanted wanted) {
+    connection.device = near.device;
+    connection.port = near.port;
+    const LocalPort local = choose_local_port(connection);
+    mad::Exchange exchange = open_exchange(local, connection);
+    const auto exit = static_cast<std::uint8_t>(local.endpoint.plane.value_or(local.endpoint.general).number);
+    const auto ends = mad::ports_at(exchange, {{}, {exit}});
+    const std::optional<mad::FarEnd>& own_end = ends[0];
+    const std::optional<mad::FarEnd>& far_end = ends[1];
+    if (!far_end)
         throw Error(std::errc::timed_out, "the far end does not answer subnet management");
-    if (!near.peer->lid)
+    naming.meet(far_end->node.guid, far_end->description);
+    near.peer = naming.peer(*far_end);
+    if (!far_end->lid)
         throw Error(std::errc::no_such_device,
                     peer_label(*near.peer) + " has no LID; is a subnet manager running?");
 
-    RemoteNode node(exchange, {*near.peer->lid}, {.guid = *near.peer->guid}, {{near.peer->port}});
-    Record far = node.read(wanted);
-    far.keep_only(CounterFilter(options.counters));
-    far.ports.front().peer = ends[0];
-    return std::move(far.ports.front());
+    RemoteNode node(exchange, {*far_end->lid}, {.guid = far_end->node.port_guid},
+                    {{far_end->node.local_port}}, naming, local.directed);
+    PortRecord far = std::move(node.read(wanted).ports.front());
+    if (own_end)
+        far.peer = naming.peer(*own_end);
+    return far;
 }
 
 } // namespace
@@ -233,8 +108,9 @@ void Fabric::discover() {
         mad::Exchange exchange = open_exchange(choose_local_port(connection_), connection_);
         return discover_topology(exchange);
     };
-    sweeper_ =
-        std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_, sweeper_.get());
+    NameMap names = load_name_map(connection_);
+    sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_,
+                                         std::move(names), sweeper_.get());
 }
 
 Record Fabric::read(const Reading& reading) {
@@ -242,7 +118,7 @@ Record Fabric::read(const Reading& reading) {
         discover();
     const LocalPort local = choose_local_port(connection_);
     mad::Exchange exchange = open_exchange(local, connection_);
-    Record record = sweeper_->sweep(exchange, reading);
+    Record record = sweeper_->sweep(exchange, reading, local.directed);
     record.via = local.name();
     return record;
 }
@@ -261,29 +137,44 @@ ResetReport reset_counters(const NodeRequest& request) {
     return report;
 }
 
-void add_peers(Record& record, const Options& options, Wanted wanted) {
-    std::vector<PortRecord> ports;
+void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted) {
+    connection.timeout = options.timeout;
+    Naming naming(load_name_map(connection));
+    Record far_ends;
+    std::vector<size_t> near_ends;
+    std::vector<std::string> senders;
     bool failed = false;
-    for (PortRecord& near : record.ports) {
-        std::optional<PortRecord> far;
+    for (size_t place = 0; place < record.ports.size(); ++place) {
+        PortRecord& near = record.ports[place];
+        if (near.plane_of)
+            continue;
         if (!is_infiniband(near.link_layer) || near.state != kStateActive) {
             near.errors.push_back({"peer", "only an active InfiniBand port has one to ask"});
             failed = failed || !options.ports.empty();
-        } else {
-            try {
-                far = read_far_end(near, options, wanted);
-            } catch (const Error& error) {
-                near.errors.push_back({"peer", error.what()});
-            }
-            failed = failed || !far || far->has_read_errors();
+            continue;
         }
-        ports.push_back(std::move(near));
-        if (far)
-            ports.push_back(std::move(*far));
+        try {
+            far_ends.ports.push_back(read_far_end(near, connection, naming, wanted));
+            near_ends.push_back(place);
+            senders.push_back(port_label(near));
+            failed = failed || far_ends.ports.back().has_read_errors();
+        } catch (const Error& error) {
+            near.errors.push_back({"peer", error.what()});
+            failed = true;
+        }
     }
-    const bool found_none = !ports.empty() && ports.size() == record.ports.size();
-    record.ports = std::move(ports);
-    record.failed = record.failed || failed || found_none;
+    far_ends.keep_only(CounterFilter(options.counters));
+    record.failed = record.failed || failed || (!record.ports.empty() && near_ends.empty());
+    record.via = join(senders);
+    for (size_t i = near_ends.size(); i-- > 0;) {
+        // Only now is it known which names are shared.
+        PortRecord& far = far_ends.ports[i];
+        far.label = naming.label(far.node_guid.value_or(0), far.node);
+        if (std::optional<Peer>& peer = record.ports[near_ends[i]].peer)
+            peer->label = far.label;
+        record.ports.insert(record.ports.begin() + static_cast<std::ptrdiff_t>(near_ends[i]) + 1,
+                            std::move(far));
+    }
 }
 
 } // namespace ibpma::fabric

@@ -9,20 +9,11 @@
 
 #include <ibpma/reader.hpp>
 
+#include "fabric/connection.hpp"
 #include "fabric/target.hpp"
 #include "model/record.hpp"
 
 namespace ibpma::fabric {
-
-inline constexpr unsigned kWidestWindow = 128;
-
-/// How to reach the fabric.
-struct Connection {
-    std::string device; // Empty: the first device that has an active InfiniBand port.
-    unsigned port = 0;  // 0: the device's first such port.
-    Clock::duration timeout = std::chrono::seconds(2); // For one request, with its retries.
-    unsigned window = 64;                              // The most requests outstanding at once.
-};
 
 /// The counters that a user named, and the attributes that hold them.
 struct Selection {
@@ -76,7 +67,7 @@ std::unique_ptr<RecordSource> open_node(const NodeRequest& request);
 
 /// Puts after each local port the port at the far end of its cable, or says in its `errors` why it cannot.
 /// The record becomes `failed` if no peer was read, or if that of an active or named port was not.
-void add_peers(Record& record, const Options& options, Wanted wanted);
+void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted);
 
 /// What became of one counter that was to be cleared.
 struct Clearing {

@@ -37,32 +37,39 @@ private:
 
 } // namespace
 
-Layout::Layout(const Topology& topology, const Layout* earlier)
-    : doubts(topology.doubts), from_cache(topology.from_cache) {
-    std::vector<const Topology::Node*> nodes;
+Layout::Layout(const Topology& topology, NameMap names, const Layout* earlier)
+    : doubts(topology.doubts), from_cache(topology.from_cache), naming_(std::move(names)) {
+    struct Named {
+        const std::string* name;
+        const Topology::Node* node;
+    };
+    std::vector<Named> nodes;
     nodes.reserve(topology.nodes.size());
     size_t port_count = 0;
     for (const Topology::Node& node : topology.nodes) {
-        nodes.push_back(&node);
+        naming_.meet(node.info.guid, node.description);
+        nodes.push_back({&naming_.name(node.info.guid, node.description), &node});
         port_count += node.ports.size();
     }
-    std::ranges::sort(nodes, [](const Topology::Node* a, const Topology::Node* b) {
-        return a->description == b->description ? a->info.guid < b->info.guid
-                                                : natural_less(a->description, b->description);
+    std::ranges::sort(nodes, [](const Named& a, const Named& b) {
+        return *a.name == *b.name ? a.node->info.guid < b.node->info.guid : natural_less(*a.name, *b.name);
     });
     ports.reserve(port_count);
-    for (const Topology::Node* node : nodes)
-        add_node(topology, *node);
+    for (const Named& named : nodes)
+        add_node(topology, *named.node);
     join_cables(earlier);
 }
 
 Peer Layout::peer_for(const Topology& topology, Topology::End end) const {
     const Topology::Node& node = topology.nodes[end.node];
     const Topology::Port& port = node.ports[end.port];
-    return {node.description, port.guid, known_lid(port.lid), port.number};
+    return {naming_.name(node.info.guid, node.description), port.guid, known_lid(port.lid), port.number,
+            naming_.label(node.info.guid, node.description)};
 }
 
 void Layout::add_node(const Topology& topology, const Topology::Node& node) {
+    const std::string& name = naming_.name(node.info.guid, node.description);
+    const std::string label = naming_.label(node.info.guid, node.description);
     const auto add_station = [&](const Topology::Port& port) {
         stations.push_back(
             {{{port.lid}}, port.lid, ports.size(), 0, node.info, port.guid, node.management(port)});
@@ -72,7 +79,8 @@ void Layout::add_node(const Topology& topology, const Topology::Node& node) {
         ++station.count;
         sockets.push_back({stations.size() - 1});
         PortRecord& record = ports.emplace_back();
-        record.node = node.description;
+        record.node = name;
+        record.label = label;
         record.is_switch = node.info.is_switch;
         record.port = number;
         record.guid = station.port_guid;

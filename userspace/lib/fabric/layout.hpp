@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "fabric/topology.hpp"
+#include "fabric/naming.hpp"
 #include "mad/pma.hpp"
 
 namespace ibpma::fabric {
@@ -30,7 +30,7 @@ struct Layout {
     };
 
     /// A port that is down keeps the peer that it had in `earlier`, so that a dead link keeps its name.
-    Layout(const Topology& topology, const Layout* earlier);
+    Layout(const Topology& topology, NameMap names, const Layout* earlier);
 
     /// A port of this or a later topology, as the far end of a cable.
     Peer peer_for(const Topology& topology, Topology::End end) const;
@@ -44,6 +44,8 @@ struct Layout {
 private:
     void add_node(const Topology& topology, const Topology::Node& node);
     void join_cables(const Layout* earlier);
+
+    Naming naming_;
 };
 
 } // namespace ibpma::fabric

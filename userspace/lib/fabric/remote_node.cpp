@@ -65,28 +65,16 @@ bool may_be_cut_off(const Counter& counter) {
 } // namespace
 
 RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
-                       const PortList& ports)
-    : exchange_(exchange), pma_{address}, route_(address.lid) {
-    // The first three requests go out together, so that a dead LID costs one timeout.
-    std::optional<SubnetData> node;
-    std::optional<SubnetData> description;
-    ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_NODE_INFO), node);
-    ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_NODE_DESC), description);
-    exchange_.submit(address, {mad::get_request(UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO),
-                               [this](const mad::Reply& reply) {
-                                   if (reply.ok())
-                                       pma_.capabilities = mad::Capabilities::decode(reply.packet);
-                                   else
-                                       silence_ = {"ClassPortInfo", reply.reason};
-                               }});
-    exchange_.run();
-
-    node_.node = mad::decode_description(description.value_or(SubnetData{}));
+                       const PortList& ports, Naming naming, bool directed)
+    : exchange_(exchange), pma_{address}, route_(address.lid), naming_(std::move(naming)) {
+    identify(directed);
     node_.lid = address.lid;
     node_.link_layer = kInfiniBand;
     std::optional<SubnetData> switch_info;
-    if (node) {
-        info_ = mad::NodeInfo::decode(*node);
+    if (info_) {
+        naming_.meet(info_->guid, description_);
+        node_.node = naming_.name(info_->guid, description_);
+        node_.label = naming_.label(info_->guid, description_);
         node_.guid = info_->port_guid;
         node_.node_guid = info_->guid;
         node_.is_switch = info_->is_switch;
@@ -95,7 +83,7 @@ RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, con
                         fmt::format("{} should have lid {}, but {} answers there", guid_text(target.guid),
                                     address.lid, guid_text(info_->port_guid)));
         if (info_->is_switch) {
-            ask(exchange_, subnet_get(address.lid, UMAD_SM_ATTR_SWITCH_INFO), switch_info);
+            ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_SWITCH_INFO), switch_info);
             exchange_.run();
         }
     }
@@ -104,6 +92,37 @@ RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, con
         ports_.emplace_back(node_).port = number;
     if (info_)
         describe_ports();
+}
+
+void RemoteNode::ask_for_identity() {
+    ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_NODE_INFO),
+        [this](const SubnetData& data) { info_ = mad::NodeInfo::decode(data); });
+    ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_NODE_DESC),
+        [this](const SubnetData& data) { description_ = mad::decode_description(data); });
+}
+
+void RemoteNode::identify(bool directed) {
+    // The first three requests go out together, so that a dead LID costs one timeout.
+    if (!directed)
+        ask_for_identity();
+    exchange_.submit(pma_.address, {mad::get_request(UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO),
+                                    [this](const mad::Reply& reply) {
+                                        pma_.silent = reply.outcome == mad::Outcome::silent;
+                                        if (reply.ok())
+                                            pma_.capabilities = mad::Capabilities::decode(reply.packet);
+                                        else
+                                            silence_ = {"ClassPortInfo", reply.reason};
+                                    }});
+    exchange_.run();
+    if (directed || (!info_ && !silence_)) {
+        if (auto path = trace_path(exchange_, pma_.address.lid)) {
+            route_ = std::move(*path);
+            ask_for_identity();
+            exchange_.run();
+        }
+    }
+    if (info_ && silence_ && pma_.silent)
+        silence_->message += fmt::format(", though the node answers subnet management; {}", kPartitionAdvice);
 }
 
 std::vector<unsigned> RemoteNode::choose_ports(const PortList& asked, bool enhanced_port0) {
@@ -147,6 +166,7 @@ void RemoteNode::describe_ports() {
         mad::ask_for_link(exchange_, route_, *info_, ports_[i].port, links[i]);
     exchange_.run();
 
+    bool lid_seen = false;
     for (size_t i = 0; i < ports_.size(); ++i) {
         PortRecord& port = ports_[i];
         // The other ports of an adapter have GUIDs and LIDs of their own.
@@ -159,6 +179,9 @@ void RemoteNode::describe_ports() {
         if (!link)
             continue;
         std::optional<PortInfo> management;
+        if (!info_->is_switch && link->info.link_up() && link->info.lid == pma_.address.lid &&
+            std::exchange(lid_seen, true))
+            has_planes_ = true;
         if (!info_->is_switch)
             management = link->info;
         else if (port0 && port.port != 0) // Port 0 has no cable, and so no rate.
@@ -172,7 +195,11 @@ void RemoteNode::confirm_identity(Record& record) {
     if (!info_ || std::ranges::all_of(record.ports, &PortRecord::unreadable))
         return;
     std::optional<SubnetData> answer;
-    ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_NODE_INFO), answer);
+    // A directed route stays with a cable, so it is traced from the LID again.
+    if (std::holds_alternative<std::uint16_t>(route_))
+        ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_NODE_INFO), answer);
+    else if (const auto path = trace_path(exchange_, pma_.address.lid))
+        ask(exchange_, subnet_get(*path, UMAD_SM_ATTR_NODE_INFO), answer);
     exchange_.run();
     const auto found = answer ? std::optional(mad::NodeInfo::decode(*answer)) : std::nullopt;
     if (found && found->port_guid == info_->port_guid)
@@ -183,7 +210,7 @@ void RemoteNode::confirm_identity(Record& record) {
 }
 
 void RemoteNode::find_peers() {
-    const auto path = info_ ? trace_path(exchange_, pma_.address.lid, info_->port_guid) : std::nullopt;
+    const auto path = info_ ? trace_path(exchange_, pma_.address.lid) : std::nullopt;
     if (!path)
         return;
     std::vector<PortRecord*> cabled;
@@ -199,12 +226,20 @@ void RemoteNode::find_peers() {
         else
             to_peer.pop_back();
     }
-    auto peers = ports_at(exchange_, paths);
+    auto ends = ports_at(exchange_, paths);
+    for (const std::optional<mad::FarEnd>& end : ends)
+        if (end)
+            naming_.meet(end->node.guid, end->description);
     for (size_t i = 0; i < cabled.size(); ++i) {
-        if (peers[i] && paths[i].size() < path->size())
-            peers[i]->port = path->back();
-        cabled[i]->peer = std::move(peers[i]);
+        std::optional<mad::FarEnd>& end = ends[i];
+        if (!end)
+            continue;
+        if (paths[i].size() < path->size())
+            end->node.local_port = path->back();
+        cabled[i]->peer = naming_.peer(*end);
     }
+    for (PortRecord& port : ports_)
+        port.label = naming_.label(port.node_guid.value_or(0), description_);
 }
 
 Record RemoteNode::read(std::vector<PortRecord> ports, Wanted wanted) {
@@ -234,6 +269,9 @@ Record RemoteNode::read(Wanted wanted) {
 }
 
 Record RemoteNode::read_sum(Wanted wanted) {
+    if (has_planes_)
+        throw Error(std::errc::invalid_argument,
+                    "--sum: these are the planes of one port, whose sum may count everything several times");
     PortRecord sum = node_;
     sum.port = kAllPorts;
     Record record;

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "fabric/fabric.hpp"
-#include "mad/link_state.hpp"
+#include "fabric/naming.hpp"
 #include "mad/pma.hpp"
 
 namespace ibpma::fabric {
@@ -15,9 +15,10 @@ namespace ibpma::fabric {
 class RemoteNode {
 public:
     /// With no port given: every port of a switch, or the port of an adapter that has the LID.
+    /// Subnet management goes by a directed route if `directed`, or if it does not answer by LID.
     /// Throws Error for a port that the node lacks, or if it is not `target`.
     RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
-               const PortList& ports);
+               const PortList& ports, Naming naming = Naming(), bool directed = false);
 
     /// Adds the far end of each port's cable.
     void find_peers();
@@ -29,6 +30,8 @@ public:
     ResetReport reset(const Selection& selection);
 
 private:
+    void identify(bool directed);
+    void ask_for_identity();
     std::vector<unsigned> choose_ports(const PortList& asked, bool enhanced_port0);
     void describe_ports();
     void confirm_identity(Record& record);
@@ -37,12 +40,15 @@ private:
     mad::Exchange& exchange_;
     mad::Pma pma_;
     mad::SubnetRoute route_;
+    Naming naming_;
+    std::string description_;
     std::optional<mad::NodeInfo> info_;
     std::optional<Problem> silence_; // Set if the node answered nothing at all.
     PortRecord node_;                // What the node's ports have in common.
     std::vector<PortRecord> ports_;
     bool every_port_ = false;
     bool read_before_ = false;
+    bool has_planes_ = false; // Several of the ports have one LID.
 };
 
 } // namespace ibpma::fabric

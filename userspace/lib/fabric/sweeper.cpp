@@ -25,16 +25,22 @@ bool is_hole(const PortRecord& port) {
 
 } // namespace
 
-Sweeper::Sweeper(const Topology& topology, Wanted wanted, const Sweeper* earlier)
-    : layout_(topology, earlier ? &earlier->layout_ : nullptr), wanted_(wanted) {}
+Sweeper::Sweeper(const Topology& topology, Wanted wanted, NameMap names, const Sweeper* earlier)
+    : layout_(topology, std::move(names), earlier ? &earlier->layout_ : nullptr), wanted_(wanted) {}
 
-Record Sweeper::sweep(mad::Exchange& exchange, const Reading& hooks) {
+Record Sweeper::sweep(mad::Exchange& exchange, const Reading& hooks, bool directed) {
     Record record{std::chrono::system_clock::now(), layout_.ports, layout_.doubts};
     read_counters(exchange, record, hooks);
-    verify(layout_, {.links_known = sweeps_ == 0 && !layout_.from_cache, .later_ends = sweeps_ % 2 != 0},
-           exchange, record, hooks.stop);
+    const VerificationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
+                                .directed = directed,
+                                .later_ends = sweeps_ % 2 != 0};
     ++sweeps_;
+    const size_t shut_out = verify(layout_, plan, exchange, record, hooks.stop);
     list_holes(record);
+    if (shut_out != 0)
+        record.errors.push_back(
+            {"partition", fmt::format("{} of {} nodes answer subnet management and give no counters; {}",
+                                      shut_out, layout_.stations.size(), kPartitionAdvice)});
     record.failed = !record.errors.empty();
     for (PortRecord& port : record.ports)
         report_traffic_overflow(port);

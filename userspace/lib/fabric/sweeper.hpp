@@ -9,10 +9,11 @@ namespace ibpma::fabric {
 class Sweeper {
 public:
     /// `earlier` is the sweeper of the topology before this one, if there was one.
-    Sweeper(const Topology& topology, Wanted wanted, const Sweeper* earlier = nullptr);
+    Sweeper(const Topology& topology, Wanted wanted, NameMap names = {}, const Sweeper* earlier = nullptr);
 
     /// The ports come in the same order each time. Each hole is in the record's `errors`.
-    Record sweep(mad::Exchange& exchange, const Reading& hooks = {});
+    /// With `directed`, no subnet management is routed by LID.
+    Record sweep(mad::Exchange& exchange, const Reading& hooks = {}, bool directed = false);
 
 private:
     void read_counters(mad::Exchange& exchange, Record& record, const Reading& hooks);

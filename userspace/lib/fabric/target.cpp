@@ -20,8 +20,9 @@ constexpr size_t kGuidDigits = 16;
     throw Error(std::errc::invalid_argument, fmt::format("'{}' {}", text, reason));
 }
 
-/// Four groups of 16 bits, as sysfs writes it, or eight of 8, as ip-link does.
-std::optional<std::uint64_t> parse_groups(std::string_view text) {
+} // namespace
+
+std::optional<std::uint64_t> parse_guid_groups(std::string_view text) {
     const auto groups = split(text, ':');
     if (groups.size() != 4 && groups.size() != 8)
         return std::nullopt;
@@ -36,10 +37,11 @@ std::optional<std::uint64_t> parse_groups(std::string_view text) {
     return guid;
 }
 
-} // namespace
-
 Target parse_target(std::string_view text) {
     const std::string typed = lower_case(trim(text));
+    if (const size_t at = typed.rfind("@0x"); at != typed.npos)
+        if (const auto guid = parse_number(typed.substr(at + 1)); guid > 0U)
+            return {.guid = *guid};
     const bool prefixed = typed.starts_with("0x");
     const std::string_view digits = std::string_view(typed).substr(prefixed ? 2 : 0);
 
@@ -50,10 +52,16 @@ Target parse_target(std::string_view text) {
             refuse(text, "is not a LID from 1 to 49151 (0xbfff); write a small GUID with all 16 digits");
         return {.lid = static_cast<std::uint16_t>(*lid)};
     }
-    const auto guid = digits.find(':') == digits.npos ? parse_digits(digits, 16) : parse_groups(digits);
-    if (!guid || *guid == 0 || short_enough)
-        refuse(text, "is neither a LID, such as 26 or 0x1a, nor a GUID, such as 0x0002c90300a1b2c3");
-    return {.guid = *guid};
+    const auto guid = digits.find(':') == digits.npos ? parse_digits(digits, 16) : parse_guid_groups(digits);
+    const bool may_be_name =
+        !prefixed && typed.find_first_not_of("0123456789:-") != typed.npos &&
+        (typed.find(':') == typed.npos || typed.find_first_not_of("0123456789abcdef:") != typed.npos);
+    Target target{.guid = short_enough && (prefixed || may_be_name) ? 0 : guid.value_or(0),
+                  .name = std::string(may_be_name ? trim(text) : "")};
+    if (target.guid == 0 && target.name.empty())
+        refuse(text,
+               "is not a LID, such as 26 or 0x1a, a GUID, such as 0x0002c90300a1b2c3, or a node's name");
+    return target;
 }
 
 void PortList::add(std::string_view text) {

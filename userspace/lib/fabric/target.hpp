@@ -3,20 +3,25 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace ibpma::fabric {
 
-/// A node, by its LID or by its GUID. The other member is 0.
+/// A node, by its LID, its GUID or its name. A word such as "ace001" is both a GUID and a name.
 struct Target {
     std::uint16_t lid = 0;
     std::uint64_t guid = 0;
+    std::string name{};
 };
 
-/// Takes "7", "0x1A", "0x0002c90300a1b2c3", "0002:c903:00a1:b2c3" or "2c90300a1b2c3".
+/// Takes "7", "0x1A", "0x0002c90300a1b2c3", "0002:c903:00a1:b2c3", "2c90300a1b2c3", "leaf3" or "NAME@GUID".
 Target parse_target(std::string_view text);
+
+/// Takes four groups of 16 bits, as sysfs writes a GUID, or eight of 8, as ip-link does.
+std::optional<std::uint64_t> parse_guid_groups(std::string_view text);
 
 struct PortList {
     std::vector<unsigned> numbers; // In ascending order, without repeats.

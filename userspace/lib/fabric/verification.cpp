@@ -44,10 +44,12 @@ public:
             answered_.push_back(!std::ranges::all_of(station.ports_in(record), &PortRecord::unreadable));
     }
 
-    void run(const VerificationPlan& plan) {
+    size_t run(const VerificationPlan& plan) {
         if (!plan.links_known)
             std::ranges::for_each(record_.ports, mad::forget_link);
-        if (plan.directed || !ask_each_lid() || !(plan.links_known || ask_each_link(plan.later_ends)))
+        const bool mostly_silent = is_most(count_silent(false));
+        if (plan.directed || mostly_silent || !ask_each_lid() ||
+            !(plan.links_known || ask_each_link(plan.later_ends)))
             walk();
         for (size_t place = 0; place < owners_.size(); ++place) {
             if (!answered_[place] || confirmed(place))
@@ -57,9 +59,22 @@ public:
                    owners_[place] ? lid_has_moved(*owners_[place]) : identity_unknown());
             station.pma.forget();
         }
+        const size_t shut_out = count_silent(true);
+        return is_most(shut_out) ? shut_out : 0;
     }
 
 private:
+    bool is_most(size_t stations) const { return stations > owners_.size() / 2; }
+
+    size_t count_silent(bool only_confirmed) const {
+        size_t count = 0;
+        for (size_t place = 0; place < owners_.size(); ++place)
+            if (!answered_[place] && layout_.stations[place].pma.silent &&
+                (!only_confirmed || confirmed(place)))
+                ++count;
+        return count;
+    }
+
     bool confirmed(size_t station) const { return owners_[station] == layout_.stations[station].port_guid; }
     bool can_ask(size_t port) const { return confirmed(layout_.sockets[port].station); }
     const Station& station_of(size_t port) const { return layout_.stations[layout_.sockets[port].station]; }
@@ -188,9 +203,9 @@ private:
 
 } // namespace
 
-void verify(Layout& layout, const VerificationPlan& plan, mad::Exchange& exchange, Record& record,
-            const std::function<bool()>& stop) {
-    Verification(layout, exchange, record, stop).run(plan);
+size_t verify(Layout& layout, const VerificationPlan& plan, mad::Exchange& exchange, Record& record,
+              const std::function<bool()>& stop) {
+    return Verification(layout, exchange, record, stop).run(plan);
 }
 
 } // namespace ibpma::fabric

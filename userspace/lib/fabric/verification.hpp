@@ -14,7 +14,9 @@ struct VerificationPlan {
 
 /// Takes the counters from every port whose node is not seen to hold its LID, and gives each port the present
 /// state of its link, or none. Cables that the topology has wrong go into the record's errors.
-void verify(Layout& layout, const VerificationPlan& plan, mad::Exchange& exchange, Record& record,
-            const std::function<bool()>& stop);
+///
+/// If most nodes are there and their PMAs are silent, returns how many. Otherwise returns 0.
+size_t verify(Layout& layout, const VerificationPlan& plan, mad::Exchange& exchange, Record& record,
+              const std::function<bool()>& stop);
 
 } // namespace ibpma::fabric

@@ -60,8 +60,7 @@ void Exchange::submit(const Address& to, Request request) {
     const auto management_class = static_cast<std::uint32_t>(request.packet.get(kClass));
     Agent& agent = agents_[management_class << 16 | to.lid];
     agent.home = to;
-    agent.subnet =
-        management_class == UMAD_CLASS_SUBN_LID_ROUTED || management_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+    agent.subnet = is_subnet_management(management_class);
     agent.waiting.push_back(std::move(request));
     get_in_line(agent);
 }
@@ -131,7 +130,8 @@ void Exchange::transmit(Slot& slot) {
     const Clock::time_point time = now();
     const auto transaction = ++serial_ << kSlotBits | static_cast<std::uint32_t>(&slot - slots_.data());
     slot.request.packet.set(kTransaction, transaction);
-    const Address to = slot.agent->redirected.value_or(slot.agent->home);
+    Address to = slot.agent->redirected.value_or(slot.agent->home);
+    to.second_try = slot.attempts == 1;
     if (const std::error_code error = transport_->send(to, slot.request.packet, slot.deadline - time))
         return finish(slot, failure("cannot send: " + error.message()));
     slot.in_flight.push_back({transaction, time});

@@ -40,8 +40,28 @@ public:
     virtual Clock::time_point now() = 0;
 };
 
-/// Opens /dev/infiniband/umadN for that port. Throws Error with advice if it cannot.
-std::unique_ptr<Transport> open_umad(const std::string& device, unsigned port);
+/// Where MADs leave this host, and what a subnet may demand of them.
+struct Endpoint {
+    struct Port {
+        std::string device;
+        unsigned number = 0;
+
+        std::string name() const { return device + "/" + std::to_string(number); }
+    };
+
+    Port general;
+    std::optional<Port> plane{}; // On a multi-plane adapter, subnet management leaves by a device of its own.
+    std::uint64_t m_key = 0;
+    std::optional<unsigned> p_key_index{};       // Without one, the default partition's is looked up.
+    std::optional<std::uint8_t> service_level{}; // For performance management.
+};
+
+/// Opens /dev/infiniband/umadN for each port. Throws Error with advice if it cannot.
+std::unique_ptr<Transport> open_umad(const Endpoint& endpoint);
+
+inline std::unique_ptr<Transport> open_umad(const std::string& device, unsigned port) {
+    return open_umad(Endpoint{{device, port}});
+}
 
 struct Limits {
     /// How long one request may take, with its retries.

@@ -74,6 +74,11 @@ std::optional<unsigned> wait_tick_bytes(const NodeInfo& node, std::optional<unsi
     }
 }
 
+/// Whether such a port's PMA counts for the one plane or for all of them is not known.
+bool may_be_plane(const NodeInfo& node, const LinkMode& mode) {
+    return !node.is_switch && node.port_count > 1 && mode == LinkMode{1, Speed::xdr};
+}
+
 } // namespace
 
 bool may_be_fdr10(const NodeInfo& node, const PortInfo& info) {
@@ -122,7 +127,7 @@ void describe_link(PortRecord& port, const LinkState& link, const NodeInfo& node
     port.rate_bits_per_second = nominal;
     if (port.mode.speed == Speed::qdr && has_fdr10(node))
         port.mode.speed = link.fdr10 ? std::optional(*link.fdr10 ? Speed::fdr10 : Speed::qdr) : std::nullopt;
-    if (port.mode.speed)
+    if (port.mode.speed && !may_be_plane(node, port.mode))
         port.data_bits_per_second = data_rate(nominal, to_string(*port.mode.speed));
 }
 
@@ -130,7 +135,7 @@ void copy_link(PortRecord& port, const PortRecord& far, const NodeInfo& node) {
     port.state = far.state;
     port.physical_state = far.physical_state;
     port.rate_bits_per_second = far.rate_bits_per_second;
-    port.data_bits_per_second = far.data_bits_per_second;
+    port.data_bits_per_second = may_be_plane(node, far.mode) ? std::nullopt : far.data_bits_per_second;
     port.mode = far.mode;
     port.offered = {};
     port.bytes_per_wait_tick = wait_tick_bytes(node, far.mode.width);

@@ -59,6 +59,11 @@ struct Packet {
     constexpr void set(Bits field, std::uint64_t value) { set_bits(bytes, field, value); }
 };
 
+constexpr bool is_subnet_management(std::uint64_t management_class) {
+    return management_class == UMAD_CLASS_SUBN_LID_ROUTED ||
+           management_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+}
+
 constexpr unsigned class_version(unsigned management_class) {
     return management_class == UMAD_CLASS_SUBN_ADM ? 2 : 1;
 }
@@ -84,7 +89,8 @@ struct Address {
     std::uint8_t service_level = 0;
     std::uint32_t queue_pair = 1;
     std::uint32_t q_key = UMAD_QKEY;
-    std::uint16_t p_key = 0; // 0 stands for the first key in the local port's table.
+    std::uint16_t p_key = 0; // 0 leaves the partition to the transport.
+    bool second_try = false; // The transport may choose another partition than it did the first time.
 
     bool operator==(const Address&) const = default;
 };

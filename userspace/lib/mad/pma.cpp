@@ -106,6 +106,7 @@ public:
         if (pma_.capabilities)
             return probe();
         ask(get_request(UMAD_CLASS_PERF_MGMT, UMAD_ATTR_CLASS_PORT_INFO), true, [this](const Reply& reply) {
+            fell_silent_ = reply.outcome == Outcome::silent;
             if (!reply.ok())
                 return fail("ClassPortInfo", reply.reason);
             pma_.capabilities = Capabilities::decode(reply.packet);
@@ -149,6 +150,7 @@ private:
         // An agent that fell silent may come back with other firmware, or be another node.
         if (fell_silent_)
             pma_.forget();
+        pma_.silent = fell_silent_;
         if (done_)
             done_();
     }

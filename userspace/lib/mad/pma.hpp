@@ -67,6 +67,7 @@ struct Pma {
     Wanted probed{false, false, false};
     std::vector<Attribute> optional{};
     std::vector<Problem> unsupported{};
+    bool silent = false; // The last reading ended with a request that got no answer.
 
     /// Tells one series of counters from another, since other capabilities mean other widths.
     Series series(std::uint64_t node) const {

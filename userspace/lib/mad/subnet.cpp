@@ -99,7 +99,7 @@ void ask(Exchange& exchange, const SubnetRequest& request, std::function<void(co
     exchange.submit(request.to, {request.packet, keep, vital});
 }
 
-std::vector<std::optional<Peer>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths) {
+std::vector<std::optional<FarEnd>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths) {
     struct Answers {
         std::optional<SubnetData> node, description, port;
     };
@@ -117,13 +117,13 @@ std::vector<std::optional<Peer>> ports_at(Exchange& exchange, const std::vector<
     }
     exchange.run();
 
-    std::vector<std::optional<Peer>> peers(paths.size());
+    std::vector<std::optional<FarEnd>> peers(paths.size());
     for (size_t i = 0; i < paths.size(); ++i) {
         if (!answers[i].node)
             continue;
         const NodeInfo node = NodeInfo::decode(*answers[i].node);
-        peers[i] = Peer{decode_description(answers[i].description.value_or(SubnetData{})), node.port_guid,
-                        std::nullopt, node.local_port};
+        peers[i] =
+            FarEnd{node, decode_description(answers[i].description.value_or(SubnetData{})), std::nullopt};
         const std::uint16_t lid = PortInfo::decode(answers[i].port.value_or(SubnetData{})).lid;
         if (is_unicast(lid))
             peers[i]->lid = lid;
@@ -131,7 +131,7 @@ std::vector<std::optional<Peer>> ports_at(Exchange& exchange, const std::vector<
     return peers;
 }
 
-std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid, std::uint64_t port_guid) {
+std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid) {
     constexpr unsigned lids_per_block = sizeof(SubnetData);
     for (DirectedPath path; path.size() < kMostHops;) {
         std::optional<SubnetData> answer;
@@ -140,7 +140,13 @@ std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid, st
         if (!answer)
             break;
         const NodeInfo node = NodeInfo::decode(*answer);
-        if (node.port_guid == port_guid)
+        std::optional<SubnetData> port;
+        std::optional<SubnetData> table;
+        ask(exchange, subnet_get(path, UMAD_SM_ATTR_PORT_INFO, node.is_switch ? 0 : node.local_port), port);
+        if (node.is_switch)
+            ask(exchange, subnet_get(path, UMAD_SM_ATTR_LINEAR_FT, lid / lids_per_block), table);
+        exchange.run();
+        if (port && PortInfo::decode(*port).has_lid(lid))
             return path;
         if (!node.is_switch) {
             if (!path.empty())
@@ -148,9 +154,6 @@ std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid, st
             path.push_back(static_cast<std::uint8_t>(node.local_port));
             continue;
         }
-        std::optional<SubnetData> table;
-        ask(exchange, subnet_get(path, UMAD_SM_ATTR_LINEAR_FT, lid / lids_per_block), table);
-        exchange.run();
         const std::uint8_t exit = table ? (*table)[lid % lids_per_block] : 0;
         if (exit == 0 || exit > node.port_count)
             break;

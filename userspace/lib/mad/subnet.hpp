@@ -74,10 +74,16 @@ void ask(Exchange& exchange, const SubnetRequest& request, std::optional<SubnetD
 /// Queues a request that calls `handle` if it succeeds.
 void ask(Exchange& exchange, const SubnetRequest& request, std::function<void(const SubnetData&)> handle);
 
-/// The port at which each path arrives, if it answers. This finds a cable's far end without a discovery.
-std::vector<std::optional<Peer>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths);
+struct FarEnd {
+    NodeInfo node;
+    std::string description;
+    std::optional<std::uint16_t> lid;
+};
 
-/// Follows the switches' forwarding tables to the port with this LID and GUID.
-std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid, std::uint64_t port_guid);
+/// The port at which each path arrives, if it answers. This finds a cable's far end without a discovery.
+std::vector<std::optional<FarEnd>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths);
+
+/// Follows the switches' forwarding tables to the port that has this LID.
+std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid);
 
 } // namespace ibpma::mad

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The flags that infiniband-diags has for a subnet's names and keys, spelt as it spells them.
+#include <unistd.h>
+
+#include <cstring>
+
+#include <ibpma/error.hpp>
+
+#include "command.hpp"
+#include "console.hpp"
+#include "fabric/site_files.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+/// What is not a number asks for the key, which keeps it out of the shell's history and the list of
+/// processes.
+std::uint64_t take_m_key(const std::string& typed) {
+    auto key = fabric::parse_m_key(typed);
+    if (char* answer = key ? nullptr : getpass("M_Key: ")) {
+        key = fabric::parse_m_key(answer);
+        explicit_bzero(answer, std::strlen(answer));
+    }
+    if (!key)
+        throw Error(std::errc::invalid_argument, "--m_key: the key is not a 64-bit number");
+    return *key;
+}
+
+Flag file_flag(const std::string& names, std::string help, std::string& target) {
+    return {names, Flag::Takes::value, "FILE", std::move(help), [names, &target](const std::string& value) {
+                if (value.empty())
+                    throw Error(std::errc::invalid_argument,
+                                names.substr(names.find("--")) + ": the file's name is empty");
+                target = value;
+            }};
+}
+
+} // namespace
+
+std::vector<Flag> subnet_flags(fabric::Connection& connection) {
+    // An exporter reads the files again and again.
+    connection.warn = [told = std::make_shared<std::set<std::string>>()](const std::string& message) {
+        if (told->insert(message).second)
+            tell(message);
+    };
+    return {
+        file_flag("--node-name-map", "Names for nodes (default: /etc/rdma/ib-node-name-map)",
+                  connection.name_map),
+        {"-y,--m_key", Flag::Takes::value, "KEY", "The subnet's M_Key; 'ask' prompts for it",
+         [&connection](const std::string& value) { connection.m_key = take_m_key(value); }},
+        file_flag("-z,--config", "Take m_key= from this (default: /etc/infiniband-diags/ibdiag.conf)",
+                  connection.config),
+        {"-Y,--pkey-idx", Flag::Takes::value, "N", "The P_Key index (default: that of the default partition)",
+         [&connection](const std::string& value) {
+             connection.p_key_index = static_cast<unsigned>(parse_count("--pkey-idx", value, 0, UINT16_MAX));
+         }},
+        {"--sl", Flag::Takes::value, "N", "The service level for counters",
+         [&connection](const std::string& value) {
+             connection.service_level = static_cast<std::uint8_t>(parse_count("--sl", value, 0, 15));
+         }},
+        switch_flag("--directed", "Send subnet management by directed routes only", connection.directed),
+    };
+}
+
+} // namespace ibpma::cli

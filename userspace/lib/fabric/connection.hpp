@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "model/record.hpp"
+
+namespace ibpma::fabric {
+
+inline constexpr unsigned kWidestWindow = 128;
+
+/// Hears of a fault that costs only itself, such as a bad line of a file.
+using Warn = std::function<void(const std::string& message)>;
+
+/// How to reach the fabric, and what to call its nodes.
+struct Connection {
+    std::string device; // Empty: the first device that has an active InfiniBand port.
+    unsigned port = 0;  // 0: the device's first such port.
+    Clock::duration timeout = std::chrono::seconds(2); // For one request, with its retries.
+    unsigned window = 64;                              // The most requests outstanding at once.
+    bool directed = false; // Subnet management goes by directed routes, as it always does from a plane.
+
+    std::optional<std::uint64_t> m_key; // Without one, the key in `config` is used.
+    std::optional<unsigned> p_key_index;
+    std::optional<std::uint8_t> service_level;
+
+    // An empty name stands for rdma-core's own file, which need not exist.
+    std::string config;
+    std::string name_map;
+    Warn warn = [](const std::string&) {};
+};
+
+} // namespace ibpma::fabric

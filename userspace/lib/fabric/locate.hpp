@@ -1,0 +1,20 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include "fabric/local_port.hpp"
+#include "fabric/naming.hpp"
+#include "fabric/target.hpp"
+
+namespace ibpma::fabric {
+
+struct Location {
+    mad::Address address;
+    std::uint64_t guid = 0; // The port or node that must answer there; 0 if any may.
+};
+
+/// Finds the LID of a GUID or a name by asking the subnet administrator, or else by discovery. Of an
+/// adapter's ports, it prefers the first of `ports`. Throws Error.
+Location locate(const Target& target, const PortList& ports, Naming& naming, const LocalPort& local,
+                mad::Exchange& exchange);
+
+} // namespace ibpma::fabric

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric/site_files.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+
+#include <ibpma/error.hpp>
+
+#include "fabric/target.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::fabric {
+namespace {
+
+constexpr const char* kUsualNameMap = "/etc/rdma/ib-node-name-map";
+constexpr const char* kUsualConfig = "/etc/infiniband-diags/ibdiag.conf";
+constexpr size_t kLargestSiteFile = size_t{16} << 20; // A subnet has fewer than 50,000 nodes.
+constexpr size_t kMostWarnings = 10;
+
+/// Returns why the file cannot be used, or nothing.
+std::string read_text(const std::string& path, bool may_be_missing, std::string& text) {
+    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
+    if (!file)
+        return may_be_missing && errno == ENOENT ? "" : std::generic_category().message(errno);
+    std::array<char, 1 << 16> block;
+    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
+        if (std::string_view(block.data(), size).find('\0') != std::string_view::npos)
+            return "it is not UTF-8 text";
+        if (text.append(block.data(), size).size() > kLargestSiteFile)
+            return "it is larger than 16 MiB";
+    }
+    return std::ferror(file.get()) ? std::generic_category().message(errno) : "";
+}
+
+/// A file that the user did not name must not stop a command.
+std::string site_text(const std::string& path, bool named, std::string_view kind, const Warn& warn) {
+    std::string text;
+    const std::string reason = read_text(path, !named, text);
+    if (reason.empty())
+        return text;
+    const std::string message = fmt::format("cannot read the {} {}: {}", kind, path, reason);
+    if (named)
+        throw Error(std::errc::invalid_argument, message);
+    warn(message);
+    return {};
+}
+
+/// Calls `handle` with the number and the text of each line that is neither blank nor a comment.
+template <class Handle>
+void for_each_entry(std::string_view text, Handle handle) {
+    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+    for (size_t number = 1; !text.empty(); ++number) {
+        // Files that were joined have a mark in the middle too.
+        if (text.starts_with(byte_order_mark))
+            text.remove_prefix(byte_order_mark.size());
+        const size_t end = std::min(text.find_first_of("\r\n"), text.size());
+        if (const std::string_view line = trim(text.substr(0, end)); !line.empty() && !line.starts_with('#'))
+            handle(number, line);
+        text.remove_prefix(std::min(end + (text.substr(end).starts_with("\r\n") ? 2 : 1), text.size()));
+    }
+}
+
+/// rdma-core takes bare digits for decimal. Sixteen of them are surely a GUID that lacks its 0x.
+std::optional<std::uint64_t> parse_map_guid(std::string_view word) {
+    if (word.find(':') != word.npos)
+        return parse_guid_groups(word);
+    if (lower_case(word).starts_with("0x"))
+        return parse_number(word);
+    if (word.size() == 16 && word.starts_with('0'))
+        return parse_digits(word, 16);
+    return word.starts_with('0') ? std::nullopt : parse_digits(word);
+}
+
+/// Returns what is wrong with the line, or nothing.
+std::string_view add_name(NameMap& names, std::string_view line) {
+    const size_t gap = std::min(line.find_first_of(" \t"), line.size());
+    const auto guid = parse_map_guid(line.substr(0, gap));
+    if (!guid)
+        return R"(it is not a GUID and a name, such as 0x0002c90300a1b2c3 "leaf3")";
+    std::string_view name = trim(line.substr(gap));
+    const bool quoted = name.starts_with('"');
+    name.remove_prefix(quoted ? 1 : 0);
+    const size_t end = name.find(quoted ? '"' : '#');
+    if (quoted && end == name.npos)
+        return "its name has no closing quote";
+    name = trim(name.substr(0, end));
+    if (name.empty())
+        return "it has no name";
+    return names.emplace(*guid, name).first->second == name ? ""
+                                                            : "an earlier line gives this GUID another name";
+}
+
+} // namespace
+
+NameMap parse_name_map(std::string_view text, const std::string& file, const Warn& warn) {
+    NameMap names;
+    size_t bad_lines = 0;
+    for_each_entry(text, [&](size_t number, std::string_view line) {
+        if (const std::string_view fault = add_name(names, line);
+            !fault.empty() && ++bad_lines <= kMostWarnings)
+            warn(fmt::format("{}: line {} is left out: {}", file, number, fault));
+    });
+    if (bad_lines > kMostWarnings)
+        warn(fmt::format("{}: {} lines are left out in all{}", file, bad_lines,
+                         names.empty() ? "; it is not a node name map" : ""));
+    return names;
+}
+
+NameMap load_name_map(const Connection& connection) {
+    const bool named = !connection.name_map.empty();
+    const std::string path = named ? connection.name_map : kUsualNameMap;
+    return parse_name_map(site_text(path, named, "node name map", connection.warn), path, connection.warn);
+}
+
+std::optional<std::uint64_t> parse_m_key(std::string_view text) {
+    text = trim(text);
+    return text.starts_with('0') && !lower_case(text).starts_with("0x") ? parse_digits(text, 8)
+                                                                        : parse_number(text);
+}
+
+std::uint64_t find_m_key(const Connection& connection) {
+    if (connection.m_key)
+        return *connection.m_key;
+    const bool named = !connection.config.empty();
+    const std::string path = named ? connection.config : kUsualConfig;
+    std::uint64_t key = 0;
+    for_each_entry(
+        site_text(path, named, "configuration", connection.warn), [&](size_t number, std::string_view line) {
+            const size_t equals = line.find('=');
+            if (equals == line.npos || trim(line.substr(0, equals)) != "m_key")
+                return;
+            if (const auto value = parse_m_key(split(line.substr(equals + 1), '#').front()))
+                key = *value;
+            else
+                connection.warn(
+                    fmt::format("{}: line {} is left out: its m_key is not a 64-bit number", path, number));
+        });
+    return key;
+}
+
+} // namespace ibpma::fabric
