@@ -13,7 +13,7 @@ NEED := tests/tools/need.sh
 MAKEFLAGS += --no-print-directory
 
 BUILD_PACKAGES := g++ make cmake pkg-config python3-docutils libnl-3-dev libibverbs-dev libibumad-dev \
-	libibmad-dev libibnetdisc-dev libcli11-dev libfmt-dev nlohmann-json3-dev libncurses-dev \
+	libibmad-dev libibnetdisc-dev libcli11-dev libfmt-dev nlohmann-json3-dev rapidjson-dev libncurses-dev \
 	libmicrohttpd-dev zlib1g-dev
 PRODUCT_OPTIONS := -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DIBPMA_OUTPUT=$(BUILD) \
 	$(if $(LIBDIR),-DCMAKE_INSTALL_LIBDIR:PATH=$(LIBDIR),-UCMAKE_INSTALL_LIBDIR)

@@ -51,7 +51,10 @@ TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
 TEST_F(Sweep, ACacheGivesTheSameFabricAndADeadSwitchFailsTheSweep) {
     fabric.run("ibnetdiscover --cache topo");
     const auto links = [&](const std::string& arguments) {
-        return ports("fabric --counters symbol_error" + arguments);
+        json found = ports("fabric --counters symbol_error" + arguments);
+        for (json& port : found)
+            port.erase("reading");
+        return found;
     };
     EXPECT_EQ(links(" --load-cache topo"), links(""));
     EXPECT_EQ(links("").at(0)["state"], "ACTIVE");

@@ -65,12 +65,16 @@ metrics() {
     awk '$2 == "TYPE" { type = $4 } !/^#/ { gsub(/="[^"]*"/, "", $0); print "metric", $1, type }'
 }
 
-# formats NAME COMMAND...: the JSON keys with their types, and the CSV columns.
-formats() {
-    "$2" "$3" --json "${@:4}" | jq -r --arg name "$1" '
+json_keys() {
+    jq -r --arg name "$1" '
         paths(type != "object" and type != "array") as $path
         | ($path | map(if type == "number" then "[]" else "." + . end) | join("")) as $key
         | "json \($name) \($key | sub("counters\\.[^.]*"; "counters.NAME")) \(getpath($path) | type)"'
+}
+
+# formats NAME COMMAND...: the JSON keys with their types, and the CSV columns.
+formats() {
+    "$2" "$3" --json "${@:4}" | json_keys "$1"
     "$2" "$3" --csv --counters port_rcv_data "${@:4}" | awk -F, -v name="$1" 'NR == 1 { for (i = 1; i <= NF; i++) print "csv", name, $i }'
 }
 
@@ -99,6 +103,7 @@ list() {
     formats watch on_host watch -i 200ms -n 3
     formats stat on_host stat -o - -- true
     formats doctor on_host doctor
+    { on_host check --json -i 10ms || true; } | json_keys check
 
     # These switches are Quantums, whose wait tick is known.
     awk -v hosts=2 -v radix=4 -f "$root/tests/fabric/fat-tree.awk" |
@@ -109,6 +114,7 @@ list() {
     formats query on_fabric query 1 --lanes
     formats query on_fabric query 1 --sum
     formats fabric on_fabric fabric -i 500ms
+    on_fabric check --fabric --json -i 10ms | json_keys check
     fabric_page | metrics
     formats reset on_fabric reset 1 1 --counters symbol_error
 }

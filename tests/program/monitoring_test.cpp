@@ -32,6 +32,58 @@ TEST_F(Monitoring, TheAlertRulesPassTheirTests) {
         HasSubstr("SUCCESS"));
 }
 
+TEST_F(Monitoring, EveryAlertIsTestedAndEveryQueryNamesRecordedMetrics) {
+    const std::string rules = read_file(IBPMA_ROOT "/userspace/packaging/monitoring/alerts.yml");
+    const auto expect_each_in = [](const std::string& text, const char* pattern, const std::string& list) {
+        const std::regex expression(pattern);
+        ASSERT_TRUE(std::regex_search(text, expression));
+        for (std::sregex_iterator match(text.begin(), text.end(), expression);
+             match != std::sregex_iterator(); ++match)
+            EXPECT_TRUE(std::regex_search(list, std::regex("[ \"]" + match->str(1) + "[ {\"]")))
+                << match->str(1);
+    };
+    expect_each_in(rules, R"(alert: (\w+))", read_file(IBPMA_ROOT "/tests/program/alerts_test.yml"));
+    expect_each_in(rules + read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"),
+                   R"(((ibpma|node_infiniband)_\w+))",
+                   output_of("grep ^metric " IBPMA_ROOT "/tests/interface/record.txt"));
+}
+
+TEST_F(Monitoring, TheFabricsPanelsShowOnlyItsWorstLinks) {
+    const auto series = [](const std::string& name, const std::string& labels, const std::string& values) {
+        return json{{"series", "ibpma_fabric_" + name + "{" + labels + "}"}, {"values", values}};
+    };
+    const std::string bad = R"(node="bad",peer_guid="1")";
+    const std::string good = R"(node="good",peer_guid="2")";
+    const std::string stuck = R"(node="stuck",peer_guid="3")";
+    json test{
+        {"interval", "1m"},
+        {"input_series",
+         {series("port_transmit_wait_total", bad, "0+6000x10"), series("wait_tick_bytes", bad, "8x10"),
+          series("capacity_bytes_per_second", bad, "3200x10"), series("symbol_error_total", bad, "50+3x10"),
+          series("state_id", bad, "1x10"), series("port_transmit_wait_total", good, "7x10"),
+          series("symbol_error_total", good, "900x10"), series("state_id", good, "4x10"),
+          series("state_id", R"(node="uncabled")", "1x10"),
+          series("port_transmit_wait_total", stuck, "0x8 9 9"),
+          series("saturated", stuck + R"(,counter="port_xmit_wait")", "1x10")}}};
+    const std::vector<double> expected{100, 0.25, 30, 1};
+    const json dashboard =
+        json::parse(read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"));
+    for (const json& panel : dashboard["panels"]) {
+        if (!panel["title"].get<std::string>().starts_with("Fabric"))
+            continue;
+        const std::string query = std::regex_replace(panel["targets"][0]["expr"].get<std::string>(),
+                                                     std::regex(R"(\$__rate_interval)"), "5m");
+        const json sample{{"labels", "{" + bad + "}"},
+                          {"value", expected.at(test["promql_expr_test"].size())}};
+        test["promql_expr_test"].push_back(
+            {{"expr", "(" + query + ") + 0"}, {"eval_time", "10m"}, {"exp_samples", json::array({sample})}});
+    }
+    ASSERT_EQ(test["promql_expr_test"].size(), expected.size());
+    write_file(tree.root() + "/test.yml", json{{"tests", json::array({test})}}.dump());
+    EXPECT_THAT(output_of(std::string(kPromtool) + " test rules " + tree.root() + "/test.yml"),
+                HasSubstr("SUCCESS"));
+}
+
 TEST_F(Monitoring, AHungDeviceGetsHalfOfTheScrapersTimeAndIsNotAskedAgain) {
     tree.add_stock_port("hung");
     tree.block("hung/ports/1/counters/symbol_error");
@@ -135,6 +187,8 @@ TEST_F(Cluster, PrometheusGivesTheRightRateAndEveryPanelHasData) {
         json::parse(read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"));
     ASSERT_TRUE(becomes("count_over_time(ibpma_saturated[5m]) > bool 1", {{"stuck", 1}}));
     for (const json& panel : dashboard["panels"]) {
+        if (panel["title"].get<std::string>().starts_with("Fabric"))
+            continue;
         for (const json& target : panel["targets"]) {
             std::string expression = std::regex_replace(target["expr"].get<std::string>(),
                                                         std::regex(R"(\$__rate_interval)"), "5m");

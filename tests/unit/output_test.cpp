@@ -68,7 +68,7 @@ TEST_F(Output, JsonLeavesOutWhatIsUnknown) {
         json_text(Report(record)),
         R"({"version":1,"time":"2026-01-31T12:00:00.005Z","ports":[{"device":"mlx5_0","port":1,)"
         R"("state":"ACTIVE","link_layer":"InfiniBand","rate_bits_per_second":100000000000,"rx_bytes":200,)"
-        R"("counters":{"port_xmit_data":{"value":18446744073709551615,"source":"counters",)"
+        R"("physical_state":"LinkUp","counters":{"port_xmit_data":{"value":18446744073709551615,"source":"counters",)"
         R"("saturated":true,"stale":false},)"
         R"("port_rcv_data":{"value":50,"source":"counters","saturated":false,"stale":false}},)"
         R"("errors":[{"what":"counters/VL15_dropped","message":"unexpected text '\ufffd\u001b'"}]}]})"
@@ -83,12 +83,13 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     const Writer writer = csv_writer(CounterFilter(options.counters));
     const std::string row =
         R"(2026-01-31T12:00:00.005Z,"'=a,""b""\x0a",1,ACTIVE,InfiniBand,100000000000,,,,,0,0,)"
-        ",200,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
+        ",200,,,,,LinkUp,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
         "hw_counters/link_downed: unexpected text 'junk'\n";
     EXPECT_EQ(
         writer(Report(record)),
         "time,device,port,state,link_layer,rate_bits_per_second,guid,node_guid,bus_address,netdev,resets,"
-        "query_errors,losses,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,source,link_downed,"
+        "query_errors,losses,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,physical_state,width,"
+        "speed,source,link_downed,"
         "port_xmit_wait,port_xmit_data,port_rcv_data,saturated,stale,lossy,errors\n" +
             row);
     EXPECT_EQ(writer(Report(record)), row);

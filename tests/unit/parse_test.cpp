@@ -94,7 +94,7 @@ TEST(NetlinkBytes, AStandardNameBeforeTheModulesEntriesIsTheDrivers) {
 }
 
 TEST(Words, DurationsAsPeopleTypeThem) {
-    const auto parse = [](const char* text) { return cli::parse_duration("-i", text, 10ms, 1h); };
+    const auto parse = [](const char* text) { return parse_duration("-i", text, 10ms, 1h); };
     EXPECT_EQ(parse("500ms"), 500ms);
     EXPECT_EQ(parse("0.01"), 10ms);
     EXPECT_EQ(parse(".5 S"), 500ms);

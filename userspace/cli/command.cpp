@@ -5,8 +5,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cmath>
 
 #include <ibpma/error.hpp>
 
@@ -17,20 +15,6 @@ namespace ibpma::cli {
 using namespace std::chrono_literals;
 
 namespace {
-
-struct TimeUnit {
-    std::string_view name;
-    double seconds;
-};
-
-constexpr std::array kTimeUnits{TimeUnit{"", 1},      TimeUnit{"s", 1},       TimeUnit{"sec", 1},
-                                TimeUnit{"secs", 1},  TimeUnit{"second", 1},  TimeUnit{"seconds", 1},
-                                TimeUnit{"ms", 1e-3}, TimeUnit{"msec", 1e-3}, TimeUnit{"us", 1e-6},
-                                TimeUnit{"m", 60},    TimeUnit{"min", 60},    TimeUnit{"h", 3600}};
-
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view reason) {
-    throw Error(std::errc::invalid_argument, fmt::format("{}: '{}' {}", flag, text, reason));
-}
 
 Route parse_route(const std::string& typed) {
     constexpr std::array<std::pair<std::string_view, Route>, 4> routes{{{"auto", Route::automatic},
@@ -63,33 +47,6 @@ std::vector<Flag> local_port_flags(fabric::Connection& connection) {
 
 } // namespace
 
-std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
-                                        std::chrono::milliseconds least, std::chrono::seconds most) {
-    const std::string_view typed = trim(text);
-    double number = 0;
-    const auto [number_end, error] = std::from_chars(typed.begin(), typed.end(), number);
-    const std::string unit_name = lower_case(trim({number_end, typed.end()}));
-    for (const TimeUnit& unit : kTimeUnits) {
-        if (error != std::errc() || unit.name != unit_name)
-            continue;
-        const std::chrono::duration<double, std::nano> duration(std::round(number * unit.seconds * 1e9));
-        if (!std::isfinite(duration.count()) || duration < least || duration > most)
-            refuse(flag, text,
-                   fmt::format("is not from {}ms to {}s{}", least.count(), most.count(),
-                               unit.name.empty() ? " (a bare number is seconds)" : ""));
-        return std::chrono::duration_cast<std::chrono::nanoseconds>(duration);
-    }
-    refuse(flag, text, "is not a duration, such as 500ms, 1.5s or 2m");
-}
-
-std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
-                          std::uint64_t most) {
-    const auto number = parse_number(text);
-    if (!number || *number < least || *number > most)
-        refuse(flag, text, fmt::format("is not a whole number from {} to {}", least, most));
-    return *number;
-}
-
 Flag switch_flag(std::string names, std::string help, bool& target) {
     return {std::move(names), Flag::Takes::nothing, "", std::move(help),
             [&target](const std::string&) { target = true; }};
@@ -104,6 +61,24 @@ Flag list_flag(std::string names, std::string value_name, std::string help,
                std::vector<std::string>& target) {
     return {std::move(names), Flag::Takes::list, std::move(value_name), std::move(help),
             [&target](const std::string& value) { target.push_back(value); }};
+}
+
+Flag file_flag(const std::string& name, std::string help, std::string& target) {
+    return {name, Flag::Takes::value, "FILE", std::move(help), [name, &target](const std::string& value) {
+                if (value.empty())
+                    throw Error(std::errc::invalid_argument, name + ": the file's name is empty");
+                target = value;
+            }};
+}
+
+std::vector<Flag> noting_use(std::vector<Flag> flags, std::string& used) {
+    for (Flag& flag : flags)
+        flag.handle = [&used, name = flag.names.substr(flag.names.find("--")),
+                       handle = flag.handle](const std::string& value) {
+            used = name;
+            handle(value);
+        };
+    return flags;
 }
 
 Flag interval_flag(std::string help, std::chrono::nanoseconds& target) {
@@ -129,7 +104,7 @@ std::vector<Flag> FormatChoice::flags() {
     return flags;
 }
 
-std::vector<Flag> LocalRequest::flags() {
+std::vector<Flag> LocalRequest::port_flags() {
     return {
         list_flag("PORTS", "DEV[/PORT]", "Devices or ports, by name or bus address (default: all)",
                   options.ports),
@@ -142,14 +117,31 @@ std::vector<Flag> LocalRequest::flags() {
              options.sysfs_root = value;
          }},
         text_flag("--exclude", "REGEX", "Never touch devices whose name matches", options.exclude),
-        list_flag("--counters", "LIST", "Read only these: names or patterns, with commas", options.counters),
+
         {"--timeout", Flag::Takes::value, "TIME", "Give up on a device after this long (default: 2s)",
          [this](const std::string& value) {
              options.timeout =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--timeout", value, 1ms, 1h));
          }},
-        switch_flag("--lanes", "Add per-VL and per-SL counters", extras.lanes),
     };
+}
+
+std::vector<Flag> LocalRequest::flags() {
+    std::vector<Flag> flags = port_flags();
+    flags.push_back(
+        list_flag("--counters", "LIST", "Read only these: names or patterns, with commas", options.counters));
+    flags.push_back(switch_flag("--lanes", "Add per-VL and per-SL counters", extras.lanes));
+    return flags;
+}
+
+void LocalRequest::check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const {
+    if (!whole_fabric && !fabric_flag.empty())
+        throw Error(std::errc::invalid_argument, fabric_flag + " needs --fabric");
+    if (whole_fabric && (!options.ports.empty() || !options.exclude.empty() || !options.sysfs_root.empty() ||
+                         options.route == Route::netlink || options.route == Route::sysfs))
+        throw Error(std::errc::invalid_argument,
+                    "--fabric reads every port by MAD, so it takes no DEV/PORT, --exclude, --source or "
+                    "--sysfs-root; -C and -P choose the port that sends");
 }
 
 void LocalRequest::check_counter_names(const Record& record) const {
@@ -191,13 +183,7 @@ Flag mad_timeout_flag(fabric::Connection& connection) {
 
 std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache) {
     std::vector<Flag> flags = local_port_flags(connection);
-    flags.push_back(
-        {"--load-cache", Flag::Takes::value, "FILE", "Take the topology from 'ibnetdiscover --cache FILE'",
-         [&cache](const std::string& value) {
-             if (value.empty())
-                 throw Error(std::errc::invalid_argument, "--load-cache: the file's name is empty");
-             cache = value;
-         }});
+    flags.push_back(file_flag("--load-cache", "Take the topology from 'ibnetdiscover --cache FILE'", cache));
     flags.push_back({"--window", Flag::Takes::value, "N", "The most MADs outstanding at once (default 64)",
                      [&connection](const std::string& value) {
                          connection.window =

@@ -11,6 +11,7 @@
 
 #include "fabric/fabric.hpp"
 #include "local/collector.hpp"
+#include "model/words.hpp"
 #include "output/formats.hpp"
 
 namespace ibpma::cli {
@@ -36,6 +37,11 @@ Flag switch_flag(std::string names, std::string help, bool& target);
 Flag text_flag(std::string names, std::string value_name, std::string help, std::string& target);
 Flag list_flag(std::string names, std::string value_name, std::string help, std::vector<std::string>& target);
 
+Flag file_flag(const std::string& name, std::string help, std::string& target);
+
+/// Makes each of the flags also write its name to `used`, for flags that are allowed only with another.
+std::vector<Flag> noting_use(std::vector<Flag> flags, std::string& used);
+
 /// Declares -i, which takes from 10 ms to a day.
 Flag interval_flag(std::string help, std::chrono::nanoseconds& target);
 
@@ -48,6 +54,9 @@ struct Command {
     std::function<int()> run;
     /// If set, takes the words after "--".
     std::function<void(std::vector<std::string>)> take_rest{};
+
+    /// If set, sees all of the words before they are parsed.
+    std::function<void(const std::vector<std::string>&)> prepare{};
 
     void add(std::vector<Flag> more);
 };
@@ -71,8 +80,12 @@ struct LocalRequest {
     Options options;
     local::Extras extras;
 
-    /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude, --counters, --timeout and --lanes.
+    /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude and --timeout.
+    std::vector<Flag> port_flags();
+    /// Declares those, --counters and --lanes.
     std::vector<Flag> flags();
+    /// Throws Error if --fabric comes with a choice of local ports, or if `fabric_flag` comes without it.
+    void check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const;
     CounterFilter filter() const { return CounterFilter(options.counters); }
     /// Throws Error for a --counters word that is neither in the table nor on any port: it is likely
     /// mistyped.
@@ -89,20 +102,11 @@ std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache
 /// Declares --lanes and --details.
 std::vector<Flag> wanted_flags(Wanted& wanted);
 
-// These two throw Error (invalid_argument) naming the flag, the value and what would do.
-
-/// Takes "500ms", "1.5s", "2m", "1h", or bare seconds.
-std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
-                                        std::chrono::milliseconds least, std::chrono::seconds most);
-
-/// Takes decimal, or hexadecimal after 0x.
-std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
-                          std::uint64_t most);
-
 Command show_command();
 Command watch_command();
 Command top_command();
 Command stat_command();
+Command check_command();
 Command doctor_command();
 Command metrics_command();
 Command serve_command();

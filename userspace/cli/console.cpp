@@ -19,6 +19,9 @@ namespace fs = std::filesystem;
 
 namespace {
 
+ExitStatus failure_status = kFailure;
+ExitStatus usage_status = kUsage;
+
 bool leads_to(const std::string& path, int descriptor) {
     struct stat named {};
     struct stat open {};
@@ -69,15 +72,20 @@ void tell_problems(const Record& record) {
         tell(problem.what + ": " + problem.message);
 }
 
+void set_failure_statuses(ExitStatus failure, ExitStatus usage) {
+    failure_status = failure;
+    usage_status = usage;
+}
+
 int report_failure(const std::function<int()>& work) {
     try {
         return work();
     } catch (const Error& error) {
         tell(error.what());
-        return error.code() == std::errc::invalid_argument ? kUsage : kFailure;
+        return error.code() == std::errc::invalid_argument ? usage_status : failure_status;
     } catch (const std::exception& error) {
         tell(error.what());
-        return kFailure;
+        return failure_status;
     }
 }
 

@@ -15,7 +15,7 @@
 
 namespace ibpma::cli {
 
-enum ExitStatus : int { kSuccess = 0, kFailure = 1, kUsage = 2 };
+enum ExitStatus : int { kSuccess = 0, kFailure = 1, kUsage = 2, kUnknown = 3 };
 
 /// Writes to standard output at once. Throws std::system_error if it cannot.
 void print(std::string_view text);
@@ -30,6 +30,9 @@ inline int exit_status(const Record& record) {
 void tell_if_no_device(const Options& options, const Record& record);
 /// Tells the problems that belong to no port.
 void tell_problems(const Record& record);
+
+/// Changes what report_failure() returns for a failure and for bad usage.
+void set_failure_statuses(ExitStatus failure, ExitStatus usage);
 
 /// Returns the work's exit status. If the work throws, tells why and returns kUsage or kFailure.
 int report_failure(const std::function<int()>& work);

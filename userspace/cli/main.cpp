@@ -18,6 +18,7 @@ Examples:
   ibpma mlx5_0/1 --json          every counter of one port
   ibpma watch -i 500ms           rates, twice a second
   ibpma stat -- mpirun ./job     what a job sent and received
+  ibpma check --expect 8x400G    is this node fit for a job?
   ibpma doctor                   what works here, and why
 
 Common flags: --json, --csv, --source, --sysfs-root, --exclude, --counters, --timeout, --lanes
@@ -25,8 +26,9 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),    watch_command(), top_command(),   stat_command(),  doctor_command(),
-        metrics_command(), serve_command(), query_command(), reset_command(), fabric_command(),
+        show_command(),  watch_command(),  top_command(),     stat_command(),
+        check_command(), doctor_command(), metrics_command(), serve_command(),
+        query_command(), reset_command(),  fabric_command(),
     };
 }
 
@@ -90,6 +92,8 @@ std::function<int()> parse(std::vector<std::string> words) {
 
     put_command_first(words, commands);
     const auto command = std::ranges::find(commands, words.front(), &Command::name);
+    if (command != commands.end() && command->prepare)
+        command->prepare(words);
     if (const auto rest = std::ranges::find(words, "--");
         rest != words.end() && command != commands.end() && command->take_rest) {
         command->take_rest({rest + 1, words.end()});

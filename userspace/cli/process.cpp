@@ -129,8 +129,7 @@ size_t raise_descriptor_limit() {
     return limit.rlim_cur;
 }
 
-int run_detached(const LocalRequest& request, OnStop on_stop,
-                 const std::function<int(local::Collector&)>& command) {
+int run_detached(OnStop on_stop, Clock::duration read_timeout, const std::function<int()>& command) {
     sigset_t signals = on_stop == OnStop::pass_to_job ? job_signals() : stop_signals();
     if (on_stop == OnStop::die)
         sigemptyset(&signals);
@@ -143,7 +142,7 @@ int run_detached(const LocalRequest& request, OnStop on_stop,
     parent_pid = getpid();
     if (const pid_t child = fork_or_throw(); child > 0)
         return await_child(child, signals, on_stop,
-                           2s + (on_stop == OnStop::restore_terminal ? request.options.timeout : 0ms));
+                           2s + (on_stop == OnStop::restore_terminal ? read_timeout : Clock::duration()));
 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent_pid)
@@ -152,10 +151,18 @@ int run_detached(const LocalRequest& request, OnStop on_stop,
     if (on_stop == OnStop::pass_to_job)
         prctl(PR_SET_NAME, "port-sampler");
     raise_descriptor_limit();
-    leave(report_failure([&] {
+    return command();
+}
+
+int run_detached(const LocalRequest& request, OnStop on_stop,
+                 const std::function<int(local::Collector&)>& command) {
+    return run_detached(on_stop, request.options.timeout, [&] {
         local::Collector collector(request.options, request.extras);
-        return command(collector);
-    }));
+        const int status = report_failure([&] { return command(collector); });
+        if (collector.has_abandoned_read())
+            leave(status);
+        return status;
+    });
 }
 
 void leave(int status) {

@@ -52,7 +52,9 @@ enum class OnStop : std::uint8_t {
 /// Runs a command that reads local ports, and returns its exit status even if a read never ends.
 ///
 /// A process cannot end while one of its threads is in an uninterruptible wait for firmware. So the command
-/// runs in a child, and the parent leaves a hung child behind.
+/// runs in a child, and the parent leaves a hung child behind. The function returns in both processes.
+/// `read_timeout` is the longest that the command waits for a device.
+int run_detached(OnStop on_stop, Clock::duration read_timeout, const std::function<int()>& command);
 int run_detached(const LocalRequest& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command);
 

@@ -26,15 +26,6 @@ std::uint64_t take_m_key(const std::string& typed) {
     return *key;
 }
 
-Flag file_flag(const std::string& names, std::string help, std::string& target) {
-    return {names, Flag::Takes::value, "FILE", std::move(help), [names, &target](const std::string& value) {
-                if (value.empty())
-                    throw Error(std::errc::invalid_argument,
-                                names.substr(names.find("--")) + ": the file's name is empty");
-                target = value;
-            }};
-}
-
 } // namespace
 
 std::vector<Flag> subnet_flags(fabric::Connection& connection) {

@@ -9,6 +9,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "earlier.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
 
@@ -23,6 +24,7 @@ constexpr const char* kFabricExamples =
     R"(  ibpma fabric -i 1s                       the links that wait the most, now
   ibpma fabric -i 5s --sort utilization    the busiest
   ibpma fabric --sort errors --top 50      the most errors since they were last reset
+  ibpma fabric --since monday.json --sort errors
   ibpma fabric --load-cache topo.cache --csv
 
 Exit status: 1 if any node did not answer; the rest is still printed.)";
@@ -76,17 +78,20 @@ struct Survey {
     Wanted wanted;
     std::vector<std::string> counters;
     std::chrono::nanoseconds interval{};
+    std::string since_path;
     RankBy key = RankBy::wait;
     std::optional<size_t> top;
     FormatChoice format;
 
+    bool with_rates() const { return interval.count() != 0 || !since_path.empty(); }
     int run() const;
     void check() const;
     void sweep(Wanted attributes, Record& before, Record& record) const;
 };
 
 void Survey::check() const {
-    if (key == RankBy::utilization && interval.count() == 0)
+    check_one_earlier_reading(interval, since_path);
+    if (key == RankBy::utilization && !with_rates())
         throw Error(std::errc::invalid_argument, "--sort utilization needs two sweeps; add -i 1s");
     if (format.for_people() && (wanted.lanes || wanted.details || !counters.empty()))
         throw Error(
@@ -115,12 +120,15 @@ void Survey::sweep(Wanted attributes, Record& before, Record& record) const {
 int Survey::run() const {
     check();
     const fabric::Selection selection(counters, wanted);
+    std::optional<Since> since = open_since(since_path);
     Record before;
     Record record;
     sweep(selection.wanted, before, record);
+    if (since)
+        before = since->aligned_with(record, {.remote = true});
 
     // The ranking may go by a counter that is not to be printed.
-    Report report = interval.count() != 0 ? Report(before, record) : Report(record);
+    Report report = with_rates() ? Report(before, record) : Report(record);
     rank(report, key);
     before.keep_only(selection.filter);
     record.keep_only(selection.filter);
@@ -141,6 +149,7 @@ Command fabric_command() {
                     }};
     command.add(
         {interval_flag("Sweep twice, this far apart, and rank by rates", survey->interval),
+         since_flag(survey->since_path),
          {"--sort", Flag::Takes::value, "KEY", "wait (the default), utilization or errors",
           [survey](const std::string& value) { survey->key = parse_rank(value); }},
          {"--top", Flag::Takes::value, "N",

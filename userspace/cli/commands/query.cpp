@@ -5,6 +5,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "earlier.hpp"
 #include "output/tables.hpp"
 
 namespace ibpma::cli {
@@ -22,6 +23,7 @@ struct Query {
     Wanted wanted;
     std::vector<std::string> counters;
     std::chrono::nanoseconds interval{};
+    std::string since_path;
     FormatChoice format;
 
     std::string table_text(const Report& report) const {
@@ -36,6 +38,8 @@ struct Query {
     }
 
     int run() {
+        check_one_earlier_reading(interval, since_path);
+        std::optional<Since> since = open_since(since_path);
         request.selection = fabric::Selection(counters, wanted);
         const std::unique_ptr<RecordSource> node = fabric::open_node(request);
         Record before;
@@ -45,10 +49,12 @@ struct Query {
             before = std::exchange(record, node->read());
             inherit_problems(before, record);
         }
+        if (since)
+            before = since->aligned_with(record, {.remote = true});
         const Writer write = format.writer(request.selection.filter, [&](const Report& report) {
             return table_text(report) + via_text(record);
         });
-        print(write(interval.count() != 0 ? Report(before, record) : Report(record)));
+        print(write(interval.count() != 0 || since ? Report(before, record) : Report(record)));
         return exit_status(record);
     }
 };
@@ -63,6 +69,7 @@ Command query_command() {
     command.add(
         {switch_flag("--sum", "Add the ports up", query->request.sum),
          interval_flag("Read twice, this far apart, and give rates", query->interval),
+         since_flag(query->since_path),
          list_flag("--counters", "LIST", "Only these counters: names or shell patterns", query->counters)});
     command.add(wanted_flags(query->wanted));
     command.add(query->format.flags());

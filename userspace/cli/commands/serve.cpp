@@ -134,18 +134,6 @@ struct Serve {
     std::chrono::nanoseconds rediscovery = 15min;
     std::string fabric_flag; // A flag that was given, and that needs --fabric.
 
-    void check() const {
-        const Options& options = request.options;
-        if (!whole_fabric && !fabric_flag.empty())
-            throw Error(std::errc::invalid_argument, fabric_flag + " needs --fabric");
-        if (whole_fabric &&
-            (!options.ports.empty() || !options.exclude.empty() || !options.sysfs_root.empty() ||
-             options.route == Route::netlink || options.route == Route::sysfs))
-            throw Error(std::errc::invalid_argument,
-                        "--fabric reads every port by MAD, so it takes no DEV/PORT, --exclude, --source or "
-                        "--sysfs-root; -C and -P choose the port that sends");
-    }
-
     HttpServer listen(HttpServer::Scrape scrape) const {
         HttpServer server(address, std::move(scrape), limits);
         tell("listening on http://" + server.address() + "/metrics");
@@ -176,7 +164,7 @@ struct Serve {
     }
 
     int run() {
-        check();
+        request.check_fabric_flags(whole_fabric, fabric_flag);
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
         std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
@@ -204,13 +192,7 @@ std::vector<Flag> fabric_only_flags(Serve& serve) {
                      [&serve](const std::string& value) {
                          serve.rediscovery = parse_duration("--rediscover", value, 10ms, 24h * 30);
                      }});
-    for (Flag& flag : flags)
-        flag.handle = [&serve, name = flag.names.substr(flag.names.find("--")),
-                       handle = flag.handle](const std::string& value) {
-            serve.fabric_flag = name;
-            handle(value);
-        };
-    return flags;
+    return noting_use(std::move(flags), serve.fabric_flag);
 }
 
 } // namespace

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "console.hpp"
+#include "earlier.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
@@ -82,13 +83,22 @@ struct Stat {
     std::chrono::nanoseconds interval = 100ms;
     std::string output;
     TraceRequest traces;
+    std::string since_path;
     std::vector<std::string> command;
 
     void check() const {
-        if (command.empty())
+        if (command.empty() == since_path.empty())
+            throw Error(
+                std::errc::invalid_argument,
+                command.empty()
+                    ? "give the command after '--', as in: ibpma stat -- sleep 5; or give --since FILE"
+                    : "give a command or --since, not both");
+        if (!since_path.empty() && !(traces.file + traces.profile).empty())
             throw Error(std::errc::invalid_argument,
-                        "give the command after '--', as in: ibpma stat -- sleep 5");
+                        "a trace needs the samples of a command, which --since does not have");
     }
+
+    bool all_counters() const { return !request.options.counters.empty() || request.extras.lanes; }
 
     std::string summary(const JobTotals& job, double seconds, int status) const {
         Report report = job.report();
@@ -97,8 +107,7 @@ struct Stat {
                         {"elapsed_seconds", seconds}};
         const auto table = [&](const Report&) {
             return fmt::format("\nPort counters for '{}' ({:.3f} s, exit status {}):\n\n{}",
-                               printable(join(command, " ")), seconds, status,
-                               job_text(job, !request.options.counters.empty() || request.extras.lanes));
+                               printable(join(command, " ")), seconds, status, job_text(job, all_counters()));
         };
         return format.writer(request.filter(), table)(report);
     }
@@ -116,10 +125,36 @@ struct Stat {
         return collector.read();
     }
 
+    std::string summary_since(local::Collector& collector) const {
+        Since since(since_path);
+        Record now = collector.read();
+        request.check_counter_names(now);
+        tell_problems(now);
+        tell_if_no_device(request.options, now);
+        Record earlier = since.aligned_with(now, Scope::of(request));
+        earlier.keep_only(request.filter());
+        const std::string began = utc_text(earlier.time);
+        const double seconds = std::chrono::duration<double>(now.time - earlier.time).count();
+
+        const JobTotals job = totals_between(std::move(earlier), std::move(now));
+        Report report = job.report();
+        report.extra = {{"elapsed_seconds", seconds}};
+        const auto table = [&](const Report&) {
+            return fmt::format("Port counters since {} ({:.3f} s):\n\n{}", began, seconds,
+                               job_text(job, all_counters()));
+        };
+        return format.writer(request.filter(), table)(report);
+    }
+
     int run(local::Collector& collector) const {
         std::optional<OutputFile> file;
         if (!output.empty() && output != "-")
             file.emplace(output);
+        if (!since_path.empty()) {
+            const std::string text = summary_since(collector);
+            file ? file->replace_with(text) : print(text);
+            return kSuccess;
+        }
         TraceFiles trace(traces);
 
         const Clock::time_point asked = Clock::now();
@@ -168,14 +203,20 @@ Command stat_command() {
     const auto stat = std::make_shared<Stat>();
     Command command{"stat", "Run a command, then print what each port did meanwhile",
                     "  ibpma stat -- mpirun ./job                    a summary on standard error\n"
-                    "  ibpma stat mlx5_0 --json -o job.json -- ./job one device, to a file\n\n"
+                    "  ibpma stat mlx5_0 --json -o job.json -- ./job one device, to a file\n"
+                    "  ibpma stat --since before.json                since 'ibpma --json >before.json'\n\n"
                     "The exit status is the command's."};
     command.add(
         {interval_flag("Time between samples, for the peak (default: 100ms)", stat->interval),
          text_flag("-o,--output", "FILE", "Write the summary here; - is standard output", stat->output),
-         stat->traces.file_flag(), stat->traces.profile_flag()});
+         stat->traces.file_flag(), stat->traces.profile_flag(), since_flag(stat->since_path)});
     command.take_rest = [stat](std::vector<std::string> words) { stat->command = std::move(words); };
-    return local_command(std::move(command), stat, OnStop::pass_to_job);
+    command = local_command(std::move(command), stat, OnStop::pass_to_job);
+    // With --since there is no job to take the signals.
+    command.run = [stat, with_job = command.run, without = local_command({}, stat, OnStop::die).run] {
+        return stat->command.empty() ? without() : with_job();
+    };
+    return command;
 }
 
 } // namespace ibpma::cli

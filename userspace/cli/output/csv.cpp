@@ -50,6 +50,9 @@ void append_value(std::string& text, const std::vector<Problem>& problems) {
     append_value(text, join(lines, "; "));
 }
 
+/// A list of objects has no form that fits a cell.
+void append_value(std::string& /*text*/, const std::vector<Figures>& /*objects*/) {}
+
 template <class Value>
 void append_cell(std::string& text, const Value& value) {
     text += ',';

@@ -6,7 +6,7 @@
 namespace ibpma::cli {
 
 Writer json_writer(const CounterFilter& /*filter*/) {
-    return json_text;
+    return [boot = current_boot()](const Report& report) { return json_text(report, boot.id); };
 }
 
 } // namespace ibpma::cli

@@ -18,6 +18,7 @@ constexpr Family kState{"state_id", gauge,
 constexpr Family kPhysicalState{"physical_state_id", gauge,
                                 "1 sleep, 2 polling, 3 disabled, 4 training, 5 up, 6 error recovery, 7 test"};
 constexpr Family kRate{"rate_bytes_per_second", gauge, "The link's nominal rate"};
+constexpr Family kWidth{"width_lanes", gauge, "The number of lanes that the link runs on"};
 constexpr Family kCapacity{"capacity_bytes_per_second", gauge, "The link's data rate, after line coding"};
 
 constexpr std::array<Family, kMarks.size()> kMarkFamilies{{
@@ -65,6 +66,8 @@ void PortMetrics::add_link() const {
         out.add(node_prefix, kPhysicalState, labels, *port.physical_state);
     if (port.rate_bits_per_second)
         out.add(node_prefix, kRate, labels, *port.rate_bits_per_second / 8);
+    if (port.mode.width)
+        out.add(own_prefix, kWidth, labels, *port.mode.width);
     if (port.data_bits_per_second)
         out.add(own_prefix, kCapacity, labels, *port.data_bits_per_second / 8);
 }

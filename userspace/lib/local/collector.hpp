@@ -38,6 +38,9 @@ struct Extras {
     std::function<std::unique_ptr<mad::Transport>()> open_mad{};
 };
 
+/// Compiles Options::exclude into a test of a device's name; empty for no expression. Throws Error.
+std::function<bool(const std::string&)> exclusion(const std::string& expression);
+
 /// Reads every chosen local port into one record, within the timeout.
 class Collector final : public RecordSource {
 public:

@@ -54,14 +54,19 @@ Settings::Settings(const Options& options, Extras extras)
         throw Error(std::errc::invalid_argument, "the timeout must be from 1 ms to 24 h");
 }
 
+std::function<bool(const std::string&)> exclusion(const std::string& expression) {
+    if (expression.empty())
+        return {};
+    return [compiled = compile(expression)](const std::string& name) {
+        return std::regex_search(name, compiled);
+    };
+}
+
 PortFilter::PortFilter(const Options& options, std::optional<std::uint32_t> device_index)
     : device_index_(device_index) {
     for (const std::string& typed : options.ports)
         choices_.push_back(parse(typed));
-    if (!options.exclude.empty())
-        excludes_ = [expression = compile(options.exclude)](const std::string& name) {
-            return std::regex_search(name, expression);
-        };
+    excludes_ = exclusion(options.exclude);
 }
 
 PortFilter::Choice PortFilter::parse(const std::string& typed) {

@@ -28,6 +28,8 @@ Figures rate_figures(const Interval& interval) {
     const Count errors = interval.increase(Group::error);
     figures.push_back({"new_errors", known(errors.exact())});
     figures.push_back({"new_errors_at_least", errors.at_least ? known(errors.value) : Figure::Value()});
+    if (interval.port().remote())
+        figures.push_back({"xmit_wait_share", known(interval.wait_share())});
     return figures;
 }
 
@@ -36,7 +38,7 @@ Figures rate_figures(const Interval& interval) {
 Figures Report::Row::port_figures() const {
     const PortRecord& port = *this->port;
     Figures figures;
-    figures.reserve(20);
+    figures.reserve(24);
     figures.push_back(port.remote() ? Figure{"node", known_text(port.node)} : Figure{"device", port.device});
     figures.push_back({"port", std::uint64_t{port.port}});
     figures.push_back({"state", known_text(state_name(port.state))});
@@ -61,6 +63,11 @@ Figures Report::Row::port_figures() const {
     }
     if (!port.remote())
         figures.push_back({"traffic_lossy", lossy ? Figure::Value(true) : Figure::Value()});
+    figures.push_back({"physical_state", known_text(physical_state_name(port.physical_state))});
+    figures.push_back({"width", known(port.mode.width)});
+    figures.push_back({"speed", known_text(port.mode.speed ? to_string(*port.mode.speed) : "")});
+    if (port.remote())
+        figures.push_back({"switch", port.is_switch ? Figure::Value(true) : Figure::Value()});
     return figures;
 }
 

@@ -14,8 +14,8 @@ namespace ibpma {
 
 /// A named value beside a port's counters: a JSON key and a CSV column. Unknown is std::monostate.
 struct Figure {
-    using Value =
-        std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Problem>>;
+    using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Problem>,
+                               std::vector<std::vector<Figure>>>;
 
     std::string name;
     Value value;

@@ -124,6 +124,16 @@ JobTotals Tally::result() const {
     return job;
 }
 
+JobTotals totals_between(Record before, Record after) {
+    Tally tally(Clock::duration::zero());
+    tally.add(std::move(before));
+    tally.add(std::move(after));
+    JobTotals job = tally.result();
+    for (JobTotals::Speeds& speeds : job.speeds)
+        speeds.peak = {};
+    return job;
+}
+
 Report JobTotals::report() const {
     Report report(record);
     for (size_t place = 0; place < speeds.size(); ++place) {

@@ -71,6 +71,9 @@ private:
     std::chrono::system_clock::time_point started_;
 };
 
+/// The totals between two readings. There is no peak, since nothing was read in between.
+JobTotals totals_between(Record before, Record after);
+
 /// Bytes a second, oldest first. A sample with no rate is empty.
 using Samples = std::deque<std::optional<double>>;
 

@@ -5,10 +5,31 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <ctime>
 
+#include <ibpma/error.hpp>
+
 namespace ibpma {
+namespace {
+
+struct TimeUnit {
+    std::string_view name;
+    double seconds;
+};
+
+constexpr std::array kTimeUnits{
+    TimeUnit{"", 1},        TimeUnit{"s", 1},       TimeUnit{"sec", 1},   TimeUnit{"secs", 1},
+    TimeUnit{"second", 1},  TimeUnit{"seconds", 1}, TimeUnit{"ms", 1e-3}, TimeUnit{"msec", 1e-3},
+    TimeUnit{"us", 1e-6},   TimeUnit{"m", 60},      TimeUnit{"min", 60},  TimeUnit{"h", 3600},
+    TimeUnit{"hour", 3600}, TimeUnit{"minute", 60}, TimeUnit{"d", 86400}, TimeUnit{"day", 86400}};
+
+[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view reason) {
+    throw Error(std::errc::invalid_argument, fmt::format("{}: '{}' {}", flag, text, reason));
+}
+
+} // namespace
 
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
@@ -48,6 +69,33 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
     return parse_digits(text);
 }
 
+std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
+                                        std::chrono::milliseconds least, std::chrono::seconds most) {
+    const std::string_view typed = trim(text);
+    double number = 0;
+    const auto [number_end, error] = std::from_chars(typed.begin(), typed.end(), number);
+    const std::string unit_name = lower_case(trim({number_end, typed.end()}));
+    for (const TimeUnit& unit : kTimeUnits) {
+        if (error != std::errc() || unit.name != unit_name)
+            continue;
+        const std::chrono::duration<double, std::nano> duration(std::round(number * unit.seconds * 1e9));
+        if (!std::isfinite(duration.count()) || duration < least || duration > most)
+            refuse(flag, text,
+                   fmt::format("is not from {}ms to {}s{}", least.count(), most.count(),
+                               unit.name.empty() ? " (a bare number is seconds)" : ""));
+        return std::chrono::duration_cast<std::chrono::nanoseconds>(duration);
+    }
+    refuse(flag, text, "is not a duration, such as 500ms, 1.5s or 2m");
+}
+
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
+                          std::uint64_t most) {
+    const auto number = parse_number(text);
+    if (!number || *number < least || *number > most)
+        refuse(flag, text, fmt::format("is not a whole number from {} to {}", least, most));
+    return *number;
+}
+
 bool natural_less(const std::string& a, const std::string& b) {
     return strverscmp(a.c_str(), b.c_str()) < 0;
 }
@@ -85,6 +133,24 @@ std::string human(double amount, std::string_view unit) {
     const bool whole = step == 0 && amount == static_cast<double>(static_cast<int>(amount));
     const int decimals = whole || amount >= 99.95 ? 0 : amount >= 9.995 ? 1 : 2;
     return fmt::format("{:.{}f}{}{}{}", amount, decimals, unit.empty() ? "" : " ", prefixes[step], unit);
+}
+
+std::string duration_text(std::chrono::nanoseconds duration) {
+    const double seconds = std::chrono::duration<double>(duration).count();
+    const TimeUnit unit = seconds >= 2 * 86400 ? TimeUnit{"d", 86400}
+                          : seconds >= 3600    ? TimeUnit{"h", 3600}
+                          : seconds >= 120     ? TimeUnit{"min", 60}
+                                               : TimeUnit{"s", 1};
+    const double number = seconds / unit.seconds;
+    return fmt::format("{:g} {}",
+                       number < 1    ? std::round(number * 1000) / 1000
+                       : number < 10 ? std::round(number * 10) / 10
+                                     : std::round(number),
+                       unit.name);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+    return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 std::string join_some(std::vector<std::string> words, size_t most) {

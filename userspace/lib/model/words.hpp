@@ -24,6 +24,16 @@ std::optional<std::uint64_t> parse_digits(std::string_view text, int base = 10);
 /// Parses a number as people type it: decimal, or hexadecimal after 0x.
 std::optional<std::uint64_t> parse_number(std::string_view text);
 
+// These two throw Error (invalid_argument) naming `flag`, the value and what would do.
+
+/// Takes "500ms", "1.5s", "2m", "1h", or bare seconds.
+std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
+                                        std::chrono::milliseconds least, std::chrono::seconds most);
+
+/// Takes decimal, or hexadecimal after 0x.
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
+                          std::uint64_t most);
+
 /// Orders mlx5_2 before mlx5_10.
 bool natural_less(const std::string& a, const std::string& b);
 
@@ -32,6 +42,12 @@ std::string utc_text(std::chrono::system_clock::time_point time);
 
 /// Gives three digits and a decimal prefix: "1.23 GB", or "1.23G" with no unit.
 std::string human(double amount, std::string_view unit = {});
+
+/// Gives "5 s", "2.5 min" or "3 d".
+std::string duration_text(std::chrono::nanoseconds duration);
+
+/// Gives "1 port" or "2 ports".
+std::string counted(std::uint64_t count, std::string_view noun);
 
 /// Joins the first `most` words, and says how many more there are.
 std::string join_some(std::vector<std::string> words, size_t most);

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// check --fabric, and --since for fabric and query.
+#include <regex>
+
+#include "fabric/on_fabric.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class FabricCheck : public OnFabric {
+protected:
+    FabricCheck() {
+        fabric.run("ibnetdiscover --cache topo");
+        write_file(fabric.folder() / "before", fabric.ibpma("fabric --json").out);
+    }
+
+    /// Each finding without its message, which is tested on made-up records.
+    std::vector<std::string> findings(const std::string& flags, int status) const {
+        const Outcome outcome = fabric.ibpma("check --fabric --json --timeout 300ms " + flags);
+        EXPECT_EQ(outcome.status, status) << outcome.err;
+        const json report = json::parse(outcome.out);
+        std::vector<std::string> found;
+        for (const json& finding : report["findings"])
+            found.push_back(finding.value("kind", "") + " " + finding.value("port", "") + " " +
+                            finding.value("peer", ""));
+        return found;
+    }
+
+    void reroute() const { output_of(fabric.script("configure")); }
+
+    const std::vector<std::string> both_ways{"--since before", "--since before --load-cache topo"};
+};
+
+TEST_F(FabricCheck, AHealthyFabricIsOk) {
+    for (const char* flags :
+         {"--since before", "--since before --load-cache topo", "-i 10ms --expect 32xHDR"})
+        EXPECT_EQ(fabric.ibpma(std::string("check --fabric ") + flags).out,
+                  "OK: 32 of 32 links active, no new errors\n");
+}
+
+TEST_F(FabricCheck, EachBadCableIsNamedOnceByBothEnds) {
+    fabric.console(R"(Unlink "leaf1"[5])");
+    fabric.console(R"(Unlink "leaf3"[2])");
+    reroute();
+    fabric.set("spine1", 6, {{"PortCounters.SymbolErrorCounter", 300}});
+    for (const std::string& flags : both_ways)
+        EXPECT_THAT(findings(flags, 1), ElementsAre("down leaf1/5 spine0/3", "down leaf3/2 host13 mlx5_0/1",
+                                                    "errors spine1/6 leaf2/8"))
+            << flags;
+    EXPECT_THAT(fabric.ibpma("check --fabric --since before").out,
+                testing::StartsWith("FAIL: leaf1/5 down, and 2 more of 32 links\nfail  down    leaf1/5 - "
+                                    "spine0/3         was 4X HDR; Polling\n"));
+    // The sweep from the cache asked for host13, and leaf0 counted what it dropped.
+    fabric.set("leaf0", 1, {{"PortCounters.PortRcvSwitchRelayErrors", 0}});
+    EXPECT_THAT(findings("--since before --nodes 'host[0-3]'", 0), testing::IsEmpty());
+    EXPECT_THAT(findings("--since before --nodes 'host[0,8]'", 1), ElementsAre("errors spine1/6 leaf2/8"));
+    EXPECT_THAT(findings("--since before --nodes host13,gpu9", 1),
+                ElementsAre("missing gpu9 ", "down leaf3/2 host13 mlx5_0/1"));
+}
+
+TEST_F(FabricCheck, ADeadSwitchIsBlamedAndNotItsHosts) {
+    fabric.console(R"(Unlink "leaf3")");
+    reroute();
+    for (const std::string& flags : both_ways)
+        EXPECT_THAT(findings(flags, 1), ElementsAre("missing leaf3 ")) << flags;
+}
+
+TEST_F(FabricCheck, ASilentSwitchIsOneFinding) {
+    fabric.silence("leaf3");
+    EXPECT_THAT(findings("--since before", 1), ElementsAre("missing leaf3 "));
+    EXPECT_THAT(findings("--since before --load-cache topo", 3), ElementsAre("blind leaf3 "));
+}
+
+TEST_F(FabricCheck, SwappedCablesHaveMoved) {
+    for (const char* line : {R"(Unlink "leaf2"[1])", R"(Unlink "leaf2"[2])", R"(Link "leaf2"[1] "host9"[1])",
+                             R"(Link "leaf2"[2] "host8"[1])"})
+        fabric.console(line);
+    reroute();
+    EXPECT_THAT(findings("--since before --limit link_downed=5/1h", 0),
+                testing::IsSupersetOf({"moved host8 mlx5_0/1 leaf2/2", "moved host9 mlx5_0/1 leaf2/1"}));
+}
+
+TEST_F(FabricCheck, TheCommandForAStuckCounterCuresIt) {
+    fabric.set("leaf2", 3, {{"PortCounters.SymbolErrorCounter", 65535}});
+    const Outcome stuck = fabric.ibpma("check --fabric --state state");
+    EXPECT_EQ(stuck.status, 3);
+    std::smatch cure;
+    ASSERT_TRUE(std::regex_search(stuck.out, cure, std::regex("run: sudo ibpma (.*)"))) << stuck.out;
+    EXPECT_EQ(fabric.ibpma(cure[1]).status, 0);
+    EXPECT_THAT(findings("--state state", 0), testing::IsEmpty());
+    fabric.console(R"(Unlink "leaf2"[3])");
+    reroute();
+    for (int again = 0; again < 2; ++again)
+        EXPECT_THAT(findings("--state state", 1), ElementsAre("down leaf2/3 host10 mlx5_0/1"));
+}
+
+TEST_F(FabricCheck, SincePairsPortsByGuidThoughTheirLidsHaveChanged) {
+    fabric.set("leaf1", 3, {{"PortCounters.SymbolErrorCounter", 9}});
+    json before = json::parse(read_file(fabric.folder() / "before"));
+    for (json& port : before["ports"])
+        port["lid"] = port["lid"].get<int>() ^ 3;
+    write_file(fabric.folder() / "before", before.dump());
+    const json worst = ports("fabric --since before --sort errors").at(0);
+    EXPECT_EQ(std::pair(label(worst), worst["new_errors"].get<int>()), std::pair(std::string("leaf1/3"), 9));
+    EXPECT_EQ(ports("query 2 3 --since before").at(0)["counters"]["symbol_error"]["increase"], 9);
+}
+
+TEST(StoredSweep, OfTheFirstReleaseOpens) {
+    const SimFabric fabric(2, 4);
+    fabric.set("leaf0", 2, {{"PortCounters.LinkDownedCounter", 3}});
+    const Outcome outcome =
+        fabric.ibpma("check --fabric --since " IBPMA_ROOT "/tests/stored/fabric-0.1.0.json");
+    EXPECT_THAT(
+        lines_of(outcome.out),
+        ElementsAre("FAIL: leaf0/2 has errors",
+                    testing::StartsWith("fail  errors  leaf0/2 - host1 mlx5_0/1  link_downed +3 in")));
+    EXPECT_THAT(outcome.err, HasSubstr("has no boot_id"));
+}
+
+TEST(NoFabric, IsUnknownAndNotAFailure) {
+    const SimFabric fabric(2, 4);
+    const Outcome outcome = fabric.ibpma("check --fabric -C mlx9");
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out, testing::StartsWith("UNKNOWN: nothing was read: -C: no device 'mlx9'"));
+}
+
+} // namespace
+} // namespace ibpma::test

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "health/commands.hpp"
+
+#include <fmt/format.h>
+
+#include "model/words.hpp"
+
+namespace ibpma::health {
+namespace {
+
+std::string mad_command(std::string_view name, const PortRecord& port, std::string_view via) {
+    const std::string from = !port.remote() ? fmt::format("-C {} -P {} ", shell_word(port.device), port.port)
+                             : via.empty()  ? ""
+                                            : fmt::format("-C {} ", shell_word(via));
+    return fmt::format("sudo ibpma {} {}{} {}", name, from, guid_text(port.guid.value_or(0)), port.port);
+}
+
+} // namespace
+
+std::string shell_word(std::string_view text) {
+    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,";
+    if (text.find_first_not_of(safe) == std::string_view::npos)
+        return std::string(text);
+    std::string quoted = "'";
+    for (const char letter : text)
+        quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+    return quoted + "'";
+}
+
+std::string reset_command(const PortRecord& port, const std::vector<std::string_view>& counters,
+                          std::string_view via) {
+    // Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
+    if (!port.guid || port.link_layer != kInfiniBand || port.data_unit != 4)
+        return {};
+    return mad_command("reset", port, via) + " --counters " + shell_word(join(counters, ","));
+}
+
+std::string inquiry_command(const PortRecord& port, std::string_view via) {
+    return port.remote() ? mad_command("query", port, via) : "ibpma doctor " + shell_word(port_label(port));
+}
+
+} // namespace ibpma::health
