@@ -119,7 +119,7 @@ static u64 current_value(const struct ibpma_port *port, const struct ibpma_entry
 	case IBPMA_ENTRY_LOSSES:
 		return sampler->losses;
 	case IBPMA_ENTRY_UNPROBED:
-		return ibpma_sampler_unprobed(sampler) & port->published;
+		return port->unprobed & port->published;
 	case IBPMA_ENTRY_ERROR_SOURCE:
 		return sampler->crosscheck.source;
 	case IBPMA_ENTRY_COUNTER:

@@ -133,6 +133,15 @@ bool ibpma_port_reprobe(struct ibpma_port *port)
 	return unprobed;
 }
 
+/* Updates pma_unprobed. Readers look for new files when it changes, so those must exist by now. */
+void ibpma_port_announce(struct ibpma_port *port)
+{
+	mutex_lock(&port->lock);
+	port->unprobed = ibpma_sampler_unprobed(&port->sampler);
+	ibpma_entries_update(port);
+	mutex_unlock(&port->lock);
+}
+
 /* Every function of a port sees the same wait and errors, so only one may clear them. */
 static enum ibpma_clear_policy clear_policy(struct ibpma_port *port)
 {
@@ -172,7 +181,8 @@ struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 		ibpma_lanes_init(&port->lanes, data_vls(&attr));
 
 	counters = ibpma_sampler_probe(&port->sampler, quirk, clear_policy(port));
-	counters |= ibpma_sampler_unprobed(&port->sampler);
+	port->unprobed = ibpma_sampler_unprobed(&port->sampler);
+	counters |= port->unprobed;
 	if (!counters)
 		goto err_destroy;
 	port->probe_failed = probe_lanes(port);

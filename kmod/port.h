@@ -55,6 +55,7 @@ struct ibpma_port {
 	bool has_wide_group;	/* kept by mlx5.c */
 	unsigned long snapshot_at;
 	u64 resets;
+	u32 unprobed;		/* as published; see ibpma_port_announce() */
 	struct ibpma_sampler sampler;
 	struct ibpma_lanes lanes;
 	union ibpma_buffer request;
@@ -76,6 +77,7 @@ struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 				     ibpma_name_taken_fn *taken, void *context);
 void ibpma_port_destroy(struct ibpma_port *port);
 bool ibpma_port_reprobe(struct ibpma_port *port);
+void ibpma_port_announce(struct ibpma_port *port);
 void ibpma_port_start_polling(struct ibpma_port *port);
 void ibpma_port_stop_polling(struct ibpma_port *port);
 void ibpma_port_snapshot(struct ibpma_port *port);

@@ -26,6 +26,7 @@ static void reprobe(struct work_struct *work)
 		schedule_reprobe(at);
 	if (at->files)
 		ibpma_files_update(at->files);
+	ibpma_port_announce(at->port);
 }
 
 void ibpma_reprobe_start(struct ibpma_attachment *at)

@@ -208,7 +208,7 @@ static struct rdma_hw_stats *wrapped_alloc_port_stats(struct ib_device *ibdev, u
 	return stats ?: driver_stats;
 }
 
-/* The driver fills only the set that it allocated itself, since some go by its size. */
+/* A driver gets only the set that it allocated, since irdma fills as many slots as it is given. */
 static int refresh_driver(struct ibpma_device *dev, struct ibpma_attachment *at,
 			  struct rdma_hw_stats *stats, int index)
 {
@@ -348,7 +348,7 @@ int ibpma_stats_wrap(struct ibpma_device *dev)
 	dev->driver.modify_hw_stat = ops->modify_hw_stat;
 	dev->driver.counter_alloc_stats = ops->counter_alloc_stats;
 
-	/* Device-level files already exist, so a reader may be on its way. */
+	/* The device's own hw_counters already exist, so a reader may call this at once. */
 	smp_store_release(&ops->get_hw_stats, wrapped_get_stats);
 	ops->alloc_hw_port_stats = wrapped_alloc_port_stats;
 	if (ops->modify_hw_stat)

@@ -143,7 +143,7 @@ TEST(Trust, WhatCannotBeReadAtFirstIsAbsentUntilItAnswers) {
 
     // Nobody asks for this probe.
     port.fault("basic=none");
-    ASSERT_TRUE(eventually([&] { return exists(port.sysfs() / "hw_counters/port_xmit_wait"); }));
+    ASSERT_TRUE(eventually([&] { return cached_file(port, "pma_unprobed") == 0; }));
     const Counts files = by_sysfs(port);
     EXPECT_EQ(names_of(files), without_errors + kErrors + kWait);
     EXPECT_THAT(files, IsSupersetOf(Counts{{"symbol_error", 70000}, {"pma_unprobed", 0}, {"pma_lossy", 0}}));
@@ -168,7 +168,7 @@ TEST(Trust, ADeadPmaShowsOneEntryAndIsWidenedOnceItAnswers) {
 
         dead.fault("info=none");
         Module::reprobe();
-        ASSERT_TRUE(eventually([&] { return exists(dead.sysfs() / "hw_counters/port_xmit_wait"); }));
+        ASSERT_TRUE(eventually([&] { return cached_file(dead, "pma_unprobed") == 0; }));
         EXPECT_EQ(names_of(by_sysfs(dead)), names_of(by_sysfs(device.port(2))) + Names{"pma_unprobed"});
         dead.advance({{"port_rcv_data", 3'000'000'000}});
         EXPECT_TRUE(eventually([&] { return dead.sets() == 1; }));
