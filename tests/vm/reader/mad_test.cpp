@@ -59,21 +59,6 @@ TEST(Mad, ResetReportsAFirmwareThatIgnoresIt) {
     EXPECT_EQ(output_of("cd " + port.sysfs().string() + "/counters; cat symbol_error link_downed"), "0\n2\n");
 }
 
-TEST(Mad, DoctorsCommandFreesAStuckCounter) {
-    const Module module;
-    const SimDevice device("sim0", "extended", {{"ports", 2}});
-    const SimPort port = device.port(2);
-    port.advance({{"port_xmit_wait", 1ULL << 33}, {"symbol_error", 9}});
-    const std::string fix = by_mad("doctor sim0/2")["fixes"][0]["message"];
-    const std::string start = "sudo ibpma ";
-    ASSERT_THAT(fix, testing::StartsWith(start + "reset"));
-    output_of(IBPMA_PROGRAM " " + fix.substr(start.size()));
-    EXPECT_THAT(by_netlink(port),
-                testing::IsSupersetOf(
-                    Counts{{"pma_saturated", 0}, {"pma_resets", 1}, {"port_xmit_wait", UINT32_MAX}}));
-    EXPECT_EQ(read_file(port.sysfs() / "counters/symbol_error"), "9\n");
-}
-
 TEST(Mad, GoesToNoEthernetPortAndSaysWhatAUserLacks) {
     const SimDevice ethernet("roce0", "mlx5_roce");
     const SimDevice device("sim0", "extended");

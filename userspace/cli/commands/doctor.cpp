@@ -2,11 +2,15 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <optional>
+#include <thread>
 
 #include "console.hpp"
 #include "health/advice.hpp"
+#include "health/verify.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
+#include "output/verification.hpp"
 #include "process.hpp"
 
 namespace ibpma::cli {
@@ -23,12 +27,15 @@ std::string sources_text(const PortRecord& port) {
     return parts.empty() ? "none" : join(parts);
 }
 
-std::string diagnosis_text(const PortRecord& port, const std::vector<Problem>& fixes) {
+std::string diagnosis_text(const PortRecord& port, const std::string& origin,
+                           const std::vector<Problem>& fixes) {
     std::string text = printable(port_label(port) + "  " + identity_text(port)) + "\n";
     const auto line = [&](std::string_view label, const std::string& content) {
         text += fmt::format("  {:<10} {}\n", label, printable(content));
     };
     line("source", sources_text(port));
+    if (!origin.empty())
+        line("wait", "and errors come from " + origin);
     for (const Problem& source : port.passed_over)
         line("not used", source.what + ": " + source.message);
     for (const Mark& mark : kMarks)
@@ -50,15 +57,54 @@ std::string diagnosis_text(const PortRecord& port, const std::vector<Problem>& f
 struct Doctor {
     LocalRequest request{{}, {.explain = true}};
     FormatChoice format;
+    bool verifying = false;
+
+    void check() {
+        if (!verifying)
+            return;
+        if (!format.for_people() || request.options.route != Route::automatic)
+            throw Error(
+                std::errc::invalid_argument,
+                "--verify reads by every source and prints text, so it takes no --source, --json or --csv");
+        request.options.route = Route::sysfs;
+        request.extras = {.stock_too = true};
+    }
+
+    /// A made-up sysfs tree has no other route.
+    std::optional<local::Collector> collector_by(Route route) const {
+        if (!request.options.sysfs_root.empty())
+            return std::nullopt;
+        Options options = request.options;
+        options.route = route;
+        return std::optional<local::Collector>(std::in_place, options);
+    }
+
+    int run_verify(local::Collector& files) const {
+        auto netlink = collector_by(Route::netlink), mad = collector_by(Route::mad);
+        const Paths paths{files, netlink ? &*netlink : nullptr, mad ? &*mad : nullptr,
+                          [](Clock::duration time) { std::this_thread::sleep_for(time); }};
+        const Verification found =
+            verify(paths, [&](const PortRecord& port) { return files.surroundings(port); });
+        if (found.ports.empty())
+            throw Error(std::errc::no_such_device, "there is no port to verify");
+        print("ibpma " IBPMA_VERSION "\n" + verification_text(found));
+        return found.disagreements() == 0 && !found.failed ? kSuccess : kFailure;
+    }
 
     int run(local::Collector& collector) const {
+        if (verifying)
+            return run_verify(collector);
         const Record record = collector.read();
         Report report(record);
         std::vector<std::string> diagnoses;
         for (Report::Row& row : report.rows) {
-            const auto fixes = fixes_for(*row.port, collector.surroundings(*row.port));
-            row.extra = {{"passed_over", row.port->passed_over}, {"fixes", fixes}};
-            diagnoses.push_back(diagnosis_text(*row.port, fixes));
+            const Surroundings around = collector.surroundings(*row.port);
+            const auto fixes = fixes_for(*row.port, around);
+            const std::string origin = wait_and_errors_origin(*row.port, around);
+            row.extra = {{"passed_over", row.port->passed_over},
+                         {"fixes", fixes},
+                         {"wait_and_errors", origin.empty() ? Figure::Value() : origin}};
+            diagnoses.push_back(diagnosis_text(*row.port, origin, fixes));
         }
         print(format.writer(request.filter(), [&](const Report&) { return join(diagnoses, "\n"); })(report));
         tell_problems(record);
@@ -73,8 +119,11 @@ Command doctor_command() {
     const auto doctor = std::make_shared<Doctor>();
     Command command{"doctor", "What serves each port, what is stuck, and how to fix it",
                     "  ibpma doctor            every port\n"
-                    "  ibpma doctor mlx5_0/1   one port\n\n"
+                    "  ibpma doctor mlx5_0/1   one port\n"
+                    "  ibpma doctor --verify   do all the ways of reading agree?\n\n"
                     "It only reads: it prints commands and runs none."};
+    command.add({switch_flag("--verify", "Read each counter by every path, and report whether they agree",
+                             doctor->verifying)});
     return local_command(std::move(command), doctor, OnStop::die);
 }
 

@@ -11,13 +11,9 @@
 namespace ibpma {
 namespace {
 
-constexpr std::string_view kLoadModule = "sudo modprobe ibpma";
-constexpr std::string_view kClearAll =
-    "echo 'options ibpma clear=all' | sudo tee /etc/modprobe.d/ibpma-clear.conf   # then reboot";
-
 /// Quotes text from a device, so that it is one harmless word in a command that an operator pastes.
 std::string shell_word(std::string_view text) {
-    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,";
+    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,";
     if (text.find_first_not_of(safe) == std::string_view::npos)
         return std::string(text);
     std::string quoted = "'";
@@ -45,6 +41,23 @@ bool traffic_may_be_narrow(const PortRecord& port) {
     return data && data->source == Source::counters && std::ranges::none_of(port.counters, proves_wide);
 }
 
+bool is_served_by_module(const PortRecord& port) {
+    const auto source = best_source(port);
+    return source && from_module(*source);
+}
+
+bool parameter_is(const Surroundings& around, const std::string& name, std::string_view value) {
+    const auto found = around.module_parameters.find(name);
+    return found != around.module_parameters.end() && found->second == value;
+}
+
+/// modprobe reads its files in order of name, and the last word on a parameter wins.
+std::string option_command(std::string_view name, std::string_view value) {
+    return fmt::format(
+        "echo 'options ibpma {0}={1}' | sudo tee /etc/modprobe.d/zz-ibpma-{0}.conf   # then reboot", name,
+        value);
+}
+
 std::string rebind_command(const PortRecord& port, const Surroundings& around) {
     if (around.driver_folder.empty())
         return "sudo reboot   # or reload the adapter's driver, which stops its traffic";
@@ -53,52 +66,171 @@ std::string rebind_command(const PortRecord& port, const Surroundings& around) {
                        shell_word(around.driver_folder + "/bind"));
 }
 
+/// Adds to `fault` what stands in the way of loading the module.
+Problem load_fix(std::string fault, const Surroundings& around) {
+    const std::string load = "sudo modprobe ibpma";
+    const std::string kernel = "Linux " + around.kernel_release;
+    if (around.can_rebuild) {
+        // A module for another ib_core may load without complaint, so it is always checked first.
+        fault +=
+            around.module_file == ModuleFile::missing
+                ? fmt::format("; the module has not been built for {}, which needs its headers", kernel)
+                : fmt::format("; the module is built again if {} has changed",
+                              around.rdma_stack.empty() ? kernel + " or its RDMA stack" : around.rdma_stack);
+        return {fault, fmt::format("sudo ibpma-rebuild {} && {}", shell_word(around.kernel_release), load)};
+    }
+    if (around.module_file == ModuleFile::missing)
+        fault += fmt::format("; first install the ibpma-dkms package, since {} has no such module", kernel);
+    return {fault, load};
+}
+
+std::string fault_without_module(const PortRecord& port, const Surroundings& around) {
+    if (traffic_may_be_narrow(port))
+        return "the traffic counters may be 32 bits wide, and would then stick at 17.2 GB";
+    if (is_mlx5(port, around) && is_infiniband(port.link_layer))
+        return "wait and errors can stick, and only the module reads the adapter's 64-bit group of them";
+    return "without the module, any program's reset takes the counters back to 0";
+}
+
+/// An InfiniBand port always has counters/, and a driver's counters always have hw_counters/.
+bool looks_contained(const PortRecord& port, const Surroundings& around) {
+    return !around.has_counters_folder && !around.has_hw_counters_folder &&
+           (is_infiniband(port.link_layer) || best_source(port) == Source::driver_netlink);
+}
+
 void add_source_fixes(const PortRecord& port, const Surroundings& around, std::vector<Problem>& fixes) {
     const auto source = best_source(port);
     const bool has_pma = source && !from_driver(*source);
     const bool has_traffic = port.find(kPmaCounters[IBPMA_RCV_DATA].name) ||
                              traffic_total(port, Traffic::rx_packets) ||
                              traffic_total(port, Traffic::rx_bytes);
-    if (source == Source::module_sysfs && around.netlink_tried) {
+    if (port.unprobed.value_or(0) != 0) {
+        fixes.push_back(
+            {"some counters have never answered the module, which by now asks for them only rarely",
+             "echo 1 | sudo tee /sys/module/ibpma/parameters/reprobe"});
+    } else if (source == Source::module_sysfs && around.netlink_tried) {
         fixes.push_back(
             {"rdma statistic and containers do not see this port's PMA counters until its driver binds again",
              rebind_command(port, around)});
     } else if (has_pma && !from_module(*source) && !around.module_loaded) {
-        fixes.push_back({traffic_may_be_narrow(port)
-                             ? "the traffic counters may be 32 bits wide, and would then stick at 17.2 GB"
-                             : "without the module, wait and error counters are narrow and can stick",
-                         std::string(kLoadModule)});
-    } else if (!has_pma && !has_traffic && !port.unreadable && !around.has_counters_folder) {
+        fixes.push_back(load_fix(fault_without_module(port, around), around));
+    } else if (!has_pma && !has_traffic && !port.unreadable && looks_contained(port, around)) {
+        const std::string fault =
+            "this is a container with its own network namespace, where only the module can bring a PMA's "
+            "counters";
+        if (!around.module_loaded)
+            fixes.push_back({fault + "; on the host", "sudo modprobe ibpma"});
         fixes.push_back(
-            {"there is no counters/ folder: the driver has no PMA, or this is a container with its own "
-             "network namespace, where only netlink can bring PMA counters",
-             std::string(kLoadModule) + "   # on the host, before the adapter's driver"});
+            {fault + ", and only if the driver binds after it; on the host", rebind_command(port, around)});
     }
 }
 
-void add_stuck_fixes(const PortRecord& port, std::vector<Problem>& fixes) {
-    const auto stuck = marked_counters(port, &Counter::saturated);
-    if (stuck.empty())
+/// Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
+bool can_be_cleared(const PortRecord& port) {
+    return is_infiniband(port.link_layer) && port.data_unit != 8;
+}
+
+void add_reset_fix(const PortRecord& port, const Surroundings& around,
+                   const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
+    if (!port.guid || port.state != kStateActive || !around.physical_function)
         return;
-    if (port.guid && port.link_layer == kInfiniBand)
-        fixes.push_back(
-            {"stuck counters have no rate until they are cleared, which other readers will see too",
-             fmt::format("sudo ibpma reset -C {} -P {} {} {} --counters {}", shell_word(port.device),
-                         port.port, guid_text(*port.guid), port.port, shell_word(join(stuck, ",")))});
-    fixes.push_back({"the module can clear narrow counters before they stick, and keep the totals",
-                     std::string(kClearAll)});
+    fixes.push_back(
+        {"stuck counters have no rate until they are cleared, which other readers will see too",
+         fmt::format("{}sudo ibpma reset -C {} -P {} {} {} --counters {}",
+                     around.umad_loaded ? "" : "sudo modprobe ib_umad && ", shell_word(port.device),
+                     port.port, guid_text(*port.guid), port.port, shell_word(join(stuck, ",")))});
+}
+
+void add_stuck_fixes(const PortRecord& port, const Surroundings& around, std::vector<Problem>& fixes) {
+    std::vector<std::string_view> stuck = marked_counters(port, &Counter::saturated);
+    std::erase_if(stuck, [](std::string_view name) { return kind_of(name).origin == Origin::driver; });
+    if (stuck.empty() || !can_be_cleared(port))
+        return;
+    add_reset_fix(port, around, stuck, fixes);
+    if (!is_served_by_module(port))
+        return;
+
+    const auto any_stuck = [&](bool traffic) {
+        return std::ranges::any_of(stuck, [&](std::string_view name) {
+            const PmaCounter* kind = kind_of(name).standard;
+            return kind && kind->is_traffic() == traffic;
+        });
+    };
+    if (any_stuck(false) && port.error_source == IBPMA_SOURCE_TURNED_OFF) {
+        fixes.push_back({"the module can read wait and errors in 64 bits, and clear nothing",
+                         option_command("wide_errors", "1")});
+    } else if (any_stuck(false) && around.physical_function && port.error_source != IBPMA_SOURCE_UNTESTED &&
+               !parameter_is(around, "clear", "all")) {
+        fixes.push_back({"the module can clear narrow counters before they stick, and keep the totals",
+                         option_command("clear", "all")});
+    } else if (any_stuck(true) && parameter_is(around, "clear", "never")) {
+        fixes.push_back({"the module can clear traffic counters before they stick, and keep the totals",
+                         option_command("clear", "traffic")});
+    }
+}
+
+/// The module logs under the device's name, and a driver under its bus address.
+std::string log_command(const PortRecord& port) {
+    if (port.bus_address.empty())
+        return "sudo dmesg | grep -F " + shell_word(port.device);
+    return fmt::format("sudo dmesg | grep -F -e {} -e {}", shell_word(port.device),
+                       shell_word(port.bus_address));
+}
+
+std::string_view group_outcome(std::uint64_t error_source) {
+    switch (error_source) {
+        case IBPMA_SOURCE_PROVEN:
+            return "the adapter's 64-bit group, which has been seen counting beyond the narrow counters";
+        case IBPMA_SOURCE_AGREES:
+            return "the adapter's 64-bit group, which has agreed with the narrow counters so far";
+        case IBPMA_SOURCE_UNTESTED:
+            return "narrow counters, until the adapter's 64-bit group is seen to count";
+        case IBPMA_SOURCE_TURNED_OFF:
+            return "narrow counters, since the module's wide_errors parameter is off";
+        case IBPMA_SOURCE_UNREACHABLE:
+            return "narrow counters, since the 64-bit group needs an InfiniBand port of a PCI function";
+        case IBPMA_SOURCE_ABSENT:
+            return "narrow counters, since this firmware has no 64-bit group";
+        case IBPMA_SOURCE_REFUSED:
+            return "narrow counters, since firmware refuses to read its 64-bit group";
+        case IBPMA_SOURCE_STICKS:
+            return "narrow counters, since this firmware's 64-bit group stops where they do";
+        case IBPMA_SOURCE_DISAGREES:
+            return "narrow counters, since this firmware's 64-bit group contradicted them";
+        default:
+            return "the port's PMA, through the module";
+    }
 }
 
 } // namespace
 
+bool is_mlx5(const PortRecord& port, const Surroundings& around) {
+    return port.error_source || around.driver().starts_with("mlx5_core");
+}
+
+std::string wait_and_errors_origin(const PortRecord& port, const Surroundings& around) {
+    const auto counter = std::ranges::find_if(port.counters, [](const Counter& each) {
+        const PmaCounter* kind = kind_of(each.name).standard;
+        return kind && !kind->is_traffic() && !from_driver(each.source);
+    });
+    if (counter == port.counters.end())
+        return {};
+    if (from_module(counter->source))
+        return std::string(group_outcome(port.error_source.value_or(IBPMA_SOURCE_PMA)));
+    if (counter->source == Source::mad)
+        return "the port's PMA, by MAD";
+    if (is_mlx5(port, around) && is_infiniband(port.link_layer))
+        return "narrow counters, since only the module reads the adapter's 64-bit group";
+    return "narrow counters";
+}
+
 std::vector<Problem> fixes_for(const PortRecord& port, const Surroundings& around) {
     std::vector<Problem> fixes;
     add_source_fixes(port, around, fixes);
-    add_stuck_fixes(port, fixes);
+    add_stuck_fixes(port, around, fixes);
     if (port.unreadable || !marked_counters(port, &Counter::stale).empty())
-        fixes.push_back({"the device is not answering queries; its driver may have logged why",
-                         "sudo dmesg | grep -F " +
-                             shell_word(port.bus_address.empty() ? port.device : port.bus_address)});
+        fixes.push_back(
+            {"the device is not answering queries; its driver may have logged why", log_command(port)});
     if (port.unreadable)
         fixes.push_back({"a function that may not be queried is best left alone",
                          "ibpma --exclude " + shell_word(whole_name_pattern(port.device))});

@@ -6,10 +6,17 @@
 #include <vector>
 
 #include "model/record.hpp"
+#include "model/surroundings.hpp"
 
 namespace ibpma {
 
 /// In each result, `what` is the fault and `message` is the command.
 std::vector<Problem> fixes_for(const PortRecord& port, const Surroundings& around);
+
+/// Where the port's wait and errors come from and, on mlx5, why not from the adapter's 64-bit group.
+/// It is empty for a port that has neither.
+std::string wait_and_errors_origin(const PortRecord& port, const Surroundings& around);
+
+bool is_mlx5(const PortRecord& port, const Surroundings& around);
 
 } // namespace ibpma

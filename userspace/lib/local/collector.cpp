@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 
 #include "local/device_reader.hpp"
 
@@ -164,14 +163,6 @@ bool Collector::failed(const Record& record) const {
     if (chosen_by_name_)
         return !list_->unmatched.empty() || std::ranges::any_of(record.ports, &PortRecord::unreadable);
     return std::ranges::all_of(record.ports, &PortRecord::unreadable);
-}
-
-Surroundings Collector::surroundings(const PortRecord& port) const {
-    const std::string device = settings_->root + "/class/infiniband/" + port.device;
-    std::error_code no_driver;
-    return {sysfs::exists(settings_->root + "/module/ibpma"), settings_->may_use(Route::netlink),
-            sysfs::exists(device + "/ports/" + std::to_string(port.port) + "/counters"),
-            std::filesystem::canonical(device + "/device/driver", no_driver)};
 }
 
 bool Collector::has_abandoned_read() const {

@@ -10,6 +10,7 @@
 
 #include "local/workers.hpp"
 #include "model/record.hpp"
+#include "model/surroundings.hpp"
 
 namespace ibpma::netlink {
 class Kernel;
@@ -28,7 +29,8 @@ struct Settings;
 struct Extras {
     bool lanes = false;
     bool details = false;
-    bool explain = false; // Fill PortRecord::passed_over.
+    bool explain = false;   // Fill PortRecord::passed_over.
+    bool stock_too = false; // Read counters/ even beside the module's files, so that names come twice.
     /// The kernel's index of the one device to read. Where netlink works, it takes the place of the name.
     std::optional<std::uint32_t> device_index{};
 

@@ -63,7 +63,7 @@ bool PortReader::counts_flits() const {
 
 void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRecord& record) {
     const bool use_files = settings_->may_use(Route::sysfs);
-    const bool use_stock = use_files && !has_module();
+    const bool use_stock = use_files && (!has_module() || settings_->extras.stock_too);
     const auto timed = [&](auto read) {
         const Clock::time_point begin = settings_->extras.now();
         read();

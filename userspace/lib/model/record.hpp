@@ -123,14 +123,6 @@ struct Record {
     void keep_only(const CounterFilter& filter);
 };
 
-/// Facts about a local port's host that advice depends on.
-struct Surroundings {
-    bool module_loaded = false;
-    bool netlink_tried = false;
-    bool has_counters_folder = false;
-    std::string driver_folder; // Such as /sys/bus/pci/drivers/mlx5_core.
-};
-
 /// What a caller can say about one reading. A source ignores the members that mean nothing to it.
 struct Reading {
     /// Shortens the time that local devices have to answer.
