@@ -82,7 +82,7 @@ lint-userspace: test-deps
 	@sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$$/\1/p' $(BUILD)/lint/compile_commands.json | \
 		xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)/lint --extra-arg=-fno-caret-diagnostics
 
-bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-widening
+bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-large-fabric bench-widening
 
 bench-snapshot: release-tests guest
 	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_snapshot

@@ -74,6 +74,27 @@ void compare(const SysfsTree& tree, const Exporter& ours, const std::string& nod
                 resident_mib(ours) / status_mib(theirs.pid(), "VmRSS:"));
 }
 
+/// Health checks run under short timeouts, so a check is timed beside a plain reading of the same ports.
+void time_check() {
+    const SysfsTree tree;
+    for (int device = 0; device < 8; ++device)
+        add_device(tree, device);
+    const std::string program = "exec " IBPMA_PROGRAM " --sysfs-root " + tree.root();
+    write_file(tree.root() + "/before", output_of(program + " --json"));
+    std::printf("\n8 ports, with the start of the process; medians of 51 runs\n");
+    for (const std::string& words : {std::string("--json"), "check --since " + tree.root() + "/before",
+                                     "check --state " + tree.root() + "/state"}) {
+        const std::string line = program + " " + words + " >/dev/null";
+        std::vector<double> times(51);
+        for (double& time : times)
+            time = milliseconds_of([&] {
+                if (std::system(line.c_str()) != 0)
+                    throw std::runtime_error("failed: " + line);
+            });
+        std::printf("%-14s %5.1f ms\n", words.substr(0, 13).c_str(), median(times));
+    }
+}
+
 void endure(const SysfsTree& tree, const Exporter& ours) {
     std::printf("\nOne device replaced by a new one every 10 scrapes:\n");
     for (int scrape = 1, oldest = 0; scrape <= 10000; ++scrape) {
@@ -102,6 +123,7 @@ int main(int argc, char** argv) try {
     const Exporter ours(IBPMA_PROGRAM " serve --sysfs-root " + tree.root());
     compare(tree, ours, argv[1]);
     endure(tree, ours);
+    time_check();
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -3,7 +3,7 @@
 
 OPENSM := $(BUILD)/opensm
 
-.PHONY: fabric-tools test-fabric bench-fabric
+.PHONY: fabric-tools test-fabric bench-fabric bench-large-fabric
 
 # Unpacked, since installing it would start a subnet manager on this host's real fabric.
 $(OPENSM):
@@ -18,3 +18,7 @@ test-fabric: release-tests fabric-tools $(PROMETHEUS)
 bench-fabric: deps all fabric-tools
 	@$(NEED) time
 	@tests/bench/fabric.sh
+
+bench-large-fabric: deps all fabric-tools
+	@$(NEED) curl
+	@tests/bench/large-fabric.sh

@@ -66,7 +66,8 @@ Flag list_flag(std::string names, std::string value_name, std::string help,
 Flag file_flag(const std::string& name, std::string help, std::string& target) {
     return {name, Flag::Takes::value, "FILE", std::move(help), [name, &target](const std::string& value) {
                 if (value.empty())
-                    throw Error(std::errc::invalid_argument, name + ": the file's name is empty");
+                    throw Error(std::errc::invalid_argument,
+                                name.substr(name.find("--")) + ": the file's name is empty");
                 target = value;
             }};
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "console.hpp"
 #include "earlier.hpp"

@@ -1,0 +1,50 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# A fabric of 25,000 ports in ibsim: a check beside a plain sweep, and the exporter's memory beside its page.
+set -euo pipefail
+
+root=$(realpath "$(dirname "$0")/../..")
+ibsim=$root/tests/fabric/ibsim.sh
+ibpma=${IBPMA:-$root/build/bin/ibpma}
+state=$(mktemp -d)
+trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
+
+on_fabric() { "$ibsim" run "$state" "$@"; }
+
+# Prints the seconds of one run, leaving out the start of the wrapper.
+seconds() {
+    # shellcheck disable=SC2016
+    on_fabric bash -c 'TIMEFORMAT=%R; time "$@" >out 2>err' - "$ibpma" "$@" 2>&1 | tail -n 1
+}
+
+median() { sort -n "$1" | awk '{ all[NR] = $1 } END { print all[int(NR / 2) + 1] }'; }
+
+"$ibsim" start "$state" 4200 40
+on_fabric ibnetdiscover --cache topology >/dev/null 2>&1
+on_fabric "$ibpma" fabric --json >"$state/cwd/before" 2>/dev/null
+echo "$(grep -c '^\[' "$state/topology") cabled ports; the earlier reading has $(du -m "$state/cwd/before" | cut -f1) MiB"
+
+for flags in "--load-cache topology" ""; do
+    read -ra words <<<"$flags"
+    rm -f "$state/sweep" "$state/check"
+    for _ in {1..7}; do
+        seconds fabric "${words[@]}" >>"$state/sweep"
+        seconds check --fabric --since before "${words[@]}" >>"$state/check"
+        grep -q '^OK: ' "$state/cwd/out"
+    done
+    awk -v how="${flags:-with discovery}" -v sweep="$(median "$state/sweep")" -v check="$(median "$state/check")" \
+        'BEGIN { printf "%-22s sweep %.2f s   check %.2f s   %.2f times\n", how, sweep, check, check / sweep }'
+done
+
+: >"$state/log"
+"$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 2>"$state/log" &
+until grep -q listening "$state/log"; do kill -0 $! && sleep 0.1; done
+for _ in {1..5}; do
+    sleep 1
+    bytes=$(curl -sS --noproxy '*' -o /dev/null -w '%{size_download}' "$(grep -o 'http://.*' "$state/log")")
+    curl -sS --noproxy '*' -o /dev/null -H 'Accept-Encoding: gzip' "$(grep -o 'http://.*' "$state/log")"
+done
+awk -v bytes="$bytes" '/VmHWM/ { printf "serve --fabric: a page of %.0f MB, and a peak of %.0f MB\n", bytes / 1e6, $2 * 1024 / 1e6 }' \
+    "/proc/$!/status"
+kill $!
+wait $!
