@@ -17,6 +17,7 @@ import threading
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import ibpma
 from host import ROOT, OnHost, write
@@ -57,6 +58,17 @@ class Measuring(OnHost):
         with ibpma.measure(**both) as later:
             pass
         self.assertEqual((every.tx_bytes, named.tx_bytes, later.tx_bytes), (None, None, None))
+
+    def test_a_plane_counts_only_if_it_is_all_that_was_named(self):
+        with (
+            ibpma.measure(sysfs_root=self.root) as every,
+            ibpma.measure("mlx5_1", sysfs_root=self.root) as plane,
+        ):
+            write(self.root, "mlx5_0", port_xmit_data=4)
+            write(self.root, "mlx5_1", port_xmit_data=1)
+        # Only netlink can say that a device is a plane.
+        with mock.patch.object(ibpma.Port, "is_plane", property(lambda port: port.device == "mlx5_1")):
+            self.assertEqual((every.tx_bytes, plane.tx_bytes), (16, 4))
 
     def test_a_host_with_no_port_has_no_sum(self):
         with ibpma.measure(exclude="mlx5", sysfs_root=self.root) as m:
@@ -185,6 +197,47 @@ class Reading(OnHost):
     def test_a_reader_is_pickled_as_its_keywords(self):
         reader = pickle.loads(pickle.dumps(ibpma.Reader("mlx5_1", sysfs_root=self.root)))
         self.assertEqual(list(reader.snapshot()), ["mlx5_1/1"])
+
+
+class Checking(OnHost):
+    def two_snapshots(self, **rises):
+        reader = ibpma.Reader(sysfs_root=self.root)
+        before = reader.snapshot()
+        write(self.root, "mlx5_1", **rises)
+        return before, reader.snapshot()
+
+    def test_old_errors_never_count(self):
+        write(self.root, "mlx5_1", symbol_error=5000)
+        self.assertEqual(ibpma.check(*self.two_snapshots()), ("ok", []))
+
+    def test_a_limit_turns_a_warning_into_a_failure(self):
+        snapshots = self.two_snapshots(symbol_error=3)
+        self.assertEqual(ibpma.check(*snapshots).verdict, "warn")
+        verdict, [finding] = ibpma.check(*snapshots, limits="symbol_error=2/1h")
+        self.assertEqual(
+            (verdict, *finding[:5]), ("fail", "errors", "fail", "mlx5_1/1", None, "symbol_error")
+        )
+        self.assertIn("+3", finding.message)
+
+    def test_a_rate_and_an_active_port_may_be_required(self):
+        write(self.root, "mlx5_1", ".", state="1: DOWN", phys_state="2: Polling")
+        snapshots = self.two_snapshots()
+
+        def found(**rules):
+            return [(finding.kind, finding.port) for finding in ibpma.check(*snapshots, **rules).findings]
+
+        self.assertEqual(found(), [])
+        self.assertEqual(found(require_active=True), [("down", "mlx5_1/1")])
+        self.assertEqual(found(expect="ndr"), [("slow", "mlx5_0/1")])
+
+    def test_what_would_pass_by_mistake_is_refused(self):
+        before, after = self.two_snapshots(link_downed=1)
+        self.assertRaisesRegex(ibpma.Error, "two snapshots", ibpma.check, after)
+        self.assertRaisesRegex(ibpma.Error, "oldest snapshot first", ibpma.check, after, before)
+        self.assertRaisesRegex(ibpma.Error, "'fast'", ibpma.check, before, after, expect="fast")
+        self.assertRaisesRegex(
+            ibpma.Error, "'symbl_error'", ibpma.check, before, after, limits=["symbl_error=1/1h"]
+        )
 
 
 class Wheel(unittest.TestCase):

@@ -82,6 +82,32 @@ TEST_F(Handles, AJobLosesOnlyTheIntervalOfAReset) {
     EXPECT_TRUE(port.counter("port_xmit_data")->lossy);
 }
 
+TEST_F(Handles, ACheckGivesTheSameFindingInCAndInCpp) {
+    set({{"link_downed", 0}, {"VL15_dropped", 0}});
+    Reader reader({.sysfs_root = tree.root()});
+    const auto by_c = c_reader();
+    const Snapshot before = reader.snapshot();
+    const auto c_before = c_snapshot(by_c.get());
+    set({{"link_downed", 1}});
+
+    const Check::Result result = Check().judge({before, reader.snapshot()});
+    EXPECT_EQ(result.verdict, "fail");
+    ASSERT_EQ(result.findings.size(), 1U);
+    const auto& [kind, severity, port, peer, counter, message] = result.findings[0];
+    EXPECT_THAT((std::array{kind, severity, port, peer, counter}),
+                ElementsAre("errors", "fail", "mlx5_0/1", "", "link_downed"));
+
+    const auto c_after = c_snapshot(by_c.get());
+    const std::array snapshots{c_before.get(), c_after.get()};
+    const auto judged =
+        owned(ibpma_check_judge(owned(ibpma_check_new(), ibpma_check_free).get(), snapshots.data(), 2),
+              ibpma_result_free);
+    EXPECT_STREQ(ibpma_result_verdict(judged.get()), "fail");
+    EXPECT_STREQ(ibpma_result_finding(judged.get(), 0, IBPMA_FINDING_COUNTER), "link_downed");
+    EXPECT_STREQ(ibpma_result_finding(judged.get(), 0, IBPMA_FINDING_PEER), nullptr);
+    EXPECT_STREQ(ibpma_result_finding(judged.get(), 1, IBPMA_FINDING_KIND), nullptr);
+}
+
 TEST_F(Handles, CReadsAPort) {
     const auto snapshot = c_snapshot(c_reader().get());
     const ibpma_port* port = ibpma_snapshot_find(snapshot.get(), "MLX5_0/1");

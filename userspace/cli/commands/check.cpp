@@ -91,19 +91,6 @@ struct Check {
         }
     }
 
-    /// A limit on a counter that nothing has is likely mistyped, and would never fail.
-    void check_limits(const Record& now) const {
-        for (const health::Limit& limit : policy.limits) {
-            const auto may_have = [&](const PortRecord& port) {
-                return port.find(limit.counter) || port.unreadable;
-            };
-            if (kind_of(limit.counter).name.empty() && !now.ports.empty() &&
-                std::ranges::none_of(now.ports, may_have))
-                throw Error(std::errc::invalid_argument, "--limit: no port has '" + limit.counter +
-                                                             "'; 'ibpma show --all' lists what there is");
-        }
-    }
-
     int run() {
         std::vector<Record> earlier;
         Record now{std::chrono::system_clock::now()};
@@ -117,7 +104,7 @@ struct Check {
             policy.doubts.push_back({"nothing was read", error.what()});
             now.ports.clear();
         }
-        check_limits(now);
+        policy.check_limits(now);
 
         const health::Verdict verdict = judge(earlier, now, policy);
         if (json) {

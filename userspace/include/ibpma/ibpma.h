@@ -40,6 +40,8 @@ struct ibpma_port;     /* one port of a snapshot */
 struct ibpma_counter;  /* one counter of a port */
 struct ibpma_rates;    /* what ports did between two snapshots */
 struct ibpma_job;      /* what ports did over many snapshots */
+struct ibpma_check;    /* what is asked of the ports */
+struct ibpma_result;   /* a check's verdict and findings */
 
 /* Why this thread's last failed call failed. The text is valid until its next failure, and is never NULL. */
 const char* ibpma_last_error(void);
@@ -198,6 +200,39 @@ int ibpma_job_add(struct ibpma_job* job, const struct ibpma_snapshot* snapshot);
  * accounted for, the value is lossy or unknown, and the port's problems say why.
  */
 struct ibpma_snapshot* ibpma_job_totals(const struct ibpma_job* job);
+
+/* Checks, by the rules of `ibpma check`, for a host or a fabric. They see only what the snapshots have. */
+
+struct ibpma_check* ibpma_check_new(void);
+void ibpma_check_free(struct ibpma_check* check);
+/* The least rate, and how many ports must have it: "400G", "ndr" or "8x400G". */
+int ibpma_check_expect(struct ibpma_check* check, const char* rate);
+/* Fails a counter that rises faster, as in "symbol_error=120/1h". */
+int ibpma_check_limit(struct ibpma_check* check, const char* limit);
+/* Fails every local port that is not active, even one with no cable. */
+int ibpma_check_require_active(struct ibpma_check* check);
+/*
+ * Judges the last snapshot, and what changed since the others; the oldest comes first. Old errors never
+ * count. It fails for fewer than two snapshots or another order, and for a limit on a counter that no port
+ * has. The snapshots are only read.
+ */
+struct ibpma_result* ibpma_check_judge(const struct ibpma_check* check,
+                                       struct ibpma_snapshot* const* snapshots, size_t count);
+
+enum ibpma_finding {
+    IBPMA_FINDING_KIND = 0,     /* "down", "missing", "slow", "errors", "congested", "moved" or "blind" */
+    IBPMA_FINDING_SEVERITY = 1, /* "fail", "unknown" or "warn" */
+    IBPMA_FINDING_PORT = 2,
+    IBPMA_FINDING_PEER = 3,
+    IBPMA_FINDING_COUNTER = 4,
+    IBPMA_FINDING_MESSAGE = 5 /* for people */
+};
+
+void ibpma_result_free(struct ibpma_result* result);
+/* The worst severity, or "ok". */
+const char* ibpma_result_verdict(const struct ibpma_result* result);
+/* Findings come worst first. Each has a kind, a severity and a message; the rest may be NULL. */
+const char* ibpma_result_finding(const struct ibpma_result* result, size_t index, enum ibpma_finding which);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

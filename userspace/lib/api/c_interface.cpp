@@ -50,6 +50,12 @@ struct ibpma_job {
     ibpma::Job handle;
 };
 
+struct ibpma_check {
+    ibpma::Check handle;
+};
+
+struct ibpma_result : ibpma::Check::Result {};
+
 namespace ibpma::c {
 namespace {
 
@@ -356,6 +362,53 @@ int ibpma_job_add(ibpma_job* job, const ibpma_snapshot* snapshot) {
 
 ibpma_snapshot* ibpma_job_totals(const ibpma_job* job) {
     return made([&] { return new ibpma_snapshot(given(job, "job")->handle.totals()); });
+}
+
+ibpma_check* ibpma_check_new() {
+    return made([] { return new ibpma_check; });
+}
+
+void ibpma_check_free(ibpma_check* check) {
+    delete check;
+}
+
+int ibpma_check_expect(ibpma_check* check, const char* rate) {
+    return done([&] { given(check, "check")->handle.expect(given(rate, "rate")); });
+}
+
+int ibpma_check_limit(ibpma_check* check, const char* limit) {
+    return done([&] { given(check, "check")->handle.limit(given(limit, "limit")); });
+}
+
+int ibpma_check_require_active(ibpma_check* check) {
+    return done([&] { given(check, "check")->handle.require_active(); });
+}
+
+ibpma_result* ibpma_check_judge(const ibpma_check* check, ibpma_snapshot* const* snapshots, size_t count) {
+    return made([&] {
+        std::vector<Snapshot> handles;
+        handles.reserve(count);
+        for (size_t place = 0; place < count; ++place)
+            handles.push_back(given(given(snapshots, "snapshots")[place], "a snapshot")->handle);
+        return new ibpma_result{given(check, "check")->handle.judge(handles)};
+    });
+}
+
+void ibpma_result_free(ibpma_result* result) {
+    delete result;
+}
+
+const char* ibpma_result_verdict(const ibpma_result* result) {
+    return result ? result->verdict.c_str() : nullptr;
+}
+
+const char* ibpma_result_finding(const ibpma_result* result, size_t index, ibpma_finding which) {
+    const Check::Finding* finding = result ? item(result->findings, index) : nullptr;
+    if (!finding)
+        return nullptr;
+    const std::array<std::string_view, 6> texts{finding->kind, finding->severity, finding->port,
+                                                finding->peer, finding->counter,  finding->message};
+    return static_cast<size_t>(which) < texts.size() ? known(texts[which]) : nullptr;
 }
 
 } // extern "C"

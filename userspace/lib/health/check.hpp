@@ -45,6 +45,8 @@ struct Policy {
     void expect(std::string_view text);
     /// Takes "COUNTER=N/TIME", such as "symbol_error=120/1h". It replaces any limit of that counter.
     void limit(std::string_view text);
+    /// Refuses a limit on a counter that nothing has, which is likely mistyped and would never fail.
+    void check_limits(const Record& now) const;
 
     /// Whether any rule looks at this counter.
     bool watches(std::string_view counter) const;

@@ -114,6 +114,18 @@ const Limit* Policy::limit_of(std::string_view counter) const {
     return found == limits.end() ? nullptr : &*found;
 }
 
+void Policy::check_limits(const Record& now) const {
+    for (const Limit& limit : limits) {
+        const auto may_have = [&](const PortRecord& port) {
+            return port.find(limit.counter) || port.unreadable;
+        };
+        if (kind_of(limit.counter).name.empty() && !now.ports.empty() &&
+            std::ranges::none_of(now.ports, may_have))
+            throw Error(std::errc::invalid_argument, "--limit: no port has '" + limit.counter +
+                                                         "'; 'ibpma show --all' lists what there is");
+    }
+}
+
 Clock::duration Policy::longest_window() const {
     Clock::duration longest{};
     for (const Limit& limit : limits)

@@ -8,6 +8,7 @@
 Integers are exact, and what is unknown is None, never 0.
 """
 
+from ._check import Finding, Result, check
 from ._library import Error, Problem
 from ._rates import Job, Measurement, Rates, measure, rates
 from ._readers import Fabric, Reader
@@ -17,13 +18,16 @@ __all__ = [
     "Counter",
     "Error",
     "Fabric",
+    "Finding",
     "Job",
     "Measurement",
     "Port",
     "Problem",
     "Rates",
     "Reader",
+    "Result",
     "Snapshot",
+    "check",
     "measure",
     "rates",
 ]

@@ -70,7 +70,14 @@ _declare("rates_why_not", c_char_p, c_void_p, c_void_p, c_char_p)
 _declare("job_new", c_void_p)
 _declare("job_add", c_int, c_void_p, c_void_p)
 _declare("job_totals", c_void_p, c_void_p)
-for _name in ("options", "reader", "snapshot", "rates", "job"):
+_declare("check_new", c_void_p)
+_declare("check_expect", c_int, c_void_p, c_char_p)
+_declare("check_limit", c_int, c_void_p, c_char_p)
+_declare("check_require_active", c_int, c_void_p)
+_declare("check_judge", c_void_p, c_void_p, c_void_p, c_size_t)
+_declare("result_verdict", c_char_p, c_void_p)
+_declare("result_finding", c_char_p, c_void_p, c_size_t, c_int)
+for _name in ("options", "reader", "snapshot", "rates", "job", "check", "result"):
     _declare(_name + "_free", None, c_void_p)
 
 
@@ -98,7 +105,9 @@ class Handle:
         self._free(self._as_parameter_)
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError("of ibpma's objects only a Reader, a Counter and a Problem can be pickled")
+        raise TypeError(
+            "a snapshot, and what is made from one, cannot be pickled; pass on its numbers instead"
+        )
 
 
 def encode(text: Path) -> bytes:

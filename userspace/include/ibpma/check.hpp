@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <ibpma/snapshot.hpp>
+
+namespace ibpma {
+
+/// Judges snapshots of a host or of a fabric, by the rules of `ibpma check`. It reads no device, so it
+/// sees only the counters that their Reader chose. Any number of threads may call judge() at once. One that
+/// was moved from may only be assigned to or destroyed.
+class IBPMA_API Check {
+public:
+    /// The members are as in JSON, and one that does not apply is empty. They may hold bytes from a device.
+    struct Finding {
+        std::string kind;     ///< "down", "missing", "slow", "errors", "congested", "moved" or "blind"
+        std::string severity; ///< "fail", "unknown" or "warn"
+        std::string port;
+        std::string peer;
+        std::string counter;
+        std::string message; ///< For people; it may change between releases.
+    };
+
+    struct Result {
+        std::string verdict;           ///< The worst severity, or "ok".
+        std::vector<Finding> findings; ///< The worst comes first.
+    };
+
+    Check();
+    Check(Check&& other) noexcept;
+    Check& operator=(Check&& other) noexcept;
+    ~Check();
+
+    /// The least rate, and how many ports must have it: "400G", "ndr" or "8x400G". Throws Error for bad text.
+    void expect(std::string_view rate);
+    /// Fails a counter that rises faster, as in "symbol_error=120/1h". Throws Error for bad text.
+    void limit(std::string_view limit);
+    /// Fails every local port that is not active, even one with no cable, as naming it to `ibpma check` does.
+    void require_active();
+
+    /// Judges the last snapshot, and what changed since the others; the oldest comes first. Old errors never
+    /// count. Throws Error for fewer than two snapshots or another order, and for a limit on a counter that
+    /// no port has.
+    Result judge(const std::vector<Snapshot>& snapshots) const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace ibpma

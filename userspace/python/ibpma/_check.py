@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+"""The findings of `ibpma check`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from ctypes import c_void_p
+from typing import NamedTuple
+
+from . import _library as c
+from ._library import Handle, lib
+from ._readers import words
+from ._snapshot import Snapshot, handle_of
+
+
+class Finding(NamedTuple):
+    """The fields are as in JSON, and one that does not apply is None."""
+
+    kind: str  # "down", "missing", "slow", "errors", "congested", "moved" or "blind"
+    severity: str  # "fail", "unknown" or "warn"
+    port: str | None
+    peer: str | None
+    counter: str | None
+    message: str
+
+
+class Result(NamedTuple):
+    verdict: str  # The worst severity, or "ok".
+    findings: list[Finding]  # The worst comes first.
+
+
+def check(
+    *snapshots: Snapshot,
+    expect: str | None = None,
+    limits: str | Iterable[str] | None = None,
+    require_active: bool = False,
+) -> Result:
+    """Judges the last of two or more snapshots, and what changed since the others. The oldest comes first.
+
+    expect: the least rate, and how many ports must have it, such as "400G" or "8xndr".
+    limits: each fails a counter that rises faster, such as "symbol_error=120/1h".
+    require_active: fails every local port that is not active, even one with no cable.
+    """
+    rules = Handle(lib.check_new(), lib.check_free)
+    if expect is not None:
+        c.succeed(lib.check_expect(rules, c.encode(str(expect))))
+    for limit in words(limits):
+        c.succeed(lib.check_limit(rules, c.encode(limit)))
+    if require_active:
+        c.succeed(lib.check_require_active(rules))
+    addresses = (c_void_p * len(snapshots))(*(handle_of(snapshot)._as_parameter_ for snapshot in snapshots))
+    result = Handle(lib.check_judge(rules, addresses, len(snapshots)), lib.result_free)
+
+    findings: list[Finding] = []
+    while True:
+        kind, severity, port, peer, counter, message = (
+            c.text(lib.result_finding(result, len(findings), field)) for field in range(len(Finding._fields))
+        )
+        if kind is None or severity is None:
+            return Result(c.decode(lib.result_verdict(result)), findings)
+        findings.append(Finding(kind, severity, port, peer, counter, message or ""))
