@@ -43,6 +43,11 @@ make_host() {
     put module/ports/1/rate "100 Gb/sec (4X EDR)"
     put module/ports/1/link_layer InfiniBand
     ln -s ../0000:3b:00.0 "$devices/module/device"
+    for name in 1 2; do
+        put planes/ports/$name/link_layer InfiniBand
+        for device in port_{rcv,xmit}_{data,packets}; do put "planes/ports/$name/counters/$device" 0; done
+    done
+    ln -s ../0000:3b:00.0 "$devices/planes/device"
     mkdir "$devices/portless"
 }
 

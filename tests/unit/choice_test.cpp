@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Which of netlink, sysfs and MADs the collector uses when the choice is left to it.
 #include "mad/fake_fabric.hpp"
+#include "model/interval.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -111,6 +112,34 @@ TEST_F(Choice, MadsAreTheLastResort) {
     collector.reset();
     std::filesystem::remove_all(tree.path(kCounters));
     EXPECT_EQ(data(), (Counter{"port_rcv_data", 4, Source::mad}));
+}
+
+TEST_F(Choice, AnErrorCounterAloneNeedsNoMad) {
+    int opened = 0;
+    FakeNode node;
+    extras.open_mad = [&] {
+        ++opened;
+        return std::make_unique<OwnPma>(node);
+    };
+    tree.write("mlx5_0/ports/1/lid", "0x5");
+    options.counters = {"symbol_error"};
+    EXPECT_THAT(port().counters, ElementsAre(Counter{"symbol_error", 0, Source::counters}));
+    EXPECT_EQ(opened, 0);
+}
+
+TEST_F(Choice, ByMadACounterThatTheModuleClearsHasNoRate) {
+    FakeNode node;
+    extras.open_mad = [&] { return std::make_unique<OwnPma>(node); };
+    tree.write("mlx5_0/ports/1/lid", "0x5");
+    load_module(true);
+    tree.write("../../module/ibpma/parameters/clear", "all");
+    options.route = Route::mad;
+    const PortRecord before = port();
+    node.set(IB_GSI_PORT_COUNTERS_EXT, 1, IB_PC_EXT_RCV_BYTES_F, 4);
+    node.set(IB_GSI_PORT_COUNTERS, 1, IB_PC_ERR_SYM_F, 3);
+    const PortRecord after = port();
+    EXPECT_EQ(Interval(&before, after).why_no_rate(counter(after, "symbol_error")), NoRate::cleared);
+    EXPECT_EQ(Interval(&before, after).increase("port_rcv_data"), 4U);
 }
 
 } // namespace

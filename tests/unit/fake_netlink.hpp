@@ -43,6 +43,7 @@ struct FakeNetlink final : netlink::Kernel {
     std::map<std::uint32_t, Statistics> statistics; // By device index; a device with no entry gives EINVAL.
     int socket_error = 0;
     int statistics_error = 0;
+    std::string netdev; // Of every port.
 
     bool loaded() const override { return true; }
 
@@ -65,6 +66,8 @@ private:
         if (request.ask == netlink::Ask::port) {
             payload = attribute(RDMA_NLDEV_ATTR_PORT_STATE, "\4") +
                       attribute(RDMA_NLDEV_ATTR_PORT_PHYS_STATE, "\5");
+            if (!netdev.empty())
+                payload += attribute(RDMA_NLDEV_ATTR_NDEV_NAME, netdev + '\0');
         } else if (!statistics.contains(request.device)) {
             return {EINVAL};
         } else if (request.ask == netlink::Ask::statistics && statistics_error != 0) {

@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include "host.hpp"
+#include "output/metrics.hpp"
+#include "output/tables.hpp"
 #include "support/process.hpp"
 
 namespace ibpma::test {
@@ -44,7 +46,6 @@ TEST_F(Faults, EachBadFileIsNamedAndTheRestKept) {
     replace_with_link("counters/link_downed", "nowhere");
     tree.write(port_folder + "counters/symbol_error", "-1");
     tree.write(port_folder + "counters/port_rcv_errors", "18446744073709551616");
-    tree.write(port_folder + "counters/port_xmit_discards", "");
     tree.write(port_folder + "counters/port_xmit_wait", std::string(300, '0'));
     tree.write(port_folder + "rate", "fast");
     fs::create_directory(tree.path("mlx5_0/board_id"));
@@ -55,11 +56,10 @@ TEST_F(Faults, EachBadFileIsNamedAndTheRestKept) {
                             Problem{"counters/symbol_error", "unexpected text '-1'"},
                             Problem{"counters/link_downed", "No such file or directory"},
                             Problem{"counters/port_rcv_errors", "unexpected text '18446744073709551616'"},
-                            Problem{"counters/port_xmit_discards", "the file is empty"},
                             Problem{"counters/VL15_dropped", "Input/output error"},
                             Problem{"counters/port_xmit_wait", "longer than 255 bytes"},
                             Problem{"rate", "unexpected text 'fast'"}));
-    EXPECT_EQ(read.counters.size(), 15U);
+    EXPECT_EQ(read.counters.size(), 16U);
     EXPECT_EQ(read.rate_bits_per_second, std::nullopt);
     EXPECT_FALSE(read.unreadable);
 }
@@ -147,8 +147,84 @@ TEST_F(Faults, DevicesComeAndGoAndLeaveNoDescriptor) {
     EXPECT_EQ(snapshot().ports.size(), 3U);
     fs::remove_all(tree.path("mlx5_1"));
     fs::remove_all(tree.path("mlx5_0/ports/2"));
-    EXPECT_EQ(snapshot().ports.size(), 1U);
+    EXPECT_EQ(snapshot().ports.size(), 2U);
     EXPECT_EQ(open_descriptors(), before);
+}
+
+TEST_F(Faults, ADeviceThatGoesIsReportedUntilItReturnsOrADayHasPassed) {
+    for (const char* device : {"a", "b", "c", "vf"})
+        tree.add_stock_port(device);
+    fs::create_directory(tree.path("vf/device"));
+    fs::create_symlink("../0000:1a:00.0", tree.path("vf/device/physfn"));
+    const Record before = snapshot();
+    for (const char* device : {"a", "b", "vf"})
+        fs::remove_all(tree.path(device));
+    const Record after = snapshot();
+    EXPECT_THAT(after.ports.at(0).errors, ElementsAre(Problem{"device", "it has gone from this host"}));
+    EXPECT_EQ(cli::rate_note(intervals(before, after).at(0)), "the device has gone");
+    const std::string page = cli::host_metrics(after);
+    EXPECT_THAT(page, HasSubstr("ibpma_device_up{device=\"a\"} 0\n"));
+    EXPECT_THAT(page, HasSubstr("\nibpma_devices 1\n"));
+
+    const auto listed = [&](Clock::duration later) {
+        std::string text;
+        for (const PortRecord& read : snapshot(later).ports)
+            text += read.device + (read.gone ? "- " : "+ ");
+        return text;
+    };
+    EXPECT_EQ(listed(1s), "a- b- c+ vf- ");
+    tree.add_stock_port("b");
+    EXPECT_EQ(listed(1min), "a- b+ c+ ");
+    EXPECT_EQ(listed(24h), "b+ c+ ");
+}
+
+TEST_F(Faults, AReaderNamesADeviceThatHasGoneAmongItsErrors) {
+    tree.add_port("mlx5_0");
+    Reader reader({.sysfs_root = tree.root()});
+    fs::remove_all(tree.path("mlx5_0"));
+    const Snapshot after = reader.snapshot();
+    EXPECT_THAT(after.ports(), IsEmpty());
+    EXPECT_THAT(after.errors(), ElementsAre(Problem{"mlx5_0", "it has gone from this host"}));
+}
+
+TEST_F(Faults, ADeviceThatIsRenamedOrComesBackUnderAnotherNameHasNotGone) {
+    for (const char* device : {"a", "b", "c"})
+        tree.add_port(device);
+    plug("c", "0000:1a:00.0", "mlx5_core");
+    options.exclude = "hidden";
+    snapshot();
+    fs::rename(tree.path("a"), tree.path("a2"));
+    fs::rename(tree.path("b"), tree.path("hidden"));
+    tree.add_port("c2");
+    plug("c2", "0000:1a:00.0", "mlx5_core");
+    fs::remove_all(tree.path("c"));
+    const Record record = snapshot();
+    EXPECT_EQ(record.ports.size(), 2U);
+    EXPECT_THAT(record.ports, testing::Each(testing::Field(&PortRecord::gone, false)));
+}
+
+TEST_F(Faults, ADownPortHasItsPhysicalStateAndNoPlaceholderRate) {
+    tree.add_stock_port("mlx5_0");
+    tree.write("mlx5_0/ports/1/rate", "100 Gb/sec (2X HDR)");
+    const PortRecord up = port();
+    EXPECT_EQ(std::pair(up.mode.width, up.mode.speed),
+              std::pair(std::optional(2U), std::optional(Speed::hdr)));
+    tree.write("mlx5_0/ports/1/rate", "0 GB/sec");
+    EXPECT_THAT(port().errors, IsEmpty());
+
+    tree.write("mlx5_0/ports/1/rate", "10 Gb/sec (4X SDR)");
+    tree.write("mlx5_0/ports/1/state", "1: DOWN");
+    tree.write("mlx5_0/ports/1/phys_state", "2: Polling");
+    const PortRecord down = port();
+    EXPECT_EQ(std::tuple(down.rate_bits_per_second, down.data_bits_per_second, down.mode.width),
+              std::tuple(none, none, none));
+    tree.write(kCounters, {{"link_downed", 1}});
+    const PortRecord still_down = port();
+    const Interval interval(&down, still_down);
+    EXPECT_EQ(interval.per_second(Traffic::rx_bytes), none);
+    EXPECT_EQ(interval.increase("port_rcv_data"), 0U);
+    EXPECT_EQ(cli::exact_cell(interval.increase(Group::error)), "1");
+    EXPECT_EQ(cli::rate_note(interval), "DOWN (Polling)");
 }
 
 TEST_F(Faults, AChosenDeviceThatGoesIsNamed) {

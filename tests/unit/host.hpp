@@ -65,6 +65,32 @@ protected:
         tree.write(kHwCounters, values);
     }
 
+    /// A RoCE port with no counters, on a netdev of that many Mb/s.
+    void add_roce_port(const std::string& device, const std::string& netdev, const std::string& speed) const {
+        tree.add_port(device);
+        tree.write(device + "/ports/1/link_layer", "Ethernet");
+        tree.write(device + "/ports/1/gid_attrs/ndevs/0", netdev);
+        tree.write("../net/" + netdev + "/speed", speed);
+    }
+
+    /// Puts the device on a bus, as a function that is bound to that driver.
+    void plug(const std::string& device, const std::string& address, const std::string& driver) const {
+        std::filesystem::create_directories(tree.path("../../" + address));
+        std::filesystem::create_directories(tree.path(device));
+        std::filesystem::create_symlink("../../../" + address, tree.path(device + "/device"));
+        std::error_code bound_already;
+        std::filesystem::create_symlink("../drivers/" + driver, tree.path(device + "/device/driver"),
+                                        bound_already);
+    }
+
+    static std::vector<std::string> names(const PortRecord& port) {
+        std::vector<std::string> all;
+        all.reserve(port.counters.size());
+        for (const Counter& each : port.counters)
+            all.push_back(each.name);
+        return all;
+    }
+
     static Counter counter(const PortRecord& port, std::string_view name) {
         const Counter* found = port.find(name);
         return found ? *found : Counter{"absent"};

@@ -68,7 +68,8 @@ TEST_F(Output, JsonLeavesOutWhatIsUnknown) {
         json_text(Report(record)),
         R"({"version":1,"time":"2026-01-31T12:00:00.005Z","ports":[{"device":"mlx5_0","port":1,)"
         R"("state":"ACTIVE","link_layer":"InfiniBand","rate_bits_per_second":100000000000,"rx_bytes":200,)"
-        R"("physical_state":"LinkUp","counters":{"port_xmit_data":{"value":18446744073709551615,"source":"counters",)"
+        R"("physical_state":"LinkUp","width":4,"speed":"EDR",)"
+        R"("counters":{"port_xmit_data":{"value":18446744073709551615,"source":"counters",)"
         R"("saturated":true,"stale":false},)"
         R"("port_rcv_data":{"value":50,"source":"counters","saturated":false,"stale":false}},)"
         R"("errors":[{"what":"counters/VL15_dropped","message":"unexpected text '\ufffd\u001b'"}]}]})"
@@ -83,13 +84,14 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     const Writer writer = csv_writer(CounterFilter(options.counters));
     const std::string row =
         R"(2026-01-31T12:00:00.005Z,"'=a,""b""\x0a",1,ACTIVE,InfiniBand,100000000000,,,,,0,0,)"
-        ",200,,,,,LinkUp,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
+        ",200,,,,,LinkUp,4,EDR,,,,,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
         "hw_counters/link_downed: unexpected text 'junk'\n";
     EXPECT_EQ(
         writer(Report(record)),
         "time,device,port,state,link_layer,rate_bits_per_second,guid,node_guid,bus_address,netdev,resets,"
         "query_errors,losses,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,physical_state,width,"
-        "speed,source,link_downed,"
+        "speed,loss_events,loss_events_at_least,congestion_events,congestion_events_at_least,"
+        "no_buffer_events,no_buffer_events_at_least,plane_of,gone,source,link_downed,"
         "port_xmit_wait,port_xmit_data,port_rcv_data,saturated,stale,lossy,errors\n" +
             row);
     EXPECT_EQ(writer(Report(record)), row);
@@ -159,6 +161,8 @@ TEST_F(Output, MetricsKeepNodeExportersNamesLabelsAndUnits) {
             "node_infiniband_port_transmit_wait_total" + port + "} 4294967295",
             "node_infiniband_vl15_dropped_total" + port + "} 2",
             "node_infiniband_out_of_buffer_drops_total" + port + "} 3",
+            "ibpma_no_buffer_events_total" + port + R"(,counter="out_of_buffer"} 3)",
+            "ibpma_width_lanes" + port + "} 4",
             "ibpma_capacity_bytes_per_second" + port + "} 12500000000",
             "ibpma_received_bytes_total" + port + "} 73786976294838206456",
             "ibpma_transmitted_bytes_total" + port + "} 20",

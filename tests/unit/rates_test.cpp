@@ -76,14 +76,16 @@ TEST_F(RateRules, UtilizationIsOfWhatLineCodingLeaves) {
     EXPECT_EQ(snapshot().ports.at(1).data_bits_per_second, 40'000'000'000U);
 }
 
-TEST_F(RateRules, AResetCostsOneIntervalOfItsOwnCounter) {
+TEST_F(RateRules, AResetCostsOneIntervalOfEveryCounterThatItMayHaveCleared) {
     tree.write(kCounters, {{"port_rcv_data", 100}, {"port_xmit_data", 100}});
+    tree.write(kHwCounters, {{"out_of_buffer", 0}});
     next();
     tree.write(kCounters, {{"port_rcv_data", 5}, {"port_xmit_data", 101}});
     const Rates rates = next();
     EXPECT_EQ(rates.rx_bytes_per_second(), none);
-    EXPECT_EQ(rates.tx_bytes_per_second(), 4);
-    EXPECT_EQ(note, "reset: port_rcv_data");
+    EXPECT_EQ(rates.tx_bytes_per_second(), none);
+    EXPECT_EQ(rates.increase("out_of_buffer"), 0U);
+    EXPECT_EQ(note, "reset: port_rcv_data, port_xmit_data");
     EXPECT_EQ(next().rx_bytes_per_second(), 0);
 }
 
@@ -169,6 +171,17 @@ TEST_F(RateRules, SamplesInsideSysfssCacheGiveNoFalseZero) {
     next();
     EXPECT_EQ(next(1999ms).rx_bytes_per_second(), none);
     EXPECT_EQ(next(2s).rx_bytes_per_second(), 0);
+}
+
+TEST_F(RateRules, TheAgeOfSysfssCacheMustBeSmallBesideTheInterval) {
+    tree.write(kHwCounters, {{"rx_bytes", 0}, {"lifespan", 125}});
+    next();
+    tree.write(kHwCounters, {{"rx_bytes", 1}});
+    const Rates brief = next(999ms);
+    EXPECT_EQ(brief.rx_bytes_per_second(), none);
+    EXPECT_EQ(brief.increase("rx_bytes"), 1U);
+    tree.write(kHwCounters, {{"rx_bytes", 2}});
+    EXPECT_EQ(next(1s).rx_bytes_per_second(), 1);
 }
 
 TEST_F(RateRules, AStalledReadGivesNoSpike) {
@@ -269,6 +282,29 @@ TEST_F(JobTally, OnlyAJobThatLosesCountsIsALowerBound) {
     EXPECT_EQ(total_after({{"port_rcv_data", 5}}), (Counter{"port_rcv_data", 5, Source::module_sysfs}));
     EXPECT_EQ(total_after({{"port_rcv_data", 8}, {"pma_losses", 2}}),
               (Counter{"port_rcv_data", 8, Source::module_sysfs, false, false, true}));
+}
+
+TEST_F(JobTally, ARenameLeavesOnePortEvenIfItWasChosenByItsOldName) {
+    tree.write(kCounters, {{"port_rcv_data", 1}});
+    options.ports = {"mlx5_0"};
+    Tally tally(1s);
+    tally.add(snapshot());
+    fs::rename(tree.path("mlx5_0"), tree.path("ibp26s0"));
+    tree.write("ibp26s0/ports/1/counters", {{"port_rcv_data", 3}});
+    tally.add(snapshot());
+    const Record job = tally.result().record;
+    ASSERT_EQ(job.ports.size(), 1U);
+    EXPECT_EQ(job.ports[0].device, "ibp26s0");
+    EXPECT_THAT(job.ports[0].counters, ElementsAre(Counter{"port_rcv_data", 2, Source::counters}));
+}
+
+TEST_F(JobTally, ThePeakIsTakenOverIntervalsThatTheCacheAllows) {
+    Tally tally(1s);
+    for (const std::uint64_t bytes : {0U, 10U, 80U, 81U, 82U}) {
+        tree.write(kHwCounters, {{"rx_bytes", bytes}, {"lifespan", 250}});
+        tally.add(snapshot());
+    }
+    EXPECT_EQ(tally.result().speeds.at(0).peak[0], 40);
 }
 
 TEST_F(JobTally, ACounterStuckThroughoutHasNoTotal) {

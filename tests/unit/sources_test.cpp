@@ -241,10 +241,8 @@ TEST_F(Sources, OnlyTheCountersAskedForAreRead) {
     tree.block("mlx5_0/ports/1/counters/link_downed");
     tree.block("mlx5_0/ports/1/hw_counters/rx_write_requests");
     options.counters = {"RX_BYTES", "PortXmitPkts", " portxmitwait", "out_*"};
-    std::vector<std::string> names;
-    for (const Counter& each : port().counters)
-        names.push_back(each.name);
-    EXPECT_THAT(names, ElementsAre("port_rcv_data", "port_xmit_packets", "port_xmit_wait", "out_of_buffer"));
+    EXPECT_THAT(names(port()),
+                ElementsAre("port_rcv_data", "port_xmit_packets", "port_xmit_wait", "out_of_buffer"));
 }
 
 TEST_F(Sources, PortsAreChosenAsPeopleNameThem) {

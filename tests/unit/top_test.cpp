@@ -68,6 +68,18 @@ TEST_F(Top, NewErrorsAreHighlightedForTenSeconds) {
     EXPECT_EQ(alarms(), "");
 }
 
+TEST_F(Top, SaysWhichPortsAreLosingPacketsAndWhichHaveGone) {
+    tree.write(kHwCounters, {{"packet_seq_err", 0}});
+    add_ports(2);
+    tree.write(kHwCounters, {{"packet_seq_err", 7}});
+    std::filesystem::remove_all(tree.path("mlx5_1"));
+    history.add(snapshot());
+    EXPECT_EQ(alarms(), " losing packets: mlx5_0/1 +7");
+    EXPECT_THAT(screen(), Contains(testing::MatchesRegex(" mlx5_1/1 .* GONE")));
+    history.add(snapshot(10s));
+    EXPECT_EQ(alarms(), "");
+}
+
 TEST_F(Top, SortsAndScrollsThrough64Ports) {
     add_ports(64);
     sample("mlx5_40", {{"port_xmit_data", 5}});

@@ -107,7 +107,7 @@ std::vector<Flag> FormatChoice::flags() {
 
 std::vector<Flag> LocalRequest::port_flags() {
     return {
-        list_flag("PORTS", "DEV[/PORT]", "Devices or ports, by name or bus address (default: all)",
+        list_flag("PORTS", "DEV[/PORT]", "Devices or ports, by name, bus address or netdev (default: all)",
                   options.ports),
         {"--source", Flag::Takes::value, "SOURCE", "auto (default), netlink, sysfs or mad",
          [this](const std::string& value) { options.route = parse_route(value); }},

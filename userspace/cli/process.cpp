@@ -2,6 +2,7 @@
 #include "process.hpp"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -151,6 +152,8 @@ int run_detached(OnStop on_stop, Clock::duration read_timeout, const std::functi
     if (on_stop == OnStop::pass_to_job)
         prctl(PR_SET_NAME, "port-sampler");
     raise_descriptor_limit();
+    // An arena takes 64 MiB of address space, and each thread that waits on a hung device would get one.
+    mallopt(M_ARENA_MAX, 1);
     return command();
 }
 

@@ -7,6 +7,8 @@ set -euo pipefail
 echo scan >/sys/kernel/debug/kmemleak
 echo clear >/sys/kernel/debug/kmemleak
 
+# This kernel has neither veth nor traffic control, which only a test of the reader needs.
+export GTEST_FILTER=${GTEST_FILTER:--RealRxe.*}
 for program in "$@"; do
     "$program" --gtest_brief=1
 done

@@ -245,8 +245,7 @@ TEST(Reader, CountsRealTrafficOnRxeAndFindsItsPortFromAVerbsContext) {
     const std::vector<Rates> all = rates(before, reader.snapshot());
     ASSERT_EQ(all.size(), 1U);
     const Port& port = all[0].port();
-    EXPECT_EQ(std::tuple(port.device(), port.netdev(), port.rx_bytes()),
-              std::tuple("renamed0", "net0", std::nullopt));
+    EXPECT_EQ(std::tuple(port.device(), port.netdev()), std::tuple("renamed0", "net0"));
     // 20 messages each way and an acknowledgement of each, and the same again for any that timed out.
     const std::uint64_t packets = 80 + 2 * all[0].increase("duplicate_request").value();
     EXPECT_EQ(std::tuple(port.tx_packets(), port.rx_packets()), std::tuple(packets, packets));

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <algorithm>
 
 #include "command.hpp"
 #include "console.hpp"
@@ -34,6 +35,16 @@ std::string table_text(const ResetReport& report) {
            via_text(report.last);
 }
 
+/// A plane's own agent may clear the counters of its whole port, or of every plane.
+void refuse_planes(const fabric::NodeRequest& request) {
+    const std::vector<std::string> planes = local::Collector({}).planes();
+    if (planes.empty())
+        return;
+    if (const std::string via = open_node(request)->read().via; std::ranges::count(planes, via) != 0)
+        throw Error(std::errc::invalid_argument,
+                    via + " is a plane, which takes no reset; name its adapter's own device with -C");
+}
+
 struct Reset {
     fabric::NodeRequest request;
     std::vector<std::string> counters;
@@ -49,6 +60,7 @@ int Reset::run() {
                     all ? "give --counters or --all, not both"
                         : "name what to clear with --counters LIST, or give --all; nothing was reset");
     request.selection = fabric::Selection(counters);
+    refuse_planes(request);
     const ResetReport result = reset_counters(request);
     Report report(result.last);
     for (size_t i = 0; i < report.rows.size(); ++i) {

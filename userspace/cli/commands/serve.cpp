@@ -170,6 +170,7 @@ struct Serve {
         std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
                                        // Connections must not take the descriptors that reading needs.
         limits.connections = std::min<size_t>(limits.connections, raise_descriptor_limit() / 2);
+        request.extras.descriptors_elsewhere = limits.connections;
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.
         mallopt(M_ARENA_MAX, 1);
         // Freed memory is kept, so that each scrape need not fault it in again.

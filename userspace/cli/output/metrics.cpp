@@ -27,6 +27,15 @@ constexpr std::array<Family, kMarks.size()> kMarkFamilies{{
     {"lossy", gauge, "Present once a counter has been stuck, which makes it a lower bound"},
 }};
 
+// Each counter keeps a series of its own, because a sum would leap whenever one of its terms wrapped.
+constexpr std::array<Family, kSymptoms.size()> kSymptomFamilies{{
+    {"loss_events_total", counter, "Signs that the port is losing packets, by the driver's counter"},
+    {"congestion_events_total", counter,
+     "Signs that congestion control is slowing traffic, by the driver's counter"},
+    {"no_buffer_events_total", counter,
+     "Signs that an application posts no buffers, by the driver's counter"},
+}};
+
 constexpr Family kOther{"other_total", counter, "A PMA counter with no series of its own, in its own unit"};
 constexpr Family kDriver{"driver_value", untyped,
                          "A driver's statistic with no series of its own; most are counters"};
@@ -76,6 +85,9 @@ void PortMetrics::add_counter(const Counter& counter) const {
     const CounterKind& kind = kind_of(counter.name);
     const bool drivers = from_driver(counter.source);
     const Family family{kind.metric, Family::Type::counter, kind.help};
+    if (const Symptom* symptom = symptom_of(kind.group))
+        out.add(own_prefix, kSymptomFamilies[symptom - kSymptoms.data()],
+                labels_with("counter", counter.name), counter.value, timestamp);
     // A driver's counter may have the name of a PMA counter, but it does not get that counter's series.
     if (kind.metric.empty() || drivers != (kind.origin == Origin::driver))
         out.add(own_prefix, drivers ? kDriver : kOther, labels_with("counter", counter.name), counter.value,
@@ -126,6 +138,22 @@ constexpr std::array<Family, kTraffic.size()> kTrafficFamilies{{
     {"transmitted_packets_total", counter, "Packets sent, on any driver; absent while saturated or stale"},
 }};
 
+constexpr std::array<Family, kTraffic.size()> kPlaneFamilies{{
+    {"plane_received_bytes_total", counter, "Bytes received on one plane; its port counts them too"},
+    {"plane_transmitted_bytes_total", counter, "Bytes sent on one plane; its port counts them too"},
+    {"plane_received_packets_total", counter, "Packets received on one plane; its port counts them too"},
+    {"plane_transmitted_packets_total", counter, "Packets sent on one plane; its port counts them too"},
+}};
+
+// A plane has none of a port's series, so that no sum counts its traffic twice.
+void add_plane(Exposition& out, std::string labels, const PortRecord& plane) {
+    add_label(labels, "port", std::to_string(plane.port));
+    add_label(labels, "plane_of", plane.plane_of.value_or(""));
+    for (size_t kind = 0; kind < kTraffic.size(); ++kind)
+        if (const auto amount = total(plane, kTraffic[kind]).current())
+            out.add(kOwn, kPlaneFamilies[kind], labels, *amount);
+}
+
 void add_port(Exposition& out, const std::string& device_label, const PortRecord& port) {
     PortMetrics metrics{out, kNode, kOwn, port, device_label};
     add_label(metrics.labels, "port", std::to_string(port.port));
@@ -172,10 +200,14 @@ void add_device(Exposition& out, std::span<const PortRecord> ports) {
 
     size_t errors = 0;
     for (const PortRecord& port : ports) {
-        add_port(out, label, port);
+        if (port.plane_of)
+            add_plane(out, label, port);
+        else if (!port.gone)
+            add_port(out, label, port);
         errors += port.errors.size();
     }
-    out.add(kOwn, kDeviceUp, label, std::ranges::any_of(ports, &PortRecord::unreadable) ? 0 : 1);
+    if (!first.unasked)
+        out.add(kOwn, kDeviceUp, label, std::ranges::any_of(ports, &PortRecord::unreadable) ? 0 : 1);
     out.add(kOwn, kDeviceErrors, label, errors);
     out.add_real(kOwn, kDeviceDuration, label, std::chrono::duration<double>(first.device_time).count());
 }
@@ -229,7 +261,8 @@ std::string link_labels(const PortRecord& port) {
 std::string host_metrics(const Record& record) {
     Exposition out;
     size_t devices = 0;
-    for (auto begin = record.ports.begin(); begin != record.ports.end(); ++devices) {
+    for (auto begin = record.ports.begin(); begin != record.ports.end();) {
+        devices += begin->gone ? 0 : 1;
         const auto end = std::find_if(begin, record.ports.end(),
                                       [&](const PortRecord& port) { return port.device != begin->device; });
         add_device(out, {begin, end});

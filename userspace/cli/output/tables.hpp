@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,12 +19,16 @@ std::string cell(std::optional<double> number, std::string_view unit = {});
 std::string exact_cell(const Count& count);
 
 std::string percent(std::optional<double> share);
+/// Such as "ACTIVE" or "DOWN (Polling)". Empty if the state is unknown.
+std::string state_text(const PortRecord& port);
+/// The port's label, indented if it is a plane of the port above it.
+std::string row_label(const PortRecord& port);
 std::string link_rate_text(const PortRecord& port);
 
 /// Whatever is known of the port's state, link layer, rate, netdev, bus address and GUID.
 std::string identity_text(const PortRecord& port);
 
-/// Says why the port lacks any of its traffic, wait and error rates.
+/// Says what is wrong with the port, and why it lacks any of its traffic, wait and error rates.
 std::string rate_note(const Interval& interval);
 
 /// A line for each fault of each port, with like faults together. Empty if there are none.
@@ -37,7 +42,7 @@ std::string paragraphs(std::vector<std::string> parts);
 
 /// Which counters are listed under the table of ports. Each choice includes those before it.
 enum class Listing : std::uint8_t {
-    notable, // Errors that are not 0, and whatever is marked.
+    notable, // Errors and symptoms that are not 0, and whatever is marked.
     lanes,
     all,
 };
@@ -61,11 +66,12 @@ private:
 
     Rows rows_;
     bool with_milliseconds_;
-    Table table_;
+    bool with_loss_ = false;
+    std::optional<Table> table_; // The first sample decides its columns.
     size_t rows_until_heading_ = 0;
 };
 
-/// With `all_counters`, every counter that moved is listed. Otherwise only errors are.
+/// With `all_counters`, every counter that moved is listed. Otherwise only errors and symptoms are.
 std::string job_text(const JobTotals& job, bool all_counters);
 
 /// A last paragraph that names the local port by which remote ports were asked. Empty if none was.

@@ -64,9 +64,14 @@ Screen facts(const PortHistory& history, const Canvas& canvas) {
     const PortRecord& port = history.latest.port();
     Screen screen;
     std::vector<std::string> items;
-    for (const auto& [name, count] : history.new_errors)
-        items.push_back(fmt::format("{} +{}", name, count));
-    add_items(screen, canvas, "new errors", items, history.recent_error() ? Style::alarm : Style::plain);
+    for (const auto& [group, rises] : history.rises) {
+        items.clear();
+        for (const auto& [name, count] : rises.by_counter)
+            items.push_back(fmt::format("{} +{}", name, count));
+        const Symptom* symptom = symptom_of(group);
+        add_items(screen, canvas, symptom ? lower_case(symptom->heading) : "new errors", items,
+                  history.recent(group) ? Style::alarm : Style::plain);
+    }
     for (const Mark& mark : kMarks) {
         const auto names = marked_counters(port, mark.flag);
         add_items(screen, canvas, mark.name, {names.begin(), names.end()}, Style::warning);
@@ -126,7 +131,7 @@ constexpr size_t kErrorsWidth = 6;
 constexpr size_t kNoteWidth = 5;
 constexpr size_t kTallestPlot = 4;
 
-constexpr std::array<std::string_view, 17> kHelp{
+constexpr std::array<std::string_view, 19> kHelp{
     "",
     "  Up Down j k    choose a port; also PgUp, PgDn, Home, End",
     "  Enter d        details of the port: lanes, errors, marks",
@@ -143,6 +148,8 @@ constexpr std::array<std::string_view, 17> kHelp{
     "  STUCK          a counter is at its hardware maximum",
     "  STALE          a counter's last query failed",
     "  FAIL           the port could not be read",
+    "  GONE           its device has left the host",
+    "  PLANE          its traffic is part of the port above",
     "  Press any of the keys to go back.",
 };
 
@@ -154,7 +161,7 @@ struct Columns {
 Columns lay_out(const std::vector<const PortHistory*>& rows, size_t width) {
     size_t name = 8;
     for (const PortHistory* port : rows)
-        name = std::max(name, display_width(printable(port_label(port->latest.port()))));
+        name = std::max(name, display_width(printable(row_label(port->latest.port()))));
     name = std::min(name, std::max<size_t>(width / 4, 8));
     constexpr size_t gaps = 9;
     const size_t fixed =
@@ -164,16 +171,18 @@ Columns lay_out(const std::vector<const PortHistory*>& rows, size_t width) {
 
 std::string_view note(const PortRecord& port) {
     if (port.unreadable)
-        return "FAIL";
+        return port.gone ? "GONE" : "FAIL";
     if (std::ranges::any_of(port.counters, &Counter::saturated))
         return "STUCK";
     if (std::ranges::any_of(port.counters, &Counter::stale))
         return "STALE";
-    return port.state == kStateActive ? "" : state_name(port.state);
+    if (port.state != kStateActive)
+        return state_name(port.state);
+    return port.plane_of ? "PLANE" : "";
 }
 
 std::string errors_text(const PortHistory& port) {
-    if (const std::uint64_t count = port.new_error_count())
+    if (const std::uint64_t count = port.new_count(Group::error))
         return "+" + human(static_cast<double>(count));
     return exact_cell(port.latest.increase(Group::error));
 }
@@ -188,7 +197,7 @@ void add_port(Screen& screen, const PortHistory& port, const View& view, const C
         const bool base = row + 1 == height;
         Line& line = screen.emplace_back(canvas.line());
         line.add(base && selected ? ">" : " ");
-        line.left(base ? port_label(port.latest.port()) : "", columns.name,
+        line.left(base ? row_label(port.latest.port()) : "", columns.name,
                   base && selected ? Style::selected : Style::plain);
         for (size_t way = 0; way < kDirections.size(); ++way) {
             const auto use = port.latest.utilization(kDirections[way]);
@@ -199,7 +208,7 @@ void add_port(Screen& screen, const PortHistory& port, const View& view, const C
         if (!base)
             continue;
         line.right(cell(port.latest.per_second(kXmitWait)), kWaitWidth);
-        line.right(errors_text(port), kErrorsWidth, port.recent_error() ? Style::alarm : Style::plain);
+        line.right(errors_text(port), kErrorsWidth, port.recent(Group::error) ? Style::alarm : Style::plain);
         line.add(note(port.latest.port()), Style::warning);
     }
 }
@@ -224,6 +233,22 @@ void add_ports(Screen& screen, const std::vector<const PortHistory*>& rows, View
     view.first_row = std::min(view.first_row, rows.size() - view.page);
     for (size_t row = view.first_row; row < view.first_row + view.page; ++row)
         add_port(screen, *rows[row], view, canvas, columns, height, row == selected);
+}
+
+/// A line for each symptom that some port has shown of late.
+Screen symptom_lines(const std::vector<const PortHistory*>& rows, const Canvas& canvas) {
+    Screen lines;
+    for (const Symptom& symptom : kSymptoms) {
+        std::vector<std::string> ports;
+        for (const PortHistory* port : rows)
+            if (port->recent(symptom.group))
+                ports.push_back(fmt::format("{} +{}", port_label(port->latest.port()),
+                                            human(static_cast<double>(port->new_count(symptom.group)))));
+        if (!ports.empty())
+            lines.push_back(
+                canvas.line().add(fmt::format(" {}: {}", symptom.words, join(ports)), Style::alarm));
+    }
+    return lines;
 }
 
 Line title(const History& history, const View& view, const Canvas& canvas) {
@@ -264,12 +289,15 @@ Screen render(const History& history, View& view, const Canvas& canvas) {
     } else if (rows.empty()) {
         screen.push_back(canvas.line().add("No RDMA devices found; waiting for one."));
     } else {
+        const Screen symptoms = symptom_lines(rows, canvas);
+        room -= std::min(room, symptoms.size());
         Screen pane;
         if (view.detail)
             pane = render_detail(
                 *rows[view.selected_row(rows)], view,
                 {canvas.width, room - std::min({room, rows.size(), room / 5 + 1}), canvas.unicode});
         add_ports(screen, rows, view, canvas, room - pane.size());
+        screen.insert(screen.end(), symptoms.begin(), symptoms.end());
         screen.insert(screen.end(), pane.begin(), pane.end());
     }
 

@@ -16,7 +16,7 @@ std::optional<double> weight(const PortHistory& port, Order order) {
         case Order::wait:
             return port.latest.per_second(kXmitWait);
         case Order::errors:
-            return static_cast<double>(port.new_error_count());
+            return static_cast<double>(port.new_count(Group::error));
         case Order::name:
             break;
     }

@@ -19,7 +19,8 @@ enum class Route : std::uint8_t { automatic, netlink, sysfs, mad };
 
 /// What a Reader reads. The defaults give every counter of every port.
 struct Options {
-    /// Each is "mlx5_0", "mlx5_0/1", "mlx5_0:1" or a bus address, in any case. With none, every port is read.
+    /// Each is "mlx5_0", "mlx5_0/1", "mlx5_0:1", a bus address or a netdev, in any case. With none, every
+    /// port is read.
     std::vector<std::string> ports{};
     /// An ECMAScript regular expression of at most 1024 characters. A device is never opened or queried if
     /// the expression is found in its name, in any case.

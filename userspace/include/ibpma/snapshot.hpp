@@ -90,12 +90,13 @@ class IBPMA_API Snapshot {
 public:
     /// The wall-clock time at which the reading began. Rates use each port's own monotonic time instead.
     std::chrono::system_clock::time_point time() const noexcept;
-    /// The ports in natural order of device name, and then by number. A port that gave nothing is included.
+    /// The ports in natural order of device name, and then by number, but planes after their port. A port
+    /// that gave nothing is included.
     std::vector<Port> ports() const;
     /// The port with exactly this device name and number, if the snapshot has it.
     std::optional<Port> port(std::string_view device, unsigned number) const;
 
-    /// Problems that belong to no port, such as a chosen device that has gone.
+    /// Problems that belong to no port, such as a device that has gone.
     const std::vector<Problem>& errors() const noexcept;
 
 private:

@@ -33,7 +33,12 @@ fabric::Connection connection_by(std::string_view via) {
 
 struct Reader::State {
     State(const Options& options, const local::Extras& extras)
-        : collector([options, extras] { return std::make_unique<local::Collector>(options, extras); }) {}
+        : collector([options, extras] {
+              local::Extras own = extras;
+              own.gone_as_errors =
+                  true; // Otherwise a caller's sum over the ports would be unknown for a day.
+              return std::make_unique<local::Collector>(options, own);
+          }) {}
 
     SharedSource collector;
 };

@@ -4,23 +4,48 @@
 #include <algorithm>
 #include <atomic>
 
+#include "local/departures.hpp"
 #include "local/device_reader.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::local {
 
 using Outcome = Workers::Outcome;
+
+namespace {
+
+constexpr const char* kGone = "it has gone from this host";
+
+/// Lets netlink keep a socket for the length of one call, and no longer.
+class NetlinkAwake {
+public:
+    explicit NetlinkAwake(netlink::Kernel& kernel) : kernel_(kernel) { kernel_.wake(); }
+    NetlinkAwake(const NetlinkAwake&) = delete;
+    NetlinkAwake& operator=(const NetlinkAwake&) = delete;
+    ~NetlinkAwake() { kernel_.rest(); }
+
+private:
+    netlink::Kernel& kernel_;
+};
+
+} // namespace
 
 /// A worker thread owns a Task for as long as the Task is `busy`, which may be for ever.
 struct Collector::Task {
     std::atomic<bool> busy = false;
     Progress progress;
     std::string failure;
+    bool short_of_descriptors = false; // What the last job learnt is not to be trusted.
 
     template <class Work>
     void run(Work work) noexcept {
         try {
             failure.clear();
+            const std::uint64_t shortages = sysfs::shortages();
             work();
+            short_of_descriptors = sysfs::shortages() != shortages;
+            if (short_of_descriptors)
+                failure = "the process has no descriptor left to read it with";
         } catch (const std::exception& error) {
             failure = error.what();
         }
@@ -60,7 +85,8 @@ Collector::Collector(const Options& options, Extras extras)
       chosen_by_name_(!options.ports.empty()),
       inventory_(
           std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
-      list_(std::make_shared<DeviceList>()) {
+      list_(std::make_shared<DeviceList>()),
+      departures_(std::make_shared<Departures>()) {
     std::vector<Problem> reported_by_snapshots;
     refresh_list(Clock::now() + settings_->timeout, reported_by_snapshots);
     if (!list_->unmatched.empty()) {
@@ -70,11 +96,15 @@ Collector::Collector(const Options& options, Extras extras)
 }
 
 void Collector::refresh_list(Clock::time_point deadline, std::vector<Problem>& errors) {
-    sysfs::Descriptor::refresh_budget();
+    sysfs::refresh_budget(settings_->extras.descriptors_elsewhere);
     Outcome outcome = Outcome::abandoned;
     if (!inventory_->busy.exchange(true)) {
         const auto job = [task = inventory_] {
-            task->run([&] { task->result = task->inventory.refresh(task->progress); });
+            task->run([&] {
+                if (task->short_of_descriptors)
+                    task->inventory.forget();
+                task->result = task->inventory.refresh(task->progress);
+            });
         };
         outcome = workers_.run({job}, deadline).front();
     }
@@ -82,6 +112,7 @@ void Collector::refresh_list(Clock::time_point deadline, std::vector<Problem>& e
         list_ = inventory_->result;
     else
         errors.push_back(inventory_->why_unfinished(outcome));
+    departures_->update(list_, settings_->extras.now());
 }
 
 std::vector<std::shared_ptr<Collector::DeviceTask>> Collector::tasks_for_list() {
@@ -112,10 +143,20 @@ std::vector<PortName> Collector::ports() {
     return names;
 }
 
+std::vector<std::string> Collector::planes() const {
+    std::vector<std::string> labels;
+    for (const Device& device : list_->devices)
+        if (device.plane_of)
+            for (const unsigned port : device.ports)
+                labels.push_back(port_label(blank_record(device, port)));
+    return labels;
+}
+
 Record Collector::read(const Reading& reading) {
     const Clock::time_point start = Clock::now();
     const Clock::duration timeout = std::min(settings_->timeout, reading.timeout);
     Record record{std::chrono::system_clock::now()};
+    const NetlinkAwake awake(*settings_->netlink);
     // The listing gets half of the time, so that the known devices are still read if it hangs.
     refresh_list(start + timeout / 2, record.errors);
     for (const auto* problems : {&list_->errors, &list_->portless, &list_->unmatched})
@@ -130,7 +171,8 @@ Record Collector::read(const Reading& reading) {
         job_of[place] = jobs.size();
         jobs.emplace_back([task = tasks[place], settings = settings_, list = list_, place] {
             task->run([&] {
-                if (!task->reader || task->reader->device() != list->devices[place])
+                if (!task->reader || task->short_of_descriptors ||
+                    task->reader->device() != list->devices[place])
                     task->reader.emplace(settings, list->devices[place]);
                 task->result = task->reader->read(*list, task->progress);
             });
@@ -150,11 +192,33 @@ Record Collector::read(const Reading& reading) {
             PortRecord& port = record.ports.emplace_back(blank_record(list_->devices[place], number));
             port.errors.push_back(task.why_unfinished(outcome));
             port.unreadable = true;
+            port.unasked = outcome == Outcome::not_started ||
+                           (outcome == Outcome::finished && task.short_of_descriptors);
             port.device_time = timeout;
         }
     }
+    add_gone(record);
     record.failed = failed(record);
     return record;
+}
+
+void Collector::add_gone(Record& record) const {
+    for (const Departures::Departure& departure : departures_->gone()) {
+        const Device& device = departure.device;
+        if (settings_->extras.gone_as_errors) {
+            record.errors.push_back({device.name, kGone});
+            continue;
+        }
+        auto place = std::ranges::find_if(record.ports, [&](const PortRecord& port) {
+            return !port.plane_of && natural_less(device.name, port.device);
+        });
+        for (const unsigned number : device.ports) {
+            place = record.ports.insert(place, blank_record(device, number));
+            place->errors.push_back({"device", kGone});
+            place->unreadable = place->gone = true;
+            ++place;
+        }
+    }
 }
 
 bool Collector::failed(const Record& record) const {

@@ -22,6 +22,7 @@ class Transport;
 
 namespace ibpma::local {
 
+class Departures;
 struct DeviceList;
 struct Settings;
 
@@ -33,6 +34,10 @@ struct Extras {
     bool stock_too = false; // Read counters/ even beside the module's files, so that names come twice.
     /// The kernel's index of the one device to read. Where netlink works, it takes the place of the name.
     std::optional<std::uint32_t> device_index{};
+    /// Report a device that has gone among the record's errors, and leave out its ports.
+    bool gone_as_errors = false;
+    /// How many descriptors the program wants left free for itself.
+    size_t descriptors_elsewhere = 0;
 
     // Tests replace these three. The clock gives timestamps and back-off, but not deadlines.
     std::function<Clock::time_point()> now = Clock::now;
@@ -50,8 +55,11 @@ public:
     explicit Collector(const Options& options, Extras extras = {});
 
     std::vector<PortName> ports();
+    /// The labels of the ports that were planes at the last listing.
+    std::vector<std::string> planes() const;
 
     /// The record has `failed` if no port could be read, or if a port that was chosen by name could not.
+    /// A device that has gone stays in it for a while, as ports that are `gone`.
     Record read(const Reading& reading) override;
     using RecordSource::read;
 
@@ -68,12 +76,14 @@ private:
     /// If a new list does not come in time, keeps the last one and says so in `errors`.
     void refresh_list(Clock::time_point deadline, std::vector<Problem>& errors);
     std::vector<std::shared_ptr<DeviceTask>> tasks_for_list();
+    void add_gone(Record& record) const;
     bool failed(const Record& record) const;
 
     std::shared_ptr<const Settings> settings_;
     bool chosen_by_name_;
     std::shared_ptr<InventoryTask> inventory_;
     std::shared_ptr<const DeviceList> list_;
+    std::shared_ptr<Departures> departures_;
     std::map<std::pair<Series, std::string>, std::shared_ptr<DeviceTask>> devices_;
     Workers workers_;
 };

@@ -30,35 +30,74 @@ PortReader::PortReader(const Settings& settings, const Device& device, unsigned 
       device_(&device),
       port_(port),
       folder_(device.folder + "/ports/" + std::to_string(port)),
-      link_(device, port, folder_),
+      link_(settings, device, port, folder_),
       netlink_(settings.counters),
       hw_(folder_, settings.counters),
       stock_(folder_),
       mad_(settings, device, port, folder_),
-      lifespan_(folder_, "hw_counters/lifespan", sysfs::File::Kind::attribute) {}
+      lifespan_(folder_, "hw_counters/lifespan", sysfs::File::Kind::attribute) {
+    if (port <= 1)
+        device_hw_.emplace(device.folder, settings.counters);
+}
 
-void PortReader::refresh(bool host_changed, bool watch_folders) {
-    if (!std::exchange(probed_since_listing_, false) && !host_changed &&
-        !(watch_folders && folders_.changed()))
+/// Most uevents are about other things, and a few inodes show whether this one was. Files come one by one, so
+/// a listing is trusted only if it was made well after the last change.
+bool PortReader::changed_with_uevent(const DeviceList& list, Clock::time_point now) {
+    const decltype(landmarks_) landmarks{list.module_inode, sysfs::identify(folder_ + "/counters").inode,
+                                         sysfs::identify(folder_ + "/hw_counters").inode,
+                                         sysfs::identify(folder_ + "/hw_counters/" IBPMA_NAME_RESETS).inode};
+    if (std::exchange(landmarks_, landmarks) != landmarks) {
+        settles_at_ = now + std::chrono::seconds(1);
+        settled_ = false;
+    }
+    return !std::exchange(settled_, now >= settles_at_);
+}
+
+void PortReader::refresh(const DeviceList& list, bool device_changed, bool after_uevent,
+                         Clock::time_point now) {
+    live_ = list.events.has_value();
+    if (after_uevent)
+        link_.recheck_netdev();
+    const bool changed = live_ ? after_uevent && changed_with_uevent(list, now) : folders_.changed();
+    if (!std::exchange(probed_since_listing_, false) && !device_changed && !changed)
         return;
     folders_.clear();
     folders_.add(folder_);
     link_.reopen();
     lifespan_.reopen();
     hw_.list(folders_);
-    stock_.list(folders_, settings_->counters);
+    if (device_hw_)
+        device_hw_->list(folders_);
+    stock_.list(folders_);
     module_inode_ = sysfs::identify(settings_->root + "/module/ibpma").inode;
     planned_ = false;
 }
 
-bool PortReader::counts_flits() const {
-    const auto is_hfi1s = [](const std::string& name) {
-        return name == "RxWords" || name == "TxWords" || name.starts_with("TxFlitVL");
-    };
-    return device_->protocol == "opa" || std::ranges::any_of(hw_.listing().names, is_hfi1s) ||
-           std::ranges::any_of(netlink_.names(), is_hfi1s) ||
-           sysfs::exists(device_->folder + "/hw_counters/DcRcvFlits") ||
-           sysfs::link_name(device_->folder + "/device/driver") == "hfi1";
+void PortReader::plan() {
+    std::vector<std::string> names = hw_.listing().names;
+    names.insert(names.end(), netlink_.names().begin(), netlink_.names().end());
+    driver_ = recognise(*device_, names, sysfs::read_quietly(folder_, "link_layer") == kEthernet, live_);
+    hw_.plan(netlink_.names());
+    if (device_hw_)
+        device_hw_->plan({});
+    stock_.plan(settings_->counters, driver_);
+    if (settings_->route == Route::mad)
+        clear_policy_ =
+            hw_.has_module() ? sysfs::read_quietly(settings_->root, "module/ibpma/parameters/clear") : "";
+    planned_ = true;
+}
+
+void PortReader::read_device_counters(const Attempt& attempt, PortRecord& record) {
+    if (!device_hw_ || !device_hw_->reads_any() || !settings_->may_use(Route::sysfs) || record.unreadable)
+        return;
+    PortRecord whole;
+    device_hw_->read(attempt, whole);
+    for (Counter& counter : whole.counters) {
+        if (record.find(counter.name) || std::ranges::count(record.unread, counter.name) != 0)
+            counter.name.insert(0, "device_");
+        record.counters.push_back(std::move(counter));
+    }
+    record.unread.insert(record.unread.end(), whole.unread.begin(), whole.unread.end());
 }
 
 void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRecord& record) {
@@ -79,7 +118,7 @@ void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRe
     if (use_stock) {
         const Span stock_span = timed([&] { stock_.read_traffic(attempt, record); });
         stock_.read_rest(attempt, record);
-        if (stock_.has_pma())
+        if (stock_.has_traffic())
             span = stock_span;
     } else {
         stock_.copy_legacy(record);
@@ -87,17 +126,16 @@ void PortReader::read_counters(const Attempt& attempt, Span netlink_span, PortRe
     record.set_taken(span.begin, span.end);
 
     const bool module_in_reach = use_files ? has_module() : netlink_.has_module();
-    record.traffic_from_driver = !module_in_reach && !(use_stock && stock_.has_pma());
+    record.traffic_from_driver = !module_in_reach && !(use_stock && stock_.has_traffic());
+    pma_in_reach_ =
+        module_in_reach || (use_stock && (stock_.has_pma() || driver_.filled != Driver::kEveryCounter));
 }
 
 void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply,
                       Span netlink_span, PortRecord& record) {
-    if (netlink_.names_changed() || !planned_) {
-        hw_.plan(netlink_.names());
-        flits_ = counts_flits();
-        planned_ = true;
-    }
-    record.data_unit = flits_ ? 8 : 4;
+    if (netlink_.names_changed() || !planned_)
+        plan();
+    record.data_unit = driver_.data_unit;
     // Only a module that serves files can be reloaded. While netlink shows its counters, it cannot be
     // unloaded.
     if (hw_.reads_module() && !netlink_.has_module())
@@ -111,19 +149,28 @@ void PortReader::read(const Attempt& attempt, const std::optional<netlink::PortR
         attempt.errors.push_back({"netlink", netlink_.failure()});
     record.unreadable = record.counters.empty() && attempt.errors.size() > earlier_errors;
     order_and_rename(record.counters);
+    read_device_counters(attempt, record);
 
     if (hw_.reads_any() || settings_->counters.all())
         if (const auto lifespan = lifespan_.read(attempt, sysfs::parse_counter);
             lifespan && *lifespan <= INT32_MAX)
             record.lifespan = std::chrono::milliseconds(*lifespan);
     link_.read(attempt, reply, record);
+    // An Ethernet port has no PMA in firmware, so nothing makes its narrow counters stick.
+    record.wrapping = driver_.wrapping | (record.link_layer == kEthernet ? stock_.narrow_traffic() : 0);
 }
 
 bool PortReader::read_by_mad(const Attempt& attempt, Clock::time_point deadline, PortRecord& record) {
     const size_t had = record.counters.size();
-    mad_.read(attempt, deadline, record);
-    if (record.counters.size() != had)
+    mad_.read(attempt, deadline, pma_in_reach_, record);
+    if (record.counters.size() != had) {
+        driver_.drop_unfilled(record);
         order_and_rename(record.counters);
+    }
+    if (clear_policy_ == "all")
+        record.cleared |= kErrorMask | mask_of({IBPMA_XMIT_WAIT, IBPMA_QP1_DROPPED});
+    if ((clear_policy_ == "all" || clear_policy_ == "traffic") && !mad_.wide_traffic())
+        record.cleared |= kTrafficMask;
     return !mad_.lagged();
 }
 
@@ -172,6 +219,7 @@ PortRecord blank_record(const Device& device, unsigned port) {
     record.port = port;
     record.bus_address = device.bus_address;
     record.series = device.series;
+    record.plane_of = device.plane_of;
     if (device.node_guid != 0U)
         record.node_guid = device.node_guid;
     return record;
@@ -188,9 +236,10 @@ DeviceReader::DeviceReader(std::shared_ptr<const Settings> settings, Device devi
         ports_.emplace_back(*settings_, device_, port);
 }
 
-void DeviceReader::refresh(const EventCount& events) {
-    const bool changed = !listed_at_ || *listed_at_ != events || (!events && folder_.changed());
-    listed_at_ = events;
+void DeviceReader::refresh(const DeviceList& list, Clock::time_point now) {
+    const bool changed = !listed_at_ || (!list.events && folder_.changed());
+    const bool after_uevent = !listed_at_ || *listed_at_ != list.events;
+    listed_at_ = list.events;
     if (changed) {
         folder_.clear();
         folder_.add(device_.folder);
@@ -198,7 +247,7 @@ void DeviceReader::refresh(const EventCount& events) {
             file->reopen();
     }
     for (PortReader& port : ports_)
-        port.refresh(changed, !events);
+        port.refresh(list, changed, after_uevent, now);
 }
 
 void DeviceReader::read_identity(const Attempt& attempt, std::vector<PortRecord>& records) {
@@ -220,7 +269,7 @@ void DeviceReader::read_identity(const Attempt& attempt, std::vector<PortRecord>
 // other.
 std::vector<netlink::Reply> DeviceReader::exchange(const std::vector<netlink::Request>& requests) const {
     try {
-        return settings_->netlink->exchange(requests);
+        return settings_->ask_netlink([&](netlink::Kernel& kernel) { return kernel.exchange(requests); });
     } catch (const std::system_error& error) {
         return std::vector<netlink::Reply>(requests.size(), {error.code().value()});
     }
@@ -267,6 +316,8 @@ std::vector<PortRecord> DeviceReader::read(const DeviceList& list, Progress& pro
     // The first read by MAD probes for lanes, which can make it lag. A second read does not.
     if (!read_once(list, progress, mad_deadline, records) && Clock::now() < start + settings_->timeout / 2)
         read_once(list, progress, mad_deadline, records);
+    for (PortReader& port : ports_)
+        port.rest();
     return records;
 }
 
@@ -275,7 +326,7 @@ bool DeviceReader::read_once(const DeviceList& list, Progress& progress, Clock::
                              std::vector<PortRecord>& records) {
     const Clock::time_point start = settings_->extras.now();
     progress.begin("ports");
-    refresh(list.events);
+    refresh(list, start);
 
     records.clear();
     records.reserve(ports_.size());

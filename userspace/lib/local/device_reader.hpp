@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "local/drivers.hpp"
 #include "local/hw_counters.hpp"
 #include "local/link_files.hpp"
 #include "local/mad_counters.hpp"
@@ -29,8 +30,8 @@ public:
     unsigned number() const { return port_; }
     NetlinkCounters& netlink() { return netlink_; }
 
-    /// Lists the port's folders again if `host_changed` or, in a tree with no events, if one has changed.
-    void refresh(bool host_changed, bool watch_folders);
+    /// Lists the port's folders again if `device_changed`, or if there is a sign that they have.
+    void refresh(const DeviceList& list, bool device_changed, bool after_uevent, Clock::time_point now);
 
     /// Completes a record that holds what netlink gave, if anything, during `netlink_span`.
     void read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply, Span netlink_span,
@@ -40,12 +41,16 @@ public:
     /// timestamp.
     bool read_by_mad(const Attempt& attempt, Clock::time_point deadline, PortRecord& record);
 
+    void rest() { mad_.rest(); }
+
     /// Fills `passed_over`.
     void explain(const std::string& netlink_failure, PortRecord& record) const;
 
 private:
     bool has_module() const { return netlink_.has_module() || hw_.has_module(); }
-    bool counts_flits() const;
+    bool changed_with_uevent(const DeviceList& list, Clock::time_point now);
+    void plan();
+    void read_device_counters(const Attempt& attempt, PortRecord& record);
     void read_counters(const Attempt& attempt, Span netlink_span, PortRecord& record);
 
     const Settings* settings_;
@@ -56,13 +61,20 @@ private:
     LinkFiles link_;
     NetlinkCounters netlink_;
     HwFiles hw_;
+    std::optional<HwFiles> device_hw_; // The first port carries the counters of the whole device.
     StockFiles stock_;
     MadCounters mad_;
     sysfs::File lifespan_;
     std::uint64_t module_inode_ = 0;
     std::optional<std::uint64_t> unprobed_;
     bool probed_since_listing_ = false; // The module adds a late counter's file without a uevent.
-    bool flits_ = false;
+    std::array<std::uint64_t, 4> landmarks_{};
+    Clock::time_point settles_at_;
+    bool settled_ = false;
+    bool live_ = false;
+    Driver driver_;
+    std::string clear_policy_;
+    bool pma_in_reach_ = false;
     bool planned_ = false;
 };
 
@@ -85,7 +97,7 @@ private:
 
     bool read_once(const DeviceList& list, Progress& progress, Clock::time_point mad_deadline,
                    std::vector<PortRecord>& records);
-    void refresh(const EventCount& events);
+    void refresh(const DeviceList& list, Clock::time_point now);
     void read_identity(const Attempt& attempt, std::vector<PortRecord>& records);
     std::vector<netlink::Reply> exchange(const std::vector<netlink::Request>& requests) const;
     Span read_netlink(Clock::time_point now, std::vector<PortRecord>& records, LinkReplies& links);

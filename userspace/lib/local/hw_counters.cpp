@@ -31,7 +31,7 @@ bool is_prefixed(std::string_view name) {
 void add_counter(PortRecord& record, const HwLayout::Item& item, std::uint64_t value, bool by_netlink,
                  const Trust& trust) {
     Counter counter{item.name, value, by_netlink ? Source::driver_netlink : Source::driver_sysfs,
-                    value == UINT64_MAX};
+                    value == UINT64_MAX || (item.narrow && value == UINT32_MAX)};
     if (item.from_module)
         counter.source = by_netlink ? Source::module_netlink : Source::module_sysfs;
     if (item.standard) {
@@ -94,8 +94,9 @@ HwLayout::HwLayout(const std::vector<std::string>& names, bool in_kernel_order) 
                                  (prefixed ? is_prefixed(name) : module_could_publish(name));
         if (from_module && prefixed)
             name.remove_prefix(kPrefix.size());
-        items.push_back(
-            {place, std::string(name), from_module, from_module ? kind_of(name).standard : nullptr});
+        const CounterKind& kind = kind_of(name);
+        items.push_back({place, std::string(name), from_module, from_module ? kind.standard : nullptr,
+                         kind.origin == Origin::driver && kind.width == 32});
     }
     std::ranges::stable_sort(items, {}, [](const Item& item) {
         return std::pair(!item.from_module, reading_order(item.standard));
@@ -222,12 +223,15 @@ bool HwFiles::read_values(const Attempt& attempt, Trust& trust) {
 void HwFiles::read(const Attempt& attempt, PortRecord& record) {
     files_.report(attempt.errors);
     const size_t earlier_errors = attempt.errors.size();
+    if (failing_)
+        files_.probe(attempt);
     Trust trust;
     if (!read_values(attempt, trust)) {
         attempt.errors.resize(earlier_errors);
         if (!read_values(attempt, trust) && trust[kStale])
             *trust[kStale] |= trust[kLossy].value_or(0);
     }
+    failing_ = attempt.errors.size() > earlier_errors;
     if (reads_module_)
         store(trust, *filter_, record);
     else if (trust_files_[kUnprobed])

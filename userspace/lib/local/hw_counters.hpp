@@ -36,6 +36,7 @@ struct HwLayout {
         std::string name; // Without the module's prefix.
         bool from_module;
         const PmaCounter* standard; // Null for a lane or a driver's counter.
+        bool narrow;                // A driver's counter of 32 bits, which may stick at their top.
     };
 
     HwLayout() = default;
@@ -85,11 +86,11 @@ private:
     bool names_changed_ = false;
 };
 
-/// One port's hw_counters/ folder: the module's counters and the driver's.
+/// The hw_counters/ folder of a port, or of a device.
 class HwFiles {
 public:
     HwFiles(const std::string& port_folder, const CounterFilter& filter)
-        : filter_(&filter), files_(port_folder, "hw_counters") {}
+        : filter_(&filter), files_(port_folder, "hw_counters", sysfs::File::Kind::counter) {}
 
     /// Lists the folder. Call plan() before the next read().
     void list(sysfs::FolderWatch& watch);
@@ -115,6 +116,7 @@ private:
     sysfs::File* unwanted_first_ = nullptr; // Read only because it starts the kernel's cache period.
     bool has_module_ = false;
     bool reads_module_ = false;
+    bool failing_ = false;
 };
 
 } // namespace ibpma::local

@@ -39,7 +39,58 @@ std::regex compile(const std::string& expression) {
     }
 }
 
+std::optional<std::string> port_of_planes(const netlink::DeviceReply& reply) {
+    if (!reply.is_planes)
+        return std::nullopt;
+    return reply.parent.empty() ? "" : reply.parent + "/1";
+}
+
+/// Names the port that each plane belongs to. Only netlink tells a sub-device for certain. Without it, one is
+/// known by having several InfiniBand ports on the function of a device that has one.
+void pair_planes(std::vector<Device>& devices) {
+    for (Device& device : devices) {
+        const bool orphan = device.plane_of && device.plane_of->empty();
+        const bool suspect = !device.index && device.ports.size() > 1;
+        if (device.bus_address.empty() || !(orphan || suspect))
+            continue;
+        const auto parent = std::ranges::find_if(devices, [&](const Device& other) {
+            return !other.plane_of && other.ports.size() == 1 && other.bus_address == device.bus_address;
+        });
+        if (parent != devices.end() &&
+            (orphan || sysfs::read_quietly(device.folder, "ports/1/link_layer") == kInfiniBand))
+            device.plane_of = parent->name + "/1";
+    }
+}
+
+/// Orders devices by name, but puts planes straight after their port.
+bool comes_first(const Device& a, const Device& b) {
+    const auto head = [](const Device& device) {
+        return device.plane_of && !device.plane_of->empty()
+                   ? device.plane_of->substr(0, device.plane_of->rfind('/'))
+                   : device.name;
+    };
+    if (head(a) != head(b))
+        return natural_less(head(a), head(b));
+    return a.plane_of.has_value() != b.plane_of.has_value() ? !a.plane_of : natural_less(a.name, b.name);
+}
+
 } // namespace
+
+std::vector<std::string> netdevs_of(const Device& device, unsigned port) {
+    std::vector<std::string> names;
+    if (device.plane_of)
+        return names;
+    // This file gives EINVAL on InfiniBand, where the netdev is IPoIB's, a child of the same bus device.
+    if (std::string roce =
+            sysfs::read_quietly(device.folder, "ports/" + std::to_string(port) + "/gid_attrs/ndevs/0");
+        !roce.empty())
+        names.push_back(std::move(roce));
+    const std::string net = device.folder + "/device/net";
+    for (const std::string& name : sysfs::list_folder(net).names)
+        if (sysfs::read_quietly(net, name + "/dev_port") == std::to_string(port - 1))
+            names.push_back(name);
+    return names;
+}
 
 Settings::Settings(const Options& options, Extras extras)
     : extras(std::move(extras)),
@@ -120,23 +171,46 @@ std::string PortFilter::why_not(const Choice& choice, const std::vector<Device>&
                          : "no such device; known devices: " + join(known);
 }
 
-std::vector<Problem> PortFilter::narrow(std::vector<Device>& devices) const {
+PortFilter::Ports PortFilter::ports_for(const Choice& choice, const std::vector<Device>& devices) const {
+    Ports ports;
+    const auto add_if = [&](const Device& device, auto fits) {
+        for (const unsigned port : device.ports)
+            if (choice.port.value_or(port) == port && fits(port))
+                ports.emplace_back(&device, port);
+    };
+    for (const Device& device : devices)
+        add_if(device, [&](unsigned port) {
+            return std::ranges::count(choice.last_chosen, std::pair(device.series, port)) != 0;
+        });
+    const std::vector<const Device*> named = devices_for(choice, devices);
+    // A bus address also chooses a device that has joined those that it chose before.
+    for (const Device* device : named)
+        if (ports.empty() || device->bus_address == ports.front().first->bus_address)
+            add_if(*device, [](unsigned /*port*/) { return true; });
+    if (!ports.empty() || !named.empty() || device_index_)
+        return ports;
+    for (const Device& device : devices)
+        add_if(device, [&](unsigned port) {
+            return std::ranges::count(netdevs_of(device, port), lower_case(choice.device), lower_case) != 0;
+        });
+    return ports;
+}
+
+std::vector<Problem> PortFilter::narrow(std::vector<Device>& devices) {
     if (choices_.empty())
         return {};
     std::vector<Problem> unmatched;
     std::set<std::pair<const Device*, unsigned>> chosen;
-    for (const Choice& choice : choices_) {
-        bool matched = false;
-        for (const Device* device : devices_for(choice, devices)) {
-            for (const unsigned port : device->ports) {
-                if (choice.port.value_or(port) != port)
-                    continue;
-                chosen.emplace(device, port);
-                matched = true;
-            }
-        }
-        if (!matched)
+    for (Choice& choice : choices_) {
+        const Ports ports = ports_for(choice, devices);
+        if (ports.empty())
             unmatched.push_back({choice.typed, why_not(choice, devices)});
+        choice.last_chosen.clear();
+        for (const auto& [device, port] : ports) {
+            chosen.emplace(device, port);
+            if (device->series != Series())
+                choice.last_chosen.emplace_back(device->series, port);
+        }
     }
     for (Device& device : devices)
         std::erase_if(device.ports, [&](unsigned port) { return !chosen.contains({&device, port}); });
@@ -172,15 +246,40 @@ std::shared_ptr<DeviceList> Inventory::list(Progress& progress) {
         add_from_netlink(*list, progress);
     if (settings_->route != Route::netlink)
         add_from_sysfs(*list, progress);
+    if (settings_->root == "/sys" && !settings_->may_use(Route::netlink))
+        mark_planes(*list);
 
     for (Device& device : list->devices) {
         const sysfs::Identity folder = sysfs::identify(device.folder);
         device.series = {device.index.value_or(0), folder.inode, folder.birth};
         device.bus_address = sysfs::link_name(device.folder + "/device");
+        device.is_virtual = device.bus_address.find(".sf.") != std::string::npos ||
+                            !sysfs::link_name(device.folder + "/device/physfn").empty();
     }
-    std::ranges::sort(list->devices, natural_less, &Device::name);
+    pair_planes(list->devices);
+    std::ranges::sort(list->devices, comes_first);
+    list->module_inode = sysfs::identify(settings_->root + "/module/ibpma").inode;
     list->unmatched = filter_.narrow(list->devices);
     return list;
+}
+
+// Whichever source gives the counters, only netlink says which devices are planes.
+void Inventory::mark_planes(DeviceList& list) const {
+    try {
+        for (const auto& reply : settings_->ask_netlink(std::mem_fn(&netlink::Kernel::list_devices)))
+            if (const auto device = std::ranges::find(list.devices, reply.name, &Device::name);
+                device != list.devices.end())
+                device->plane_of = port_of_planes(reply);
+    } catch (const std::system_error& error) {
+        list.netlink_failure = error.code().message();
+    }
+}
+
+bool Inventory::leave_out(const std::string& device, DeviceList& list) const {
+    if (!filter_.excludes(device))
+        return false;
+    list.excluded_inodes.push_back(sysfs::identify(class_folder_ + "/" + device).inode);
+    return true;
 }
 
 void Inventory::add_from_netlink(DeviceList& list, Progress& progress) {
@@ -190,14 +289,15 @@ void Inventory::add_from_netlink(DeviceList& list, Progress& progress) {
     }
     progress.begin("netlink");
     try {
-        for (const auto& reply : settings_->netlink->list_devices()) {
-            if (filter_.excludes(reply.name))
+        for (const auto& reply : settings_->ask_netlink(std::mem_fn(&netlink::Kernel::list_devices))) {
+            if (leave_out(reply.name, list))
                 continue;
             Device device{.name = reply.name,
                           .folder = class_folder_ + "/" + reply.name,
                           .index = reply.index,
                           .node_guid = reply.node_guid,
                           .protocol = reply.protocol};
+            device.plane_of = port_of_planes(reply);
             // A switch has port 0 alone.
             for (unsigned port = std::min(reply.last_port, 1U); port <= reply.last_port; ++port)
                 device.ports.push_back(port);
@@ -220,7 +320,7 @@ void Inventory::add_from_sysfs(DeviceList& list, Progress& progress) {
     const sysfs::Listing listing = sysfs::list_folder(class_folder_);
     listing.report("class/infiniband", list.errors);
     for (const std::string& name : listing.names) {
-        if (known.contains(name) || filter_.excludes(name))
+        if (known.contains(name) || leave_out(name, list))
             continue;
         Device device{.name = name, .folder = class_folder_ + "/" + name};
         device.ports = list_ports(device, list.portless);

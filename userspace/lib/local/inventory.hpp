@@ -8,6 +8,8 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <system_error>
+#include <utility>
 #include <vector>
 
 #include <ibpma/reader.hpp>
@@ -25,6 +27,19 @@ struct Settings {
 
     bool may_use(Route wanted) const { return route == wanted || route == Route::automatic; }
 
+    /// Asks netlink, making room for its socket if descriptors have run out. Throws std::system_error.
+    template <class Ask>
+    auto ask_netlink(Ask ask) const {
+        for (unsigned tries = 0;; ++tries) {
+            try {
+                return ask(*netlink);
+            } catch (const std::system_error& error) {
+                if (!sysfs::make_room(error.code().value(), tries))
+                    throw;
+            }
+        }
+    }
+
     Extras extras;
     Route route;
     std::string root;
@@ -40,6 +55,8 @@ struct Device {
     std::string bus_address;
     std::vector<unsigned> ports;
     Series series;
+    std::optional<std::string> plane_of; // As in PortRecord.
+    bool is_virtual = false; // A virtual function or a sub-function, which comes and goes by design.
 
     // These three are known only if netlink lists the device.
     std::optional<std::uint32_t> index;
@@ -48,6 +65,9 @@ struct Device {
 
     bool operator==(const Device&) const = default;
 };
+
+/// The port's network interfaces, its own first.
+std::vector<std::string> netdevs_of(const Device& device, unsigned port);
 
 /// The kernel's count of uevents. While it stands still, no device or module has come, gone or been renamed.
 /// It is empty for a tree that is not a live sysfs.
@@ -62,17 +82,22 @@ public:
     bool excludes(const std::string& device) const { return excludes_ && excludes_(device); }
 
     /// Leaves only the chosen devices and ports, and returns a problem for each name that chose none.
-    std::vector<Problem> narrow(std::vector<Device>& devices) const;
+    /// A name goes on choosing its device after that is renamed.
+    std::vector<Problem> narrow(std::vector<Device>& devices);
 
 private:
     struct Choice {
         std::string typed;
         std::string device;
         std::optional<unsigned> port;
+        std::vector<std::pair<Series, unsigned>> last_chosen{};
     };
+
+    using Ports = std::vector<std::pair<const Device*, unsigned>>;
 
     static Choice parse(const std::string& typed);
     std::vector<const Device*> devices_for(const Choice& choice, const std::vector<Device>& devices) const;
+    Ports ports_for(const Choice& choice, const std::vector<Device>& devices) const;
     std::string why_not(const Choice& choice, const std::vector<Device>& devices) const;
 
     std::vector<Choice> choices_;
@@ -85,7 +110,9 @@ struct DeviceList {
     std::vector<Problem> errors;    // Failures that leave the list itself incomplete.
     std::vector<Problem> portless;  // Devices whose ports cannot be listed.
     std::vector<Problem> unmatched; // Names from the user that match no port.
+    std::vector<std::uint64_t> excluded_inodes;
     std::string netlink_failure;
+    std::uint64_t module_inode = 0;
     EventCount events;
 };
 
@@ -95,11 +122,15 @@ public:
     Inventory(std::shared_ptr<const Settings> settings, PortFilter filter);
 
     std::shared_ptr<const DeviceList> refresh(Progress& progress);
+    /// Makes the next refresh() list the devices again.
+    void forget() { current_.reset(); }
 
 private:
     std::shared_ptr<DeviceList> list(Progress& progress);
     void add_from_netlink(DeviceList& list, Progress& progress);
     void add_from_sysfs(DeviceList& list, Progress& progress);
+    void mark_planes(DeviceList& list) const;
+    bool leave_out(const std::string& device, DeviceList& list) const;
     std::vector<unsigned> list_ports(const Device& device, std::vector<Problem>& errors);
 
     std::shared_ptr<const Settings> settings_;

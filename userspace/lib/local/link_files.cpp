@@ -2,20 +2,21 @@
 #include "local/link_files.hpp"
 
 #include "model/link.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::local {
 
 using Kind = sysfs::File::Kind;
 
-LinkFiles::LinkFiles(const Device& device, unsigned port, std::string port_folder)
-    : device_(&device),
+LinkFiles::LinkFiles(const Settings& settings, const Device& device, unsigned port, const std::string& folder)
+    : settings_(&settings),
+      device_(&device),
       port_(port),
-      folder_(std::move(port_folder)),
-      state_(folder_, "state", Kind::attribute),
-      physical_state_(folder_, "phys_state", Kind::attribute),
-      rate_(folder_, "rate", Kind::attribute),
-      link_layer_(folder_, "link_layer", Kind::constant),
-      gid_(folder_, "gids/0", Kind::constant) {}
+      state_(folder, "state", Kind::attribute),
+      physical_state_(folder, "phys_state", Kind::attribute),
+      rate_(folder, "rate", Kind::attribute),
+      link_layer_(folder, "link_layer", Kind::constant),
+      gid_(folder, "gids/0", Kind::constant) {}
 
 void LinkFiles::reopen() {
     for (sysfs::File* file : {&state_, &physical_state_, &rate_, &link_layer_, &gid_})
@@ -23,38 +24,43 @@ void LinkFiles::reopen() {
     netdev_.reset();
 }
 
-std::string LinkFiles::find_netdev(const Attempt& attempt) const {
-    // This file gives EINVAL on InfiniBand, where the netdev is IPoIB's, a child of the same bus device.
-    std::string roce = sysfs::read_quietly(folder_, "gid_attrs/ndevs/0", attempt);
-    if (!roce.empty())
-        return roce;
-    const std::string net = device_->folder + "/device/net";
-    for (const std::string& name : sysfs::list_folder(net).names)
-        if (sysfs::read_quietly(net, name + "/dev_port", attempt) == std::to_string(port_ - 1))
-            return name;
-    return {};
+void LinkFiles::recheck_netdev() {
+    if (netdev_ && (netdev_->empty() || !sysfs::exists(device_->folder + "/device/net/" + *netdev_)))
+        netdev_.reset();
 }
 
-void LinkFiles::read_rate(const Attempt& attempt, bool by_netlink, PortRecord& record) {
-    using namespace std::chrono_literals;
-    // Reading the rate costs another port query. A link needs over 500 ms to go down and train to a new rate.
-    const bool unchanged =
-        by_netlink && last_rate_ && state_at_rate_ == record.state && attempt.now - rate_read_at_ < 500ms;
-    if (!unchanged) {
-        last_rate_ = rate_.read(attempt, sysfs::parse_rate);
-        state_at_rate_ = record.state;
-        rate_read_at_ = attempt.now;
-    }
-    if (!last_rate_ || last_rate_->bits_per_second == 0)
-        return;
-    record.rate_bits_per_second = last_rate_->bits_per_second;
-    // Ethernet borrows InfiniBand's speed names, but its rate is the data rate.
-    record.data_bits_per_second =
-        data_rate(last_rate_->bits_per_second, record.link_layer == kEthernet ? "" : last_rate_->speed);
+LinkFiles::Speeds LinkFiles::read_rate(const Attempt& attempt, const PortRecord& record) {
+    const auto rate = rate_.read(attempt, sysfs::parse_rate);
+    if (!rate || rate->bits_per_second == 0)
+        return {};
+    // Other link layers borrow InfiniBand's names of speeds, but their rate is the data rate.
+    if (!is_infiniband(record.link_layer))
+        return {rate->bits_per_second, rate->bits_per_second};
+    return {rate->bits_per_second,
+            data_rate(rate->bits_per_second, rate->speed),
+            {rate->width, speed_named(rate->speed)}};
+}
+
+// On Ethernet, `rate` is only the InfiniBand mode that the kernel found nearest to the netdev's speed.
+LinkFiles::Speeds LinkFiles::read_ethernet_speed(const Attempt& attempt, bool netdev_in_sight,
+                                                 const PortRecord& record) {
+    const std::string folder = settings_->root + "/class/net/" + record.netdev;
+    if (!netdev_in_sight || !sysfs::exists(folder))
+        return {read_rate(attempt, record).nominal};
+    // An unknown speed is written as -1, signed or not, or refused.
+    const auto megabits = parse_digits(sysfs::read_quietly(folder, "speed", attempt)).value_or(0);
+    if (megabits == 0 || megabits > INT32_MAX)
+        return {};
+    const std::uint64_t bits = megabits * 1'000'000;
+    // Nothing says whether a bonded port counts the traffic of one member or of them all.
+    if (sysfs::exists(folder + "/bonding") || sysfs::exists(folder + "/master/bonding"))
+        return {bits};
+    return {bits, bits};
 }
 
 void LinkFiles::read(const Attempt& attempt, const std::optional<netlink::PortReply>& reply,
                      PortRecord& record) {
+    using namespace std::chrono_literals;
     record.state = reply ? reply->state : state_.read(attempt, sysfs::parse_state);
     record.physical_state =
         reply ? reply->physical_state : physical_state_.read(attempt, sysfs::parse_physical_state);
@@ -62,17 +68,35 @@ void LinkFiles::read(const Attempt& attempt, const std::optional<netlink::PortRe
     record.link_layer = link_layer_.read(attempt, sysfs::parse_text).value_or("");
     if (record.link_layer.empty() && port_ == 1 && !device_->protocol.empty())
         record.link_layer = device_->protocol == "ib" || device_->protocol == "opa" ? kInfiniBand : kEthernet;
-    read_rate(attempt, reply.has_value(), record);
+
+    const bool named_by_netlink = reply && !reply->netdev.empty();
+    if (!named_by_netlink && !netdev_) {
+        const std::vector<std::string> names = netdevs_of(*device_, port_);
+        netdev_ = names.empty() ? "" : names.front();
+    }
+    record.netdev = named_by_netlink ? reply->netdev : *netdev_;
+
+    // Reading the speed costs another query. A link needs over 500 ms to go down and train to a new one.
+    const bool recent = reply && state_at_speeds_ == record.state && attempt.now - speeds_read_at_ < 500ms;
+    if (!recent || speeds_failed_) {
+        const size_t earlier_errors = attempt.errors.size();
+        if (record.state == kStateDown)
+            speeds_ = {}; // The kernel gives a placeholder.
+        else if (record.link_layer == kEthernet && !record.netdev.empty())
+            // Netlink names only a netdev of our own namespace, where that name could be another interface's.
+            speeds_ = read_ethernet_speed(attempt, named_by_netlink || !reply, record);
+        else
+            speeds_ = read_rate(attempt, record);
+        speeds_failed_ = attempt.errors.size() > earlier_errors;
+        state_at_speeds_ = record.state;
+        speeds_read_at_ = attempt.now;
+    }
+    record.rate_bits_per_second = speeds_.nominal;
+    record.data_bits_per_second = speeds_.data;
+    record.mode = speeds_.mode;
 
     if (const auto guid = gid_.read(attempt, sysfs::parse_guid); guid != 0U)
         record.guid = guid;
-    if (reply && !reply->netdev.empty()) {
-        record.netdev = reply->netdev;
-        return;
-    }
-    if (!netdev_)
-        netdev_ = find_netdev(attempt);
-    record.netdev = *netdev_;
 }
 
 } // namespace ibpma::local

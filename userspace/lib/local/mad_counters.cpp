@@ -43,15 +43,17 @@ MadCounters::MadCounters(const Settings& settings, const Device& device, unsigne
       lid_(folder, "lid", sysfs::File::Kind::attribute),
       allowed_(allowed_by(settings)) {}
 
-Wanted MadCounters::wanted_for(const PortRecord& record) const {
+Wanted MadCounters::wanted_for(const PortRecord& record, bool pma_in_reach) const {
     Wanted wanted = allowed_;
     if (wanted.standard && settings_->route != Route::mad) {
-        const bool no_pma = record.traffic_from_driver && !total(record, Traffic::rx_bytes).value;
+        const bool no_pma = !pma_in_reach && !total(record, Traffic::rx_bytes).value;
         wanted.standard = is_infiniband(record.link_layer) && (no_pma || record.unreadable);
     }
-    wanted.lanes = wanted.lanes && std::ranges::none_of(record.counters, [](const Counter& counter) {
-                       return kind_of(counter.name).origin == Origin::lane;
-                   });
+    wanted.details = wanted.details && !record.plane_of;
+    wanted.lanes =
+        wanted.lanes && !record.plane_of && std::ranges::none_of(record.counters, [](const Counter& counter) {
+            return kind_of(counter.name).origin == Origin::lane;
+        });
     return wanted;
 }
 
@@ -108,9 +110,10 @@ void MadCounters::merge(PortRecord answer, bool standard, PortRecord& record) {
     record.unsupported = std::move(answer.unsupported);
 }
 
-void MadCounters::read(const Attempt& attempt, Clock::time_point deadline, PortRecord& record) {
+void MadCounters::read(const Attempt& attempt, Clock::time_point deadline, bool pma_in_reach,
+                       PortRecord& record) {
     lagged_ = false;
-    const Wanted wanted = wanted_for(record);
+    const Wanted wanted = wanted_for(record, pma_in_reach);
     if (!wanted.standard && !wanted.lanes && !wanted.details) {
         failure_.clear();
         return;

@@ -16,7 +16,12 @@ public:
     MadCounters(const Settings& settings, const Device& device, unsigned port, const std::string& folder);
 
     /// Adds what was asked for by MAD, or what no other source gave, to a record that has its link's state.
-    void read(const Attempt& attempt, Clock::time_point deadline, PortRecord& record);
+    /// `pma_in_reach` says that another source reads the PMA, even if the record has none of its traffic.
+    void read(const Attempt& attempt, Clock::time_point deadline, bool pma_in_reach, PortRecord& record);
+
+    /// Closes the umad file, which would keep ib_core from being unloaded.
+    void rest() { exchange_.reset(); }
+    bool wide_traffic() const { return pma_.capabilities && pma_.capabilities->extended(); }
 
     /// Why the last read failed; empty if it did not, or if there was none.
     const std::string& failure() const { return failure_; }
@@ -24,7 +29,7 @@ public:
     bool lagged() const { return lagged_; }
 
 private:
-    Wanted wanted_for(const PortRecord& record) const;
+    Wanted wanted_for(const PortRecord& record, bool pma_in_reach) const;
     std::optional<PortRecord> query(const Attempt& attempt, Clock::time_point deadline, Wanted wanted);
     void merge(PortRecord answer, bool standard, PortRecord& record);
 

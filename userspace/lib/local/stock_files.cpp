@@ -21,16 +21,21 @@ std::uint64_t bit(const PmaCounter& counter) {
 
 } // namespace
 
-void StockFiles::list(sysfs::FolderWatch& watch, const CounterFilter& filter) {
+void StockFiles::list(sysfs::FolderWatch& watch) {
     plain_.list(watch);
     extended_.list(watch);
+}
+
+void StockFiles::plan(const CounterFilter& filter, const Driver& driver) {
+    doubtful_wait_ = driver.doubtful_wait;
     const std::vector<std::string>& names = plain_.listing().names;
     wide_traffic_ = std::ranges::any_of(names, [](const auto& name) { return name.starts_with("unicast_"); });
 
     entries_.clear();
     for (const std::string& name : names)
-        if (filter.wants(name))
-            entries_.push_back({name, kind_of(name).standard, plain_.file(name), nullptr});
+        if (const PmaCounter* standard = kind_of(name).standard;
+            filter.wants(name) && (!standard || in_mask(driver.filled, standard)))
+            entries_.push_back({name, standard, plain_.file(name), nullptr});
     for (const PmaCounter& counter : kPmaCounters) {
         if (!counter.is_traffic() || !extended_.listing().has(extended_name(counter)) ||
             !filter.wants(counter.name))
@@ -68,13 +73,25 @@ void StockFiles::read(const Entry& entry, const Attempt& attempt, PortRecord& re
         if (value && (!counter || *value != 0))
             counter = Counter{entry.name, *value, Source::counters, saturated(entry, *value)};
     }
-    if (counter)
+    if (counter && doubtful_wait_ && entry.name == kXmitWait) {
+        seen_wait_ = seen_wait_ || counter->value != 0;
+        if (!seen_wait_)
+            return;
+    }
+    if (counter) {
         record.counters.push_back(std::move(*counter));
-    else if (entry.exists())
+    } else if (entry.exists()) {
         record.unread.push_back(entry.name);
+        failing_ = true;
+    }
 }
 
 void StockFiles::read_traffic(const Attempt& attempt, PortRecord& record) {
+    // A failure in one folder can be hidden by a value from the other.
+    if (std::exchange(failing_, false) || has_extended()) {
+        plain_.probe(attempt);
+        extended_.probe(attempt);
+    }
     for (const Entry& entry : entries_)
         if (entry.is_main_traffic())
             read(entry, attempt, record);
@@ -95,6 +112,10 @@ void StockFiles::copy_legacy(PortRecord& record) const {
 }
 
 bool StockFiles::has_pma() const {
+    return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.standard && entry.exists(); });
+}
+
+bool StockFiles::has_traffic() const {
     return std::ranges::any_of(entries_,
                                [](const Entry& entry) { return entry.is_main_traffic() && entry.exists(); });
 }

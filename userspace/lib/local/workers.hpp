@@ -11,7 +11,8 @@ namespace ibpma::local {
 
 /// Runs jobs that may never return, since a read that is stuck in firmware cannot be interrupted.
 ///
-/// A few threads take the jobs in turn, which costs a host least. More join only while jobs are kept waiting.
+/// A few threads take the jobs in turn, which costs a host least. More join only while jobs are
+/// kept waiting by threads that are asleep, since no thread can make up for a lack of CPU.
 class Workers {
 public:
     enum class Outcome : std::uint8_t { finished, abandoned, not_started };

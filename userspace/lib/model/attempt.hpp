@@ -50,6 +50,9 @@ public:
         pause_ = std::clamp(2 * pause_, 1s, 60s);
     }
 
+    /// No retry is due until succeed().
+    void hold() { retry_at_ = Clock::time_point::max(); }
+
     void succeed() { *this = {}; }
 
 private:

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -81,6 +82,22 @@ struct PmaCounter {
 #define IBPMA_TABLE_ROW(id, ...) PmaCounter{IBPMA_##id, __VA_ARGS__},
 inline constexpr std::array<PmaCounter, IBPMA_NUM_COUNTERS> kPmaCounters{IBPMA_COUNTERS(IBPMA_TABLE_ROW)};
 #undef IBPMA_TABLE_ROW
+
+/// Standard counters as a mask by id, like the module's masks.
+constexpr std::uint64_t mask_of(std::initializer_list<ibpma_counter_id> ids) {
+    std::uint64_t mask = 0;
+    for (const ibpma_counter_id id : ids)
+        mask |= std::uint64_t{1} << id;
+    return mask;
+}
+
+constexpr bool in_mask(std::uint64_t mask, const PmaCounter* counter) {
+    return counter && (mask >> counter->id & 1) != 0;
+}
+
+inline constexpr std::uint64_t kErrorMask = mask_of({IBPMA_XMIT_WAIT}) - 1;
+inline constexpr std::uint64_t kTrafficMask =
+    mask_of({IBPMA_XMIT_DATA, IBPMA_RCV_DATA, IBPMA_XMIT_PACKETS, IBPMA_RCV_PACKETS});
 
 inline constexpr std::string_view kXmitWait = kPmaCounters[IBPMA_XMIT_WAIT].name;
 

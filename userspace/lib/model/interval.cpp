@@ -1,10 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/interval.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
 namespace ibpma {
+namespace {
+
+bool leaves_increase(std::optional<NoRate> why) {
+    return !why || *why >= NoRate::slow_read;
+}
+
+/// Whether the source gives the PMA's own value, which any program may clear.
+bool from_hardware(Source source) {
+    return !from_module(source) && !from_driver(source);
+}
+
+unsigned origin_bit(const CounterKind& kind) {
+    return 1U << static_cast<unsigned>(kind.origin);
+}
+
+} // namespace
 
 std::string_view to_string(NoRate reason) {
     switch (reason) {
@@ -24,8 +42,16 @@ std::string_view to_string(NoRate reason) {
             return "cached longer than the interval";
         case NoRate::reset:
             return "reset";
+        case NoRate::wrapped:
+            return "may have wrapped";
+        case NoRate::cleared:
+            return "cleared by the module";
         case NoRate::slow_read:
             return "slow read";
+        case NoRate::cache_age:
+            return "cached for much of the interval";
+        case NoRate::down:
+            return "down";
     }
     return {};
 }
@@ -38,6 +64,24 @@ Interval::Interval(const PortRecord* before, const PortRecord& after)
     if (before && (before->series != after.series || before->port != after.port ||
                    before->node_guid != after.node_guid || before->taken >= after.taken))
         before_ = nullptr;
+    if (before_)
+        find_resets();
+}
+
+// One reset clears many counters, and a busy one may have grown past its old value since.
+void Interval::find_resets() {
+    for (size_t place = 0; place < after_->counters.size(); ++place) {
+        const Counter& counter = after_->counters[place];
+        if (!from_hardware(counter.source))
+            continue;
+        const bool in_place =
+            place < before_->counters.size() && before_->counters[place].name == counter.name;
+        const Counter* earlier = in_place ? &before_->counters[place] : before_->find(counter.name);
+        if (!earlier || earlier->source != counter.source || earlier->value <= counter.value)
+            continue;
+        if (const CounterKind& kind = kind_of(counter.name); !wraps(kind, counter.source))
+            reset_origins_ |= origin_bit(kind);
+    }
 }
 
 std::optional<double> Interval::seconds() const {
@@ -50,11 +94,35 @@ std::optional<double> Interval::seconds() const {
     return std::chrono::duration<double>(length).count();
 }
 
-/// Whether the readings are so close that sysfs may have answered both from one cached value.
-bool Interval::within_cache(Source source) const {
+/// Whether the source has a cache, and the readings are fewer than so many of its lifespans apart.
+bool Interval::within_cache(Source source, unsigned lifespans) const {
     const bool cached = source == Source::module_sysfs || source == Source::driver_sysfs;
-    // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
-    return cached && after_->lifespan && after_->taken - before_->taken < 2 * *after_->lifespan;
+    return cached && after_->lifespan && after_->taken - before_->taken < lifespans * *after_->lifespan;
+}
+
+bool Interval::wraps(const CounterKind& kind, Source source) const {
+    if (from_driver(source))
+        return kind.origin == Origin::driver && kind.width == 32;
+    return from_hardware(source) && in_mask(after_->wrapping, kind.standard);
+}
+
+/// Whether there was time, or traffic, enough to take a counter through the whole of its range.
+bool Interval::could_go_round(const CounterKind& kind) const {
+    constexpr std::uint64_t fastest_link = 800'000'000'000;
+    constexpr double smallest_packet = 32;
+    const double length = std::chrono::duration<double>(after_->taken - before_->taken).count();
+    const double bytes =
+        length * static_cast<double>(after_->data_bits_per_second.value_or(fastest_link)) / 8;
+    double most = bytes / (kind.unit == Unit::words ? after_->data_unit : smallest_packet);
+    const double range = std::ldexp(1, static_cast<int>(kind.width));
+    if (most >= range && kind.group != Group::traffic) {
+        const auto received = increase(Traffic::rx_packets);
+        const auto sent = increase(Traffic::tx_packets);
+        // A packet that is dropped is not counted as traffic, so only a driver's events are bound by it.
+        if (received && sent && kind.origin == Origin::driver)
+            most = static_cast<double>(*received + *sent);
+    }
+    return most >= range;
 }
 
 std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
@@ -69,14 +137,34 @@ std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
         return NoRate::first_reading;
     if (earlier->source != counter.source)
         return NoRate::changed_source;
-    if (within_cache(counter.source))
+    // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
+    if (within_cache(counter.source, 2))
         return NoRate::cached;
+
+    const CounterKind& kind = kind_of(counter.name);
+    const bool moved = earlier->value != counter.value;
+    const bool fell = earlier->value > counter.value;
+    if (moved && wraps(kind, counter.source) && (fell || could_go_round(kind)))
+        return NoRate::wrapped;
+    if (from_hardware(counter.source) && in_mask(after_->cleared, kind.standard) &&
+        (moved || counter.value == 0))
+        return NoRate::cleared;
     // The module's totals never fall, so its count of resets is the only sign of one.
-    if (earlier->value > counter.value || (from_module(counter.source) && before_->resets != after_->resets))
+    if (fell || (from_module(counter.source) && before_->resets != after_->resets) ||
+        (from_hardware(counter.source) && (reset_origins_ & origin_bit(kind)) != 0))
         return NoRate::reset;
     if (earlier->lossy != counter.lossy || (counter.lossy && before_->losses != after_->losses))
         return NoRate::lost_counts;
-    return seconds() ? std::nullopt : std::optional(NoRate::slow_read);
+
+    if (!seconds())
+        return NoRate::slow_read;
+    // Another program may have filled the cache up to a lifespan before either reading.
+    if (moved && within_cache(counter.source, 8))
+        return NoRate::cache_age;
+    if (!moved && !after_->remote() && after_->state == kStateDown && before_->state == kStateDown &&
+        (kind.group == Group::traffic || kind.group == Group::wait))
+        return NoRate::down;
+    return std::nullopt;
 }
 
 std::optional<std::uint64_t> Interval::increase(std::string_view counter) const {
@@ -85,15 +173,16 @@ std::optional<std::uint64_t> Interval::increase(std::string_view counter) const 
 }
 
 std::optional<std::uint64_t> Interval::increase(const Counter& counter) const {
-    if (why_no_rate(counter).value_or(NoRate::slow_read) != NoRate::slow_read)
+    if (!leaves_increase(why_no_rate(counter)))
         return std::nullopt;
     return counter.value - before_->find(counter.name)->value;
 }
 
 Count Interval::rise(const Counter& counter) const {
-    const NoRate why = why_no_rate(counter).value_or(NoRate::slow_read);
-    const bool in_part = why == NoRate::lost_counts || (why == NoRate::reset && from_module(counter.source));
-    const Counter* earlier = why == NoRate::slow_read || in_part ? before_->find(counter.name) : nullptr;
+    const auto why = why_no_rate(counter);
+    const bool in_part = why == NoRate::lost_counts || why == NoRate::reset || why == NoRate::wrapped ||
+                         why == NoRate::cleared;
+    const Counter* earlier = leaves_increase(why) || in_part ? before_->find(counter.name) : nullptr;
     if (!earlier || earlier->value > counter.value)
         return {.at_least = true, .stuck = counter.saturated};
     return {counter.value - earlier->value, in_part};
@@ -123,6 +212,27 @@ Count Interval::increase(Group group) const {
             if (in_group(counter.name) && !after_->find(counter.name))
                 sum += Count::missing();
     return sum;
+}
+
+std::optional<double> Interval::per_second(std::string_view counter) const {
+    const Counter* found = after_->find(counter);
+    return found ? per_second(*found) : std::nullopt;
+}
+
+std::optional<double> Interval::per_second(const Counter& counter) const {
+    const auto length = seconds();
+    if (!length || why_no_rate(counter))
+        return std::nullopt;
+    return static_cast<double>(counter.value - before_->find(counter.name)->value) / *length;
+}
+
+std::optional<double> Interval::per_second(Traffic traffic) const {
+    const auto amount = increase(traffic);
+    const auto length = seconds();
+    const auto in_doubt = [this](const Counter* counter) { return why_no_rate(*counter).has_value(); };
+    if (!amount || !length || std::ranges::any_of(traffic_terms(*after_, traffic), in_doubt))
+        return std::nullopt;
+    return static_cast<double>(*amount) / *length;
 }
 
 std::optional<double> Interval::utilization(Traffic traffic) const {

@@ -21,7 +21,12 @@ enum class NoRate : std::uint8_t {
     lost_counts,
     cached,
     reset,
-    slow_read, // Only this reason leaves the increase known: the time that it took is in doubt.
+    wrapped,
+    cleared,
+    // These three leave the increase known, but not the time that it took.
+    slow_read,
+    cache_age,
+    down,
 };
 
 std::string_view to_string(NoRate reason);
@@ -50,14 +55,9 @@ public:
     /// The sum is a lower bound if some counters of the group have no increase.
     Count increase(Group group) const;
 
-    template <class What>
-    std::optional<double> per_second(const What& what) const {
-        const auto amount = increase(what);
-        const auto length = seconds();
-        if (!amount || !length)
-            return std::nullopt;
-        return static_cast<double>(*amount) / *length;
-    }
+    std::optional<double> per_second(std::string_view counter) const;
+    std::optional<double> per_second(const Counter& counter) const;
+    std::optional<double> per_second(Traffic traffic) const;
 
     /// The share of the link's data rate that rx_bytes or tx_bytes took.
     std::optional<double> utilization(Traffic traffic) const;
@@ -67,11 +67,15 @@ public:
     std::optional<double> wait_share() const;
 
 private:
-    bool within_cache(Source source) const;
+    bool within_cache(Source source, unsigned lifespans) const;
+    bool wraps(const CounterKind& kind, Source source) const;
+    bool could_go_round(const CounterKind& kind) const;
+    void find_resets();
 
     const PortRecord* before_;
     const PortRecord* after_;
     bool replaced_;
+    unsigned reset_origins_ = 0; // A bit for each Origin of which one of the hardware's counters fell.
 };
 
 /// Copies into `after` the problems that only `before` has, since they too leave holes in the rates.

@@ -86,7 +86,9 @@ struct PortRecord {
     std::vector<std::string> unread;  // Counters that the port has, and that could not be read.
     unsigned data_unit = 4;           // The bytes in one word of the PMA's data counters.
     bool traffic_from_driver = false; // The port has no PMA, so its driver's counters give the traffic.
-    std::vector<Counter> legacy;      // The files of counters_ext/, under the standard names.
+    std::uint64_t wrapping = 0; // A mask of the counters that pass their top to 0, where a PMA's would stick.
+    std::uint64_t cleared = 0;  // A mask of the counters that the module clears behind this source's back.
+    std::vector<Counter> legacy; // The files of counters_ext/, under the standard names.
     std::optional<std::uint64_t> resets;
     std::optional<std::uint64_t> query_errors;
     std::optional<std::uint64_t> losses;       // Rises whenever a lossy counter may have lost counts.
@@ -99,7 +101,8 @@ struct PortRecord {
     std::vector<Problem> passed_over; // Why each better source was not used.
     std::vector<Problem> unsupported; // Optional attributes that were asked for, and that the PMA lacks.
     bool unreadable = false;          // The port should have counters, and gave none.
-    bool gone = false;                // The device was there earlier and is not now. It is unreadable too.
+    bool unasked = false; // It is unreadable only for want of the reader's own time or descriptors.
+    bool gone = false;    // The device was there earlier and is not now. It is unreadable too.
 
     Series series;
     Clock::time_point taken;       // The middle of the read that gave the traffic counters.

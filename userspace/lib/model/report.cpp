@@ -17,6 +17,12 @@ Figure::Value known_guid(std::optional<std::uint64_t> guid) {
     return guid ? guid_text(*guid) : Figure::Value();
 }
 
+/// Adds a count under its name if it is exact, and as NAME_at_least if it is a lower bound.
+void add_count(Figures& figures, const std::string& name, const Count& count) {
+    figures.push_back({name, known(count.exact())});
+    figures.push_back({name + "_at_least", count.exact() ? Figure::Value() : known(count.value)});
+}
+
 Figures rate_figures(const Interval& interval) {
     Figures figures{{"interval_seconds", known(interval.seconds())}};
     for (const Traffic traffic : kTraffic)
@@ -25,11 +31,12 @@ Figures rate_figures(const Interval& interval) {
     figures.push_back({"rx_utilization", known(interval.utilization(Traffic::rx_bytes))});
     figures.push_back({"tx_utilization", known(interval.utilization(Traffic::tx_bytes))});
     figures.push_back({"xmit_wait_per_second", known(interval.per_second(kXmitWait))});
-    const Count errors = interval.increase(Group::error);
-    figures.push_back({"new_errors", known(errors.exact())});
-    figures.push_back({"new_errors_at_least", errors.at_least ? known(errors.value) : Figure::Value()});
+    add_count(figures, "new_errors", interval.increase(Group::error));
     if (interval.port().remote())
         figures.push_back({"xmit_wait_share", known(interval.wait_share())});
+    else
+        for (const Symptom& symptom : kSymptoms)
+            add_count(figures, "new_" + std::string(symptom.name), interval.increase(symptom.group));
     return figures;
 }
 
@@ -38,7 +45,7 @@ Figures rate_figures(const Interval& interval) {
 Figures Report::Row::port_figures() const {
     const PortRecord& port = *this->port;
     Figures figures;
-    figures.reserve(24);
+    figures.reserve(32);
     figures.push_back(port.remote() ? Figure{"node", known_text(port.node)} : Figure{"device", port.device});
     figures.push_back({"port", std::uint64_t{port.port}});
     figures.push_back({"state", known_text(state_name(port.state))});
@@ -66,8 +73,14 @@ Figures Report::Row::port_figures() const {
     figures.push_back({"physical_state", known_text(physical_state_name(port.physical_state))});
     figures.push_back({"width", known(port.mode.width)});
     figures.push_back({"speed", known_text(port.mode.speed ? to_string(*port.mode.speed) : "")});
-    if (port.remote())
+    if (port.remote()) {
         figures.push_back({"switch", port.is_switch ? Figure::Value(true) : Figure::Value()});
+    } else {
+        for (const Symptom& symptom : kSymptoms)
+            add_count(figures, std::string(symptom.name), total(port, symptom.group));
+        figures.push_back({"plane_of", port.plane_of ? *port.plane_of : Figure::Value()});
+        figures.push_back({"gone", port.gone ? Figure::Value(true) : Figure::Value()});
+    }
     return figures;
 }
 

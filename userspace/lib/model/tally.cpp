@@ -2,13 +2,14 @@
 #include "model/tally.hpp"
 
 #include <algorithm>
+#include <tuple>
 #include <utility>
 
 namespace ibpma {
 namespace {
 
 constexpr size_t kSamplesKept = 400;
-constexpr std::chrono::seconds kErrorIsRecent{10};
+constexpr std::chrono::seconds kRiseIsRecent{10};
 
 void extend(PortHistory& port) {
     for (size_t way = 0; way < kDirections.size(); ++way) {
@@ -17,12 +18,50 @@ void extend(PortHistory& port) {
             port.bytes[way].pop_front();
     }
     for (const Counter& counter : port.latest.port().counters) {
-        if (const auto more = port.latest.rise(counter).value;
-            kind_of(counter.name).group == Group::error && more > 0U) {
-            port.new_errors[counter.name] += static_cast<std::uint64_t>(*more);
-            port.last_error = port.latest.port().taken;
+        const Group group = kind_of(counter.name).group;
+        if (group != Group::error && !symptom_of(group))
+            continue;
+        if (const auto more = port.latest.rise(counter).value; more > 0U) {
+            port.rises[group].by_counter[counter.name] += static_cast<std::uint64_t>(*more);
+            port.rises[group].last = port.latest.port().taken;
         }
     }
+}
+
+/// For each of `ports`, its place among `known`. A port is known by its device's identity, which outlasts a
+/// rename, or else by its name, which outlasts a reload of the driver.
+std::vector<std::optional<size_t>> places_among(const std::vector<const PortRecord*>& known,
+                                                const std::vector<PortRecord>& ports) {
+    std::vector<std::optional<size_t>> places(ports.size());
+    std::vector<bool> taken(known.size());
+    const auto match_by = [&](auto key) {
+        std::map<decltype(key(ports.front())), size_t> untaken;
+        for (size_t place = 0; place < known.size(); ++place)
+            if (!taken[place])
+                untaken.emplace(key(*known[place]), place);
+        for (size_t i = 0; i < ports.size(); ++i) {
+            if (places[i])
+                continue;
+            if (const auto found = untaken.extract(key(ports[i]))) {
+                places[i] = found.mapped();
+                taken[found.mapped()] = true;
+            }
+        }
+    };
+    match_by([](const PortRecord& port) {
+        Series device = port.series;
+        device.module_inode = 0;
+        return std::tuple(device, port.port, device == Series() ? port_label(port) : "");
+    });
+    match_by(port_label);
+    return places;
+}
+
+bool too_short_for_cache(const Interval& interval, Traffic traffic) {
+    return std::ranges::any_of(traffic_terms(interval.port(), traffic), [&](const Counter* counter) {
+        const auto why = interval.why_no_rate(*counter);
+        return why == NoRate::cached || why == NoRate::cache_age;
+    });
 }
 
 } // namespace
@@ -30,19 +69,30 @@ void extend(PortHistory& port) {
 void Tally::add(Record record) {
     if (++rounds_ == 1)
         started_ = record.time;
-    for (PortRecord& port : record.ports) {
-        const size_t place = places_.try_emplace(port_label(port), ports_.size()).first->second;
-        ports_.resize(places_.size());
-        add(ports_[place], std::make_shared<const PortRecord>(std::move(port)));
-    }
+    std::vector<const PortRecord*> known;
+    known.reserve(ports_.size());
+    for (const PortSums& port : ports_)
+        known.push_back(port.latest.get());
+    const auto places = places_among(known, record.ports);
+    for (size_t i = 0; i < places.size(); ++i)
+        add(places[i] ? ports_[*places[i]] : ports_.emplace_back(),
+            std::make_shared<const PortRecord>(std::move(record.ports[i])));
+}
+
+// An interval that is too short to give a rate is joined to the next.
+void Tally::add_peak(PortSums& port, const Sample& sample) const {
+    const Interval interval(port.peak_start.get(), *sample);
+    if (interval.before() && (sample->taken - port.peak_start->taken < interval_ / 2 ||
+                              too_short_for_cache(interval, Traffic::rx_bytes) ||
+                              too_short_for_cache(interval, Traffic::tx_bytes)))
+        return;
+    for (size_t way = 0; way < kDirections.size(); ++way)
+        port.peak[way] = std::max(port.peak[way], interval.per_second(kDirections[way]));
+    port.peak_start = sample;
 }
 
 void Tally::add(PortSums& port, const Sample& sample) {
-    const Interval interval(port.latest.get(), *sample);
-    if (interval.before() && sample->taken - port.latest->taken >= interval_ / 2)
-        for (size_t way = 0; way < kDirections.size(); ++way)
-            port.peak[way] = std::max(port.peak[way], interval.per_second(kDirections[way]));
-
+    add_peak(port, sample);
     for (const Counter& counter : sample->counters)
         add(port, sample, counter);
     if (!port.first)
@@ -89,6 +139,7 @@ void Tally::add_result(const PortSums& port, JobTotals& job) const {
     totals.errors = port.latest->errors;
     totals.remarks = port.latest->remarks;
     totals.unread = port.latest->unread;
+    totals.gone = port.latest->gone;
     totals.resets = totals.query_errors = totals.losses = std::nullopt;
     for (const Sum& sum : port.sums) {
         const bool to_the_end = sum.last == port.latest && port.latest_round == rounds_;
@@ -146,31 +197,36 @@ Report JobTotals::report() const {
     return report;
 }
 
-std::uint64_t PortHistory::new_error_count() const {
+std::uint64_t PortHistory::new_count(Group group) const {
     std::uint64_t count = 0;
-    for (const auto& [name, more] : new_errors)
-        count += more;
+    if (const auto found = rises.find(group); found != rises.end())
+        for (const auto& [name, more] : found->second.by_counter)
+            count += more;
     return count;
 }
 
-bool PortHistory::recent_error() const {
-    return last_error && !latest.port().unreadable && latest.port().taken - *last_error < kErrorIsRecent;
+bool PortHistory::recent(Group group) const {
+    const auto found = rises.find(group);
+    return found != rises.end() && !latest.port().unreadable &&
+           latest.port().taken - found->second.last < kRiseIsRecent;
 }
 
 void History::add(Record record) {
-    std::map<std::string, PortHistory*> known;
-    for (PortHistory& port : ports_)
-        known.emplace(port_label(port.latest.port()), &port);
+    std::vector<const PortRecord*> known;
+    known.reserve(ports_.size());
+    for (const PortHistory& port : ports_)
+        known.push_back(&port.latest.port());
+    const auto places = places_among(known, record.ports);
 
     before_ = std::exchange(after_, std::make_shared<const Record>(std::move(record)));
     std::vector<PortHistory> ports;
     for (const Interval& interval : intervals(*before_, *after_)) {
-        const auto found = known.find(port_label(interval.port()));
-        if (found == known.end()) {
+        const std::optional<size_t> place = places[ports.size()];
+        if (!place) {
             ports.push_back({interval});
             continue;
         }
-        ports.push_back(std::move(*found->second));
+        ports.push_back(std::move(ports_[*place]));
         ports.back().latest = interval;
         extend(ports.back());
     }

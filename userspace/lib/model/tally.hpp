@@ -55,18 +55,19 @@ private:
         Sample first;
         Sample latest;
         Sample latest_read;
+        Sample peak_start; // Where the next interval that may give a peak begins.
         std::vector<Sum> sums;
         std::array<std::optional<double>, 2> peak;
         size_t latest_round = 0;
     };
 
     void add(PortSums& port, const Sample& sample);
+    void add_peak(PortSums& port, const Sample& sample) const;
     void add(PortSums& port, const Sample& sample, const Counter& counter) const;
     void add_result(const PortSums& port, JobTotals& job) const;
 
     Clock::duration interval_;
     std::vector<PortSums> ports_;
-    std::map<std::string, size_t> places_;
     size_t rounds_ = 0;
     std::chrono::system_clock::time_point started_;
 };
@@ -77,14 +78,20 @@ JobTotals totals_between(Record before, Record after);
 /// Bytes a second, oldest first. A sample with no rate is empty.
 using Samples = std::deque<std::optional<double>>;
 
+/// How the counters of one group have risen since the first reading.
+struct Rises {
+    std::map<std::string, std::uint64_t> by_counter;
+    Clock::time_point last;
+};
+
 struct PortHistory {
     Interval latest;
     std::array<Samples, kDirections.size()> bytes;
-    std::map<std::string, std::uint64_t> new_errors; // By counter, since the first reading.
-    std::optional<Clock::time_point> last_error;
+    std::map<Group, Rises> rises; // Of errors and of symptoms.
 
-    std::uint64_t new_error_count() const;
-    bool recent_error() const;
+    std::uint64_t new_count(Group group) const;
+    /// Whether a counter of the group rose in the last few seconds.
+    bool recent(Group group) const;
 };
 
 /// The latest rates of each port, and the last few hundred before them. A copy is independent.

@@ -54,6 +54,11 @@ std::optional<Statistic> parse_entry(Bytes entry) {
     return Statistic{name, *value};
 }
 
+// Headers before Linux 6.11 lack RDMA_NLDEV_ATTR_DEV_TYPE, _PARENT_NAME and RDMA_DEVICE_TYPE_SMI.
+constexpr int kDeviceType = 99;
+constexpr int kParentName = 100;
+constexpr std::uint8_t kTypeSmi = 1;
+
 constexpr int kWantedReceiveBuffer = 256 * 1024;
 // A reply is at most 8 KiB, and the socket is charged for its sk_buff too.
 constexpr size_t kReplyCost = 9 * 1024;
@@ -124,12 +129,22 @@ public:
         return with_socket<std::vector<Reply>>([&](Socket& socket) { return socket.exchange(requests); });
     }
 
-    void rest() override { swap_spare(nullptr); }
+    void wake() override {
+        const std::lock_guard lock(mutex_);
+        awake_ = true;
+    }
+
+    void rest() override {
+        const std::lock_guard lock(mutex_);
+        awake_ = false;
+        spare_.reset();
+    }
 
 private:
     std::unique_ptr<Socket> swap_spare(std::unique_ptr<Socket> socket) {
         const std::lock_guard lock(mutex_);
-        spare_.swap(socket);
+        if (awake_)
+            spare_.swap(socket);
         return socket;
     }
 
@@ -149,6 +164,7 @@ private:
 
     std::mutex mutex_;
     std::unique_ptr<Socket> spare_;
+    bool awake_ = false;
 };
 
 } // namespace
@@ -188,6 +204,10 @@ std::optional<DeviceReply> parse_device(Bytes payload) {
             device.node_guid = number<std::uint64_t>(bytes);
         else if (type == RDMA_NLDEV_ATTR_DEV_PROTOCOL)
             device.protocol = text(bytes);
+        else if (type == kDeviceType)
+            device.is_planes = number<std::uint8_t>(bytes) == kTypeSmi;
+        else if (type == kParentName)
+            device.parent = text(bytes);
     });
     if (!whole || !index || device.name.empty() || !last_port || *last_port > most_ports)
         return std::nullopt;

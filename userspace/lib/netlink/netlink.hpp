@@ -31,7 +31,9 @@ struct DeviceReply {
     std::string name;
     std::uint32_t last_port = 0;
     std::optional<std::uint64_t> node_guid;
-    std::string protocol; // The first port's protocol: "ib", "opa", "roce", "iw" or "usnic"
+    std::string protocol;   // The first port's protocol: "ib", "opa", "roce", "iw" or "usnic"
+    bool is_planes = false; // A sub-device whose ports are the planes of another device's port.
+    std::string parent{};
 };
 
 std::optional<DeviceReply> parse_device(Bytes payload);
@@ -77,7 +79,9 @@ public:
     virtual std::vector<DeviceReply> list_devices() = 0;
     /// Gives one reply for each request, in order.
     virtual std::vector<Reply> exchange(std::span<const Request> requests) = 0;
-    /// Closes the sockets that are not in use. An open socket keeps ib_core from being unloaded.
+    /// An open socket keeps ib_core from being unloaded, so one is kept between requests only from wake() to
+    /// rest().
+    virtual void wake() {}
     virtual void rest() {}
 };
 

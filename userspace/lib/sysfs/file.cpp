@@ -3,12 +3,10 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <ctime>
 #include <filesystem>
 #include <memory>
@@ -18,9 +16,6 @@
 
 namespace ibpma::sysfs {
 namespace {
-
-std::atomic<rlim_t> open_count;
-std::atomic<rlim_t> budget;
 
 constexpr std::uint64_t kSecond = 1'000'000'000;
 
@@ -37,28 +32,6 @@ std::pair<Identity, std::uint64_t> identity_and_time(const std::string& path) {
 }
 
 } // namespace
-
-Descriptor::Descriptor(const std::string& path) : fd_(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY)) {
-    if (is_open())
-        ++open_count;
-}
-
-Descriptor::~Descriptor() {
-    if (!is_open())
-        return;
-    close(fd_);
-    --open_count;
-}
-
-bool Descriptor::over_budget() {
-    return open_count > budget;
-}
-
-void Descriptor::refresh_budget() {
-    rlimit limit{};
-    getrlimit(RLIMIT_NOFILE, &limit);
-    budget = limit.rlim_cur / 2;
-}
 
 File::File(const std::string& folder, std::string_view what, Kind kind)
     : what_start_(static_cast<std::uint16_t>(folder.size() + 1)), kind_(kind) {
@@ -83,17 +56,13 @@ std::optional<std::string_view> File::fetch(const Attempt& attempt, Buffer& buff
     }
 
     attempt.progress.begin(what());
-    const bool opened_now = !descriptor_.is_open();
-    if (opened_now)
-        descriptor_ = Descriptor(path_);
-    // A read at offset 0 makes sysfs produce the value anew.
-    const ssize_t size =
-        descriptor_.is_open() ? pread(descriptor_.get(), buffer.data(), buffer.size(), 0) : -1;
+    const ssize_t size = descriptor_.read(path_, buffer, kind_ != Kind::constant);
     const int error = errno;
-    if (opened_now && (kind_ == Kind::constant || Descriptor::over_budget()))
-        descriptor_ = {};
+    const bool missing = size < 0 && (error == ENOENT || error == ENOTDIR);
+    refused_ = size < 0 && !missing;
+    blank_ = false;
 
-    if (size < 0 && (error == ENOENT || error == ENOTDIR) && kind_ != Kind::counter)
+    if (missing && (kind_ == Kind::attribute || kind_ == Kind::constant))
         absent_ = true;
     else if (size < 0)
         fail(attempt, std::generic_category().message(error));
@@ -106,6 +75,7 @@ std::optional<std::string_view> File::fetch(const Attempt& attempt, Buffer& buff
 
 void File::accept(std::string_view text) {
     backoff_.succeed();
+    had_value_ = true;
     if (kind_ == Kind::constant && !std::exchange(have_constant_, true))
         remembered_ = text;
 }
@@ -115,6 +85,8 @@ void File::reject(const Attempt& attempt, std::string_view text) {
     if (says_no_pma(text)) {
         descriptor_ = {};
         absent_ = true;
+    } else if (trim(text).empty() && kind_ == Kind::pma_counter && !had_value_) {
+        blank_ = true;
     } else if (trim(text).empty()) {
         fail(attempt, "the file is empty");
     } else {
@@ -136,6 +108,12 @@ std::string read_quietly(const std::string& folder, std::string_view what, const
         .value_or("");
 }
 
+std::string read_quietly(const std::string& folder, std::string_view what) {
+    Progress progress;
+    std::vector<Problem> ignored;
+    return read_quietly(folder, what, {progress, {}, ignored});
+}
+
 bool Listing::has(std::string_view name) const {
     return std::ranges::find(names, name) != names.end();
 }
@@ -148,7 +126,9 @@ void Listing::report(const std::string& what, std::vector<Problem>& errors) cons
 Listing list_folder(const std::string& path) {
     Listing listing;
     // ibsim's stand-in for sysfs intercepts opendir() and open(), but not std::filesystem.
-    const std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    std::unique_ptr<DIR, int (*)(DIR*)> folder(opendir(path.c_str()), closedir);
+    for (unsigned tries = 0; !folder && make_room(errno, tries); ++tries)
+        folder.reset(opendir(path.c_str()));
     if (!folder) {
         listing.error = errno;
         return listing;
@@ -202,8 +182,29 @@ void FileSet::list(FolderWatch& watch, const std::function<bool(std::string_view
     }
 }
 
+void FileSet::probe(const Attempt& attempt) {
+    std::vector<File*> refused;
+    for (auto& [name, file] : files_)
+        if (file.refused())
+            refused.push_back(&file);
+
+    bool answered = refused.empty();
+    if (!answered && probe_backoff_.due(attempt.now)) {
+        File& file = *refused[probes_++ % refused.size()];
+        std::vector<Problem> reported_by_the_read;
+        file.retry();
+        file.read({attempt.progress, attempt.now, reported_by_the_read}, parse_counter);
+        answered = !file.refused();
+        probe_backoff_.fail(attempt.now);
+    }
+    if (answered)
+        probe_backoff_.succeed();
+    for (File* file : refused)
+        answered ? file->retry() : file->hold();
+}
+
 File* FileSet::file(const std::string& name) {
-    return &files_.try_emplace(name, port_folder_, folder_ + "/" + name, File::Kind::counter).first->second;
+    return &files_.try_emplace(name, port_folder_, folder_ + "/" + name, kind_).first->second;
 }
 
 } // namespace ibpma::sysfs

@@ -15,41 +15,18 @@
 #include <ibpma/error.hpp>
 
 #include "model/attempt.hpp"
+#include "sysfs/descriptor.hpp"
 
 namespace ibpma::sysfs {
-
-/// A file open for reading, counted against the library's share of the process's descriptors.
-class Descriptor {
-public:
-    Descriptor() = default;
-    /// After a failure the descriptor is not open, and errno says why.
-    explicit Descriptor(const std::string& path);
-    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-    Descriptor& operator=(Descriptor other) noexcept {
-        std::swap(fd_, other.fd_);
-        return *this;
-    }
-    ~Descriptor();
-
-    bool is_open() const { return fd_ >= 0; }
-    int get() const { return fd_; }
-
-    /// Whether the library now has more than its share, half of the limit, and should keep no more open.
-    static bool over_budget();
-    /// Reads the descriptor limit again, which a program may change at any time.
-    static void refresh_budget();
-
-private:
-    int fd_ = -1;
-};
 
 /// One sysfs file, read again and again. A failure is named in every sample, but retried only after back-off.
 class File {
 public:
     enum class Kind : std::uint8_t {
-        counter,   // The file was listed, so its absence is a fault.
-        attribute, // The file is optional.
-        constant,  // The file is optional, and is read only once.
+        counter,     // The file was listed, so its absence is a fault.
+        pma_counter, // Likewise, but a file that has always been empty is a counter that the port lacks.
+        attribute,   // The file is optional.
+        constant,    // The file is optional, and is read only once.
     };
 
     /// `what` is the path below `folder`, and names the file in errors.
@@ -69,8 +46,17 @@ public:
         return value;
     }
 
-    /// Whether the file has turned out not to exist, or to say that there is no PMA.
-    bool absent() const { return absent_; }
+    /// Whether the file has turned out not to exist, or to stand for no counter.
+    bool absent() const { return absent_ || blank_; }
+
+    /// Whether the device refused the last read.
+    bool refused() const { return refused_; }
+    /// Puts off every read until retry().
+    void hold() { backoff_.hold(); }
+    void retry() {
+        backoff_.succeed();
+        refused_ = false;
+    }
 
     /// Makes the next read open the file again, because its folder has changed. The back-off is kept.
     void reopen();
@@ -91,11 +77,16 @@ private:
     std::uint16_t what_start_;
     Kind kind_;
     bool absent_ = false;
+    bool blank_ = false;
+    bool refused_ = false;
+    bool had_value_ = false;
     bool have_constant_ = false;
 };
 
 /// Reads a file once. A failure gives an empty string and is not reported.
 std::string read_quietly(const std::string& folder, std::string_view what, const Attempt& attempt);
+/// The same for a file that the kernel answers from memory, so that it cannot hang.
+std::string read_quietly(const std::string& folder, std::string_view what);
 
 struct Listing {
     std::vector<std::string> names; // In natural order, without hidden names.
@@ -146,8 +137,8 @@ private:
 /// The counter files of one folder of a port. Each keeps its back-off when the folder is listed again.
 class FileSet {
 public:
-    FileSet(std::string port_folder, std::string folder)
-        : port_folder_(std::move(port_folder)), folder_(std::move(folder)) {}
+    FileSet(std::string port_folder, std::string folder, File::Kind kind)
+        : port_folder_(std::move(port_folder)), folder_(std::move(folder)), kind_(kind) {}
 
     /// Lists the folder and closes every file, since any may have been replaced. A file that has gone stays
     /// listed, so that it is reported as missing, unless `may_go` accepts its name.
@@ -156,14 +147,21 @@ public:
     const Listing& listing() const { return listing_; }
     void report(std::vector<Problem>& errors) const { listing_.report(folder_, errors); }
 
+    /// Call before reading the files again after a failure. Firmware logs each read that it refuses, so one
+    /// refused file, a different one each time, is tried on behalf of them all.
+    void probe(const Attempt& attempt);
+
     /// The pointer is valid until the next list().
     File* file(const std::string& name);
 
 private:
     std::string port_folder_;
     std::string folder_;
+    File::Kind kind_;
     Listing listing_;
     std::map<std::string, File> files_;
+    Backoff probe_backoff_;
+    size_t probes_ = 0;
 };
 
 } // namespace ibpma::sysfs

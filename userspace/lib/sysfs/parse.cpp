@@ -42,7 +42,7 @@ std::optional<LinkRate> parse_rate(std::string_view text) {
     constexpr std::uint64_t giga = 1'000'000'000;
     constexpr size_t giga_digits = 9;
     text = trim(text);
-    const size_t unit = text.find(" Gb/s");
+    const size_t unit = text == "0 GB/sec" ? 1 : text.find(" Gb/s"); // Old kernels spell no rate so.
     if (unit == std::string_view::npos)
         return std::nullopt;
 
@@ -58,8 +58,13 @@ std::optional<LinkRate> parse_rate(std::string_view text) {
         return std::nullopt;
 
     LinkRate rate{*whole * giga + *fraction, {}};
-    if (const size_t width = text.find("X "); width != std::string_view::npos && text.ends_with(')'))
+    if (const size_t width = text.find("X "); width != std::string_view::npos && text.ends_with(')')) {
+        constexpr unsigned widest = 12;
         rate.speed = text.substr(width + 2, text.size() - width - 3);
+        const size_t start = text.rfind('(', width) + 1;
+        if (const auto lanes = parse_digits(text.substr(start, width - start)); lanes > 0U && lanes <= widest)
+            rate.width = static_cast<unsigned>(*lanes);
+    }
     return rate;
 }
 

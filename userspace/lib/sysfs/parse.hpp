@@ -22,6 +22,7 @@ std::optional<unsigned> parse_physical_state(std::string_view text);
 struct LinkRate {
     std::uint64_t bits_per_second;
     std::string speed; // "SDR", if given
+    std::optional<unsigned> width{};
 };
 std::optional<LinkRate> parse_rate(std::string_view text);
 
