@@ -42,8 +42,11 @@ Record Sweeper::sweep(mad::Exchange& exchange, const Reading& hooks, bool direct
             {"partition", fmt::format("{} of {} nodes answer subnet management and give no counters; {}",
                                       shut_out, layout_.stations.size(), kPartitionAdvice)});
     record.failed = !record.errors.empty();
+    // No total can overflow below this, which spares looking up its terms by name.
+    constexpr std::uint64_t large = UINT64_MAX / 8;
     for (PortRecord& port : record.ports)
-        report_traffic_overflow(port);
+        if (std::ranges::any_of(port.counters, [](const Counter& counter) { return counter.value > large; }))
+            report_traffic_overflow(port);
     return record;
 }
 

@@ -135,8 +135,12 @@ void Exchange::transmit(Slot& slot) {
     if (const std::error_code error = transport_->send(to, slot.request.packet, slot.deadline - time))
         return finish(slot, failure("cannot send: " + error.message()));
     slot.in_flight.push_back({transaction, time});
-    slot.wake = ++slot.attempts < kAttempts ? std::min(time + limits_.timeout / kAttempts, slot.deadline)
-                                            : slot.deadline;
+    set_wake(slot, ++slot.attempts < kAttempts ? time + limits_.timeout / kAttempts : slot.deadline);
+}
+
+void Exchange::set_wake(Slot& slot, Clock::time_point time) {
+    slot.wake = std::min(time, slot.deadline);
+    first_wake_ = std::min(first_wake_, slot.wake);
 }
 
 void Exchange::accept(const Arrival& arrival) {
@@ -163,7 +167,7 @@ void Exchange::accept(const Arrival& arrival) {
     if (status & UMAD_STATUS_BUSY) {
         slot.busy = true;
         slot.attempts = 0;
-        slot.wake = std::min(now() + limits_.timeout / kBusyPausesPerTimeout, slot.deadline);
+        set_wake(slot, now() + limits_.timeout / kBusyPausesPerTimeout);
         return;
     }
     if (status & UMAD_STATUS_REDIRECT && packet.get(kClass) == UMAD_CLASS_PERF_MGMT)
@@ -224,20 +228,21 @@ void Exchange::finish(Slot& slot, const Reply& reply) {
 void Exchange::run(const Hooks& hooks) {
     hooks_ = hooks;
     stopping_ = false;
+    first_wake_ = Clock::time_point::max();
     for (fill_window(); free_slots_.size() < slots_.size(); fill_window()) {
-        Clock::time_point wake = Clock::time_point::max();
-        for (const Slot& slot : slots_)
-            if (slot.agent)
-                wake = std::min(wake, slot.wake);
         // Replies are read before timers fire, so that a node is not blamed when this process stalls.
-        if (const auto arrival = transport_->receive(wake)) {
+        if (const auto arrival = transport_->receive(first_wake_)) {
             accept(*arrival);
             continue;
         }
         const Clock::time_point time = now();
-        for (Slot& slot : slots_)
+        first_wake_ = Clock::time_point::max();
+        for (Slot& slot : slots_) {
             if (slot.agent && slot.wake <= time)
                 wake_up(slot);
+            else if (slot.agent)
+                set_wake(slot, slot.wake);
+        }
     }
     hooks_ = {};
     // Only a redirection that worked is worth keeping for the next run.

@@ -164,6 +164,7 @@ private:
     void fill_window();
     void start(Agent& agent);
     void transmit(Slot& slot);
+    void set_wake(Slot& slot, Clock::time_point time);
     void accept(const Arrival& arrival);
     void redirect(Slot& slot, const Packet& reply);
     void wake_up(Slot& slot);
@@ -179,6 +180,7 @@ private:
     std::vector<Slot*> free_slots_;
     unsigned subnet_outstanding_ = 0;
     std::uint32_t serial_ = 0;
+    Clock::time_point first_wake_; // No slot wakes earlier.
     Hooks hooks_;
     bool stopping_ = false;
 };

@@ -2,6 +2,7 @@
 #include "mad/pma.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace ibpma::mad {
 
@@ -207,13 +208,14 @@ private:
 
     void read_all() {
         if (wanted_.standard)
-            attributes_ = widest_attributes(*pma_.capabilities);
+            for (const Attribute& attribute : widest_attributes(*pma_.capabilities))
+                attributes_.push_back(&attribute);
         standard_count_ = attributes_.size();
         for (const Attribute& attribute : pma_.optional)
             if (wanted_.has(attribute.origin))
-                attributes_.push_back(attribute);
-        for (const Attribute& attribute : attributes_)
-            counter_count_ += attribute.fields.size();
+                attributes_.push_back(&attribute);
+        for (const Attribute* attribute : attributes_)
+            counter_count_ += attribute->fields.size();
         ports_left_ = ports_.size();
         for (PortRecord& port : ports_)
             read(port, 1);
@@ -224,8 +226,8 @@ private:
             return store(port, {});
         std::vector<Packet> packets;
         packets.reserve(attributes_.size());
-        for (const Attribute& attribute : attributes_)
-            packets.push_back(attribute.request(port.port));
+        for (const Attribute* attribute : attributes_)
+            packets.push_back(attribute->request(port.port));
         ask_all(packets, standard_count_, [this, &port, round](const std::vector<Reply>& replies) {
             if (round < kMostRounds && parted_by_retry(replies))
                 read(port, round + 1);
@@ -247,7 +249,7 @@ private:
         auto first = Clock::time_point::max();
         auto last = Clock::time_point::min();
         for (size_t place = 0; place < replies.size(); ++place) {
-            const Attribute& attribute = attributes_[place];
+            const Attribute& attribute = *attributes_[place];
             const Reply& reply = replies[place];
             const auto problem = [&](std::string why) {
                 return Problem{std::string(attribute.name), std::move(why)};
@@ -289,7 +291,7 @@ private:
     Wanted wanted_;
     std::function<void()> done_;
 
-    std::vector<Attribute> attributes_; // The standard attributes come first.
+    std::vector<const Attribute*> attributes_; // The standard attributes come first.
     size_t standard_count_ = 0;
     size_t counter_count_ = 0;
     std::vector<Problem> probe_errors_;
@@ -316,8 +318,15 @@ std::vector<Attribute> standard_attributes(Capabilities capabilities) {
     return split_counters(capabilities, false);
 }
 
-std::vector<Attribute> widest_attributes(Capabilities capabilities) {
-    return split_counters(capabilities, true);
+const std::vector<Attribute>& widest_attributes(Capabilities capabilities) {
+    // Thousands of nodes share a few sets of capabilities.
+    thread_local std::map<std::array<bool, 5>, std::vector<Attribute>> known;
+    std::vector<Attribute>& attributes =
+        known[{capabilities.xmit_wait(), capabilities.qp1_dropped(), capabilities.unicast_and_multicast(),
+               capabilities.extended(), capabilities.extended_errors()}];
+    if (attributes.empty())
+        attributes = split_counters(capabilities, true);
+    return attributes;
 }
 
 const std::vector<Attribute>& optional_attributes() {

@@ -52,8 +52,9 @@ struct Attribute {
 /// PortCounters and PortCountersExtended, with the fields that such a PMA has. Some counters are in both.
 std::vector<Attribute> standard_attributes(Capabilities capabilities);
 
-/// Like standard_attributes(), but each counter is only in the attribute where it is widest.
-std::vector<Attribute> widest_attributes(Capabilities capabilities);
+/// Like standard_attributes(), but each counter is only in the attribute where it is widest. The list
+/// lasts as long as the calling thread.
+const std::vector<Attribute>& widest_attributes(Capabilities capabilities);
 
 /// The attributes that hold lanes and details. No capability bit announces them.
 const std::vector<Attribute>& optional_attributes();
