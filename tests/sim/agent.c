@@ -221,6 +221,8 @@ static int sim_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 	u8 method = in->mad_hdr.method;
 	int result;
 
+	if (in->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
+		return sim_answer_smp(port, in, out);
 	if (in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT ||
 	    (method != IB_MGMT_METHOD_GET && method != IB_MGMT_METHOD_SET))
 		return IB_MAD_RESULT_SUCCESS;

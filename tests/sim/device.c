@@ -36,14 +36,25 @@ void sim_wait(struct sim_device *sim, const u32 *block, u32 delay_us)
 		barrier();
 }
 
-u16 sim_lid(const struct sim_device *sim, u32 port_num)
+/* Devices with one "adapter" option share their addresses, and so do planes. */
+static u32 adapter_of(const struct sim_device *sim)
 {
-	return (sim->serial - 1) % 256 * 128 + port_num;
+	return sim->set.adapter ?: sim->serial;
 }
 
-static __be64 guid(const struct sim_device *sim, u32 port_num)
+static u32 whole_port(const struct sim_device *sim, u32 port_num)
 {
-	return cpu_to_be64(GUID_BASE | (u64)sim->serial << 8 | port_num);
+	return sim->profile->behaviour & SIM_PLANE ? min(port_num, 1U) : port_num;
+}
+
+u16 sim_lid(const struct sim_device *sim, u32 port_num)
+{
+	return (adapter_of(sim) - 1) % 256 * 128 + whole_port(sim, port_num);
+}
+
+__be64 sim_guid(const struct sim_device *sim, u32 port_num)
+{
+	return cpu_to_be64(GUID_BASE | (u64)adapter_of(sim) << 8 | whole_port(sim, port_num));
 }
 
 static u32 port_caps(const struct sim_device *sim)
@@ -94,7 +105,9 @@ static int sim_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_
 	attr->max_mtu = IB_MTU_4096;
 	attr->active_mtu = IB_MTU_4096;
 	attr->gid_tbl_len = 1;
-	attr->pkey_tbl_len = 1;
+	attr->pkey_tbl_len = sim->set.pkey_slot + 1;
+	if (sim->profile->behaviour & SIM_HAS_PLANES)
+		attr->port_cap_flags = IB_PORT_SM_DISABLED;
 	attr->active_width = IB_WIDTH_4X;
 	attr->active_speed = speed_for(READ_ONCE(sim->set.rate));
 	attr->max_vl_num = fls(sim->set.vls - 1) + 1;
@@ -110,7 +123,7 @@ static int sim_get_port_immutable(struct ib_device *ibdev, u32 port_num,
 {
 	immutable->core_cap_flags = port_caps(to_sim(ibdev));
 	immutable->gid_tbl_len = 1;
-	immutable->pkey_tbl_len = 1;
+	immutable->pkey_tbl_len = to_sim(ibdev)->set.pkey_slot + 1;
 	if (immutable->core_cap_flags & RDMA_CORE_CAP_IB_MAD)
 		immutable->max_mad_size = IB_MGMT_MAD_SIZE;
 	return 0;
@@ -119,13 +132,13 @@ static int sim_get_port_immutable(struct ib_device *ibdev, u32 port_num,
 static int sim_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid)
 {
 	gid->global.subnet_prefix = cpu_to_be64(0xfe80ULL << 48);
-	gid->global.interface_id = guid(to_sim(ibdev), port_num);
+	gid->global.interface_id = sim_guid(to_sim(ibdev), port_num);
 	return 0;
 }
 
 static int sim_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
 {
-	*pkey = IB_DEFAULT_PKEY_FULL;
+	*pkey = index == to_sim(ibdev)->set.pkey_slot ? IB_DEFAULT_PKEY_FULL : 0x8001 + index;
 	return 0;
 }
 
@@ -185,7 +198,7 @@ int sim_plug(struct sim_device *sim)
 	ibdev = &dev->ibdev;
 	ibdev->dev.parent = sim->parent;
 	ibdev->node_type = RDMA_NODE_IB_CA;
-	ibdev->node_guid = guid(sim, 0);
+	ibdev->node_guid = sim_guid(sim, 0);
 	ibdev->phys_port_cnt = sim->set.ports;
 	ibdev->num_comp_vectors = 1;
 	memcpy(ibdev->node_desc, sim->name, sizeof(ibdev->node_desc));

@@ -169,7 +169,8 @@ static void *sge_pointer(const struct ib_sge *sge)
 static void loop_back(struct ib_qp *qp, const struct ib_send_wr *wr)
 {
 	struct sim_ah *ah = container_of(ud_wr(wr)->ah, struct sim_ah, ibah);
-	u16 lid = sim_lid(to_sim(qp->device), qp->port);
+	struct sim_device *sim = to_sim(qp->device);
+	u16 lid = sim_lid(sim, qp->port);
 	struct sim_receive receive;
 	struct ib_wc wc = {
 		.opcode = IB_WC_RECV,
@@ -178,9 +179,13 @@ static void loop_back(struct ib_qp *qp, const struct ib_send_wr *wr)
 		.src_qp = qp->qp_num,
 		.slid = lid,
 		.port_num = qp->port,
+		.pkey_index = ud_wr(wr)->pkey_index,
+		.sl = rdma_ah_get_sl(&ah->attr),
 	};
 	int i;
 
+	if (wc.pkey_index != sim->set.pkey_slot || wc.sl != sim->set.sl)
+		return;
 	if (rdma_ah_get_dlid(&ah->attr) != lid || !kfifo_get(&to_qp(qp)->receives, &receive))
 		return;
 	for (i = 0; i < wr->num_sge; i++) {

@@ -63,6 +63,8 @@ static const struct sim_profile profiles[] = {
 	MLX5("mlx5_core", 0, SIM_ON_PCI, NAMES(mlx5_names)),
 	MLX5("mlx5_roce", ROCE, 0, NAMES(mlx5_names)),
 	MLX5("mlx5_rep", RDMA_CORE_PORT_RAW_PACKET, 0, NAMES(mlx5_names)),
+	MLX5("mlx5_planar", RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI, SIM_HAS_PLANES,
+	     NAMES(mlx5_names)),
 	MLX5("mlx5_plane", 0, SIM_PLANE),
 	{ "mlx4", RDMA_DRIVER_MLX4, 0x1003, 0, SIM_HAS_LANES,
 	  0x1400, 0, ALL_NARROW, TRAFFIC, NAMES(mlx4_names) },

@@ -32,6 +32,7 @@ enum sim_behaviour {
 	SIM_MLX5_STATS		= BIT(9),	/* its indexes, optional and QP counters */
 	SIM_PLANE		= BIT(10),
 	SIM_ON_PCI		= BIT(11),
+	SIM_HAS_PLANES		= BIT(12),
 };
 
 enum sim_parent {
@@ -129,6 +130,10 @@ struct sim_settings {
 	u32 part_id;
 	u32 parent;
 	u32 fail_alloc;
+	u32 adapter;
+	u32 pkey_slot;
+	u32 sl;
+	u32 m_key;
 	u32 rate;
 	u32 down;
 	u32 pma_delay_us;
@@ -204,6 +209,7 @@ void sim_settle(struct sim_port *port);
 
 /* device.c */
 void sim_wait(struct sim_device *sim, const u32 *block, u32 delay_us);
+__be64 sim_guid(const struct sim_device *sim, u32 port_num);
 u16 sim_lid(const struct sim_device *sim, u32 port_num);
 int sim_plug(struct sim_device *sim);
 void sim_unplug(struct sim_device *sim);
@@ -218,6 +224,9 @@ void sim_set_stats_ops(struct ib_device *ibdev);
 
 /* loopback.c */
 extern const struct ib_device_ops sim_loopback_ops;
+
+/* subnet.c */
+int sim_answer_smp(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out);
 
 /* mlx5_core.c */
 struct mlx5_core_dev;
