@@ -80,6 +80,15 @@ TEST_F(Changed, AMovedCableIsFollowed) {
                 Contains("ibpma: leaf3/5: its cable leads to host8 mlx5_0/1; the topology is out of date"));
 }
 
+TEST_F(Changed, TwoNodesWithOneGuidAreNotTakenForOne) {
+    fabric.console(R"(Guid "host9" 0x0002c90300100080)");
+    const Outcome outcome = fabric.ibpma("fabric");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(
+        outcome.err,
+        HasSubstr("0x0002c90300100080: two cables lead to its port 1; several nodes may have this GUID"));
+}
+
 TEST_F(Changed, AHoleInTheCacheCostsOnlyThatNode) {
     fabric.silence("host9", 0x15);
     fabric.run("ibnetdiscover --cache topo");

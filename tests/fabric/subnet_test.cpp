@@ -9,11 +9,15 @@ using Subnet = OnFabric;
 
 TEST_F(Subnet, DirectedRoutesGiveTheSameAnswers) {
     fabric.run("ibnetdiscover --cache topo");
+    const auto answer = [&](const std::string& command) {
+        json found = ports(command + " --counters symbol_error");
+        for (json& port : found)
+            port.erase("reading"); // It holds the time.
+        return found;
+    };
     for (const std::string command :
          {"fabric", "fabric --load-cache topo", "query 4", "query 1013", "query 1000", "--source mad --peer"})
-        EXPECT_EQ(ports(command + " --counters symbol_error --directed"),
-                  ports(command + " --counters symbol_error"))
-            << command;
+        EXPECT_EQ(answer(command + " --directed"), answer(command)) << command;
 }
 
 TEST_F(Subnet, DirectedRoutesFindTwoLiveCablesThatWereSwapped) {

@@ -3,6 +3,7 @@
 #include "mad/link_state.hpp"
 
 #include "fake_fabric.hpp"
+#include "output/tables.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -85,6 +86,21 @@ TEST_F(LinkState, KnowsTheTickOfListedSwitchesOnly) {
     }
     node = {.is_switch = false, .vendor = 0x2c9, .device = 0xd2f0}; // The aggregation node inside a switch.
     EXPECT_EQ(described().bytes_per_wait_tick, std::nullopt);
+}
+
+TEST_F(LinkState, AQuantumsWaitIsShownAsAShareOfItsCapacity) {
+    node.device = 0xd2f0;
+    set({{IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 4}});
+    Record before{.ports = {described()}};
+    before.ports[0].node = "leaf";
+    before.ports[0].port = 3;
+    before.ports[0].counters = {{"port_xmit_wait", 0, Source::mad}};
+    Record after = before;
+    after.ports[0].taken += 10s;
+    after.ports[0].counters[0].value = 1'000'000'000;
+    const Report report(before, after);
+    EXPECT_EQ(cli::wait_shares_text(report), "leaf/3 lost 3.2% of its capacity to waiting\n");
+    EXPECT_THAT(cli::ranking_text(report, RankBy::wait, 1), testing::ContainsRegex(" 3.2% +-\n"));
 }
 
 } // namespace
