@@ -28,7 +28,7 @@ Names pma_names_of_first_port() {
 }
 
 TEST(ReaderOnDrivers, ShowsWithoutTheModuleWhatTheModuleWould) {
-    for (const char* profile : {"rxe", "hfi1", "mlx4", "mlx4_roce", "mlx5"}) {
+    for (const char* profile : {"hfi1", "mlx4", "mlx4_roce", "mlx5"}) {
         const SimDevice device("sim0", profile, {{"verbs", 0}});
         const Names without = pma_names_of_first_port();
         const Module module;
@@ -36,6 +36,8 @@ TEST(ReaderOnDrivers, ShowsWithoutTheModuleWhatTheModuleWould) {
     }
     const SimDevice rxe("sim0", "rxe");
     EXPECT_EQ(pma_names_of_first_port(), kTraffic + Names{"link_downed"});
+    const Module module;
+    EXPECT_EQ(pma_names_of_first_port(), kTraffic) << "the module leaves link_downed to the driver";
 }
 
 TEST(ReaderOnDrivers, APmaWithNoWaitShowsNone) {

@@ -171,6 +171,8 @@ std::vector<Workers::Outcome> Workers::run(std::vector<std::function<void()>> jo
         const auto next_look = batch->waiting() > 0 ? std::min(Clock::now() + patience, deadline) : deadline;
         if (shared_->for_caller.wait_until(lock, next_look, all_finished) || Clock::now() >= deadline)
             break;
+        if (batch->waiting() == 0)
+            continue;
         const std::vector<pid_t> busy = batch->busy_threads();
         lock.unlock();
         const auto asleep = static_cast<size_t>(std::ranges::count_if(busy, std::not_fn(is_runnable)));
