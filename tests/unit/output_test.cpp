@@ -129,6 +129,17 @@ TEST(Text, HumanAmountsHaveThreeDigits) {
     EXPECT_EQ(human(8 * 0x1p64, "B"), "148 EB");
 }
 
+TEST(Text, ALowerBoundIsRoundedDown) {
+    const auto at_least = [](double value) { return cell(Amount<double>{value, true}); };
+    EXPECT_EQ(at_least(17179869180), ">=17.1G");
+    EXPECT_EQ(at_least(65535), ">=65.5k");
+    EXPECT_EQ(at_least(999999), ">=999k");
+    EXPECT_EQ(at_least(255), ">=255");
+    EXPECT_EQ(at_least(15), ">=15");
+    EXPECT_EQ(at_least(9.999), ">=9.99");
+    EXPECT_EQ(at_least(0.001), ">=0");
+}
+
 TEST(Text, NothingFromADeviceSteersATerminal) {
     EXPECT_EQ(printable("a\x1b[2J\r\x7f"), R"(a\x1b[2J\x0d\x7f)");
     EXPECT_EQ(printable("\xc2\x9b \xff \xed\xa0\x80"), R"(\xc2\x9b \xff \xed\xa0\x80)");

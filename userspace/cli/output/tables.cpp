@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <utility>
 
@@ -22,6 +23,15 @@ std::string or_dash(std::string_view text) {
 template <class What>
 std::string total_cell(const PortRecord& port, What what, std::string_view unit = {}) {
     return cell(total(port, what).real(), unit);
+}
+
+/// To the digits that human() shows, since a lower bound that was rounded up would be false.
+double rounded_down(double amount) {
+    double step = 1;
+    while (amount >= 1000 * step)
+        step *= 10;
+    const double parts = amount < 10 ? 100 : amount < 100 ? 10 : 1;
+    return std::floor(amount * parts / step) * step / parts;
 }
 
 std::string marks_text(const Counter& counter) {
@@ -146,7 +156,8 @@ Table make_table(RateTable::Rows rows, bool with_loss) {
 std::string cell(const Amount<double>& amount, std::string_view unit) {
     if (!amount.value)
         return "-";
-    return (amount.at_least ? ">=" : "") + human(*amount.value, unit) + (amount.stale ? "?" : "");
+    return (amount.at_least ? ">=" + human(rounded_down(*amount.value), unit) : human(*amount.value, unit)) +
+           (amount.stale ? "?" : "");
 }
 
 std::string cell(std::optional<double> number, std::string_view unit) {

@@ -5,22 +5,14 @@
 
 #include <algorithm>
 
+#include "health/commands.hpp"
 #include "model/link.hpp"
 #include "model/words.hpp"
 
 namespace ibpma {
 namespace {
 
-/// Quotes text from a device, so that it is one harmless word in a command that an operator pastes.
-std::string shell_word(std::string_view text) {
-    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,";
-    if (text.find_first_not_of(safe) == std::string_view::npos)
-        return std::string(text);
-    std::string quoted = "'";
-    for (const char letter : text)
-        quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
-    return quoted + "'";
-}
+using health::shell_word;
 
 std::string whole_name_pattern(std::string_view name) {
     std::string pattern = "^";
@@ -125,26 +117,19 @@ void add_source_fixes(const PortRecord& port, const Surroundings& around, std::v
     }
 }
 
-/// Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
-bool can_be_cleared(const PortRecord& port) {
-    return is_infiniband(port.link_layer) && port.data_unit != 8;
-}
-
 void add_reset_fix(const PortRecord& port, const Surroundings& around,
                    const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
     if (!port.guid || port.state != kStateActive || !around.physical_function)
         return;
     fixes.push_back(
         {"stuck counters have no rate until they are cleared, which other readers will see too",
-         fmt::format("{}sudo ibpma reset -C {} -P {} {} {} --counters {}",
-                     around.umad_loaded ? "" : "sudo modprobe ib_umad && ", shell_word(port.device),
-                     port.port, guid_text(*port.guid), port.port, shell_word(join(stuck, ",")))});
+         (around.umad_loaded ? "" : "sudo modprobe ib_umad && ") + health::reset_command(port, stuck)});
 }
 
 void add_stuck_fixes(const PortRecord& port, const Surroundings& around, std::vector<Problem>& fixes) {
     std::vector<std::string_view> stuck = marked_counters(port, &Counter::saturated);
     std::erase_if(stuck, [](std::string_view name) { return kind_of(name).origin == Origin::driver; });
-    if (stuck.empty() || !can_be_cleared(port))
+    if (stuck.empty() || !health::can_be_cleared(port))
         return;
     add_reset_fix(port, around, stuck, fixes);
     if (!is_served_by_module(port))

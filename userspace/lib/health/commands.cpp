@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include "model/link.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::health {
@@ -18,7 +19,7 @@ std::string mad_command(std::string_view name, const PortRecord& port, std::stri
 } // namespace
 
 std::string shell_word(std::string_view text) {
-    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:,";
+    constexpr std::string_view safe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+-./:,";
     if (text.find_first_not_of(safe) == std::string_view::npos)
         return std::string(text);
     std::string quoted = "'";
@@ -27,10 +28,14 @@ std::string shell_word(std::string_view text) {
     return quoted + "'";
 }
 
+bool can_be_cleared(const PortRecord& port) {
+    // Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
+    return is_infiniband(port.link_layer) && port.data_unit != 8;
+}
+
 std::string reset_command(const PortRecord& port, const std::vector<std::string_view>& counters,
                           std::string_view via) {
-    // Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
-    if (!port.guid || port.link_layer != kInfiniBand || port.data_unit != 4)
+    if (!port.guid || !can_be_cleared(port))
         return {};
     return mad_command("reset", port, via) + " --counters " + shell_word(join(counters, ","));
 }

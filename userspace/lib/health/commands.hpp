@@ -13,6 +13,8 @@ namespace ibpma::health {
 /// Quotes text from a device, so that it is one harmless word.
 std::string shell_word(std::string_view text);
 
+bool can_be_cleared(const PortRecord& port);
+
 /// The command that clears these counters. Empty for a port that takes no reset.
 std::string reset_command(const PortRecord& port, const std::vector<std::string_view>& counters,
                           std::string_view via = {});
