@@ -33,7 +33,7 @@ struct Series {
     std::uint64_t remote_node = 0;
     std::uint64_t capabilities = 0;
 
-    auto operator<=>(const Series&) const = default;
+    auto operator<=>(const Series&) const = default; // NOLINT(modernize-use-nullptr): it sees a hidden 0.
 };
 
 /// The port number that stands for the sum of a node's ports.
