@@ -51,7 +51,7 @@ struct Check {
             Options one = request.options;
             one.ports = {name};
             try {
-                local::Collector{one};
+                const local::Collector probe(one);
                 return false;
             } catch (const Error& error) {
                 if (error.code() != std::errc::no_such_device)
