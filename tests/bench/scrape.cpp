@@ -84,7 +84,7 @@ void time_check() {
     std::printf("\n8 ports, with the start of the process; medians of 51 runs\n");
     for (const std::string& words : {std::string("--json"), "check --since " + tree.root() + "/before",
                                      "check --state " + tree.root() + "/state"}) {
-        const std::string line = program + " " + words + " >/dev/null";
+        const std::string line = (program + " ").append(words) + " >/dev/null";
         std::vector<double> times(51);
         for (double& time : times)
             time = milliseconds_of([&] {

@@ -67,7 +67,7 @@ TEST_F(Wrapping, TheJobInheritsBlockedAndIgnoredSignals) {
 TEST_F(Wrapping, AStreamIsWrittenToAndNeverReplaced) {
     const std::string log = tree.root() + "/job.log";
     for (const std::string& target :
-         {"/dev/stdout >>" + log, "/dev/fd/3 3>>" + log + " >&3", log + " >>" + log}) {
+         {"/dev/stdout >>" + log, "/dev/fd/3 3>>" + log + " >&3", (log + " >>").append(log)}) {
         write_file(log, "earlier\n");
         const size_t space = target.find(' ');
         output_of(

@@ -59,10 +59,11 @@ TEST_F(Tracing, AProfileKeepsItsBytesItsModeAndItsCompressionAndLendsItsClock) {
     for (const std::string pack : {"cat", "gzip"}) {
         const double start = microseconds_since(kBase);
         const Outcome outcome = stat("-o /dev/null --trace-into " + pack + "/p",
-                                     "mkdir " + pack + "; umask 027; " + pack + " <made >" + pack + "/p");
+                                     "pack=" + pack + "; mkdir $pack; umask 027; $pack <made >$pack/p");
         EXPECT_EQ(outcome.err, "");
-        const std::string profile = here + "/" + pack + "/p";
-        EXPECT_EQ(output_of("ls " + here + "/" + pack + "; stat -c %a " + profile), "p\n640\n");
+        const std::string folder = (here + "/").append(pack);
+        const std::string profile = folder + "/p";
+        EXPECT_EQ(output_of("cd " + folder + "; ls; stat -c %a p"), "p\n640\n");
         const std::string text = output_of((pack == "cat" ? "cat <" : "gunzip <") + profile);
         EXPECT_THAT(text, testing::AllOf(StartsWith(kHead), testing::EndsWith(kTail)));
         const auto sent = track(json::parse(text), "mlx5_0/1 tx");

@@ -229,7 +229,7 @@ TEST(Publish, GivesRxeOnlyWhatItFills) {
             "modprobe -a dummy rdma_rxe && ip link add pma0 type dummy && rdma link add pma0 type rxe netdev "
             "pma0");
         const SimPort port("pma0", 1);
-        const std::pair found(names_of(by_netlink(port)), exists(port.sysfs() / "counters"));
+        std::pair found(names_of(by_netlink(port)), exists(port.sysfs() / "counters"));
         output_of("rdma link delete pma0 && ip link delete pma0");
         return found;
     };
