@@ -5,15 +5,12 @@
 PREFIX ?= /usr/local
 BUILD_TYPE ?= RelWithDebInfo
 JOBS ?= $(shell nproc)
-# Who answers for the packages that are built here.
-MAINTAINER ?= $(shell echo "$$(git config user.name 2>/dev/null || id -un)" \
-	"<$$(git config user.email 2>/dev/null || echo "$$(id -un)@$$(uname -n)")>")
 BUILD := $(CURDIR)/build
 NEED := tests/tools/need.sh
 MAKEFLAGS += --no-print-directory
 
 BUILD_PACKAGES := g++ make cmake pkg-config python3-docutils libnl-3-dev libibverbs-dev libibumad-dev \
-	libibmad-dev libibnetdisc-dev libcli11-dev libfmt-dev nlohmann-json3-dev rapidjson-dev libncurses-dev \
+	libcli11-dev libfmt-dev nlohmann-json3-dev rapidjson-dev libncurses-dev \
 	libmicrohttpd-dev zlib1g-dev
 PRODUCT_OPTIONS := -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DIBPMA_OUTPUT=$(BUILD) \
 	$(if $(LIBDIR),-DCMAKE_INSTALL_LIBDIR:PATH=$(LIBDIR),-UCMAKE_INSTALL_LIBDIR)
@@ -28,7 +25,7 @@ endef
 
 # Each step uses every core itself, and some share a build folder.
 .NOTPARALLEL:
-.PHONY: all deps install uninstall deb clean
+.PHONY: all deps install uninstall clean
 
 all:
 	$(call cmake,release,$(PRODUCT_OPTIONS),product)
@@ -48,12 +45,7 @@ uninstall:
 	@cd $(BUILD)/uninstall && find . -depth -type d -name ibpma -printf '$(DESTDIR)/%P\0' | xargs -0 rm -dfv
 	@rm -rf $(BUILD)/uninstall
 
-deb: export MAINTAINER := $(MAINTAINER)
-deb: deps
-	@$(NEED) build-essential debhelper
-	@userspace/packaging/build-deb.sh $(VERSION) "$$MAINTAINER" $(BUILD)
-
 clean:
 	rm -rf $(BUILD)
 
-include kmod/kmod.mk userspace/python/python.mk tests/tests.mk
+include kmod/kmod.mk userspace/packaging/packaging.mk userspace/python/python.mk tests/tests.mk

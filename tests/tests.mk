@@ -9,7 +9,8 @@ $(error Run this on Debian 12 or 13 for x86-64, in a virtual machine if need be;
 endif
 endif
 
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev
+KERNELS := $(BUILD)/kernels
+TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libibmad-dev
 RELEASE_TESTS := vm;program;install;bench;fabric
 SANITIZED_TESTS := unit;kmod
 RELEASE_OPTIONS := $(PRODUCT_OPTIONS) '-DIBPMA_TESTS=$(RELEASE_TESTS)'
@@ -23,7 +24,8 @@ gtest = tests/tools/gtest.sh $(1)
 .PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
 	test-fresh-root lint lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
 
-test: test-unit test-program test-fabric test-python test-interface test-guest test-dkms test-docs test-install
+test: test-unit test-program test-fabric test-python test-interface test-guest test-docs test-dkms \
+	test-install test-systemd test-dist
 	@echo "All tests passed."
 
 test-deps: deps
@@ -32,17 +34,18 @@ test-deps: deps
 release-tests: test-deps
 	$(call cmake,release,$(RELEASE_OPTIONS))
 
+# GCC 13 on guesses that the lifetime tests dangle; ASan knows.
 test-unit: test-deps
-	$(call cmake,sanitize,'-DIBPMA_TESTS=$(SANITIZED_TESTS)' '-DCMAKE_CXX_FLAGS=$(SANITIZE)' \
+	$(call cmake,sanitize,'-DIBPMA_TESTS=$(SANITIZED_TESTS)' '-DCMAKE_CXX_FLAGS=$(SANITIZE) -Wno-dangling-reference' \
 		'-DCMAKE_C_FLAGS=$(SANITIZE)',unit_tests kmod_tests)
 	@$(call gtest,$(BUILD)/sanitize/tests/unit_tests)
 	@$(call gtest,$(BUILD)/sanitize/tests/kmod_tests)
 
-# Unpacked, since installing either would start a server.
+# Unpacked, since installing either would start a server. Debian 12's run on any host, and include promtool.
 $(PROMETHEUS):
-	@tests/tools/unpack.sh $@ prometheus
+	@tests/tools/unpack.sh --suite bookworm $@ prometheus
 $(NODE_EXPORTER):
-	@tests/tools/unpack.sh $@ prometheus-node-exporter
+	@tests/tools/unpack.sh --suite bookworm $@ prometheus-node-exporter
 
 test-program: release-tests $(PROMETHEUS)
 	@$(NEED) tmux strace curl jq
@@ -99,7 +102,7 @@ fuzz: test-deps
 		mkdir -p $$corpus; $$fuzzer -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$$corpus- $$corpus || exit; done
 
-demo: deps all guest
+demo: deps all $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
 	@tests/demo/demo.sh
 
 include tests/vm/vm.mk

@@ -12,14 +12,14 @@ fail() {
     exit 1
 }
 
-targets=$(sed -n 's/^\([a-z-]*\):.*/\1/p' Makefile kmod/*.mk userspace/python/*.mk tests/*.mk tests/*/*.mk)
+targets=$(sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile kmod/*.mk userspace/*/*.mk tests/*.mk tests/*/*.mk)
 while read -r target; do
     grep -qx -- "$target" <<<"$targets" || fail "the manual names make $target, which does not exist"
-done < <(grep -ohP '(^ *|`)make \K[a-z-]+' "${pages[@]}")
+done < <(grep -ohP '(^ *|`)make \K[a-z0-9-]+' "${pages[@]}")
 
 for page in "${pages[@]}"; do
     while read -r link; do
-        [[ -e ${page%/*}/$link ]] || fail "$page links to $link, which does not exist"
+        [[ -e ${page%/*}/${link%#*} ]] || fail "$page links to $link, which does not exist"
     done < <(grep -ohP '<\K[^>]+(?=>`_)|\]\(\K[^)]+' "$page")
 done
 

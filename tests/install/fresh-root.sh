@@ -25,14 +25,16 @@ git clone -q "file://$checkout" "$root/home/user/ibpma"
 chroot "$root" chown -R user: /home/user
 
 # The mounts, and any process that is left, go with the namespaces.
-# Not chroot, inside which the kernel refuses the user namespaces that the scratch roots need.
+# Not chroot, inside which the kernel refuses the user namespaces that the scratch roots need. The variable
+# keeps packages from applying their sysctls to the host.
 # shellcheck disable=SC2016
-unshare --mount --pid --fork sh -ec '
+container=fresh-root unshare --mount --pid --fork sh -ec '
     mount --bind "$0" "$0"
     cd "$0"
     mount -t proc proc proc
     mount -t sysfs -o ro sysfs sys
     mount -t devpts -o ptmxmode=666 devpts dev/pts
+    mount -t tmpfs tmpfs dev/shm
     pivot_root . mnt
     umount -l /mnt
     exec su - user -c ibpma/tests/install/as-newcomer.sh' "$root" </dev/null

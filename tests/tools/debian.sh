@@ -29,7 +29,7 @@ use_suite() {
         echo "$mirror $base"
         [[ $1 == "$base" ]] || echo "$mirror $1"
         [[ -z $security ]] || echo "$security $base-security"
-    } | sed 's|.*|deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] & main|' >"$state/sources.list"
+    } | sed 's|.*|deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] & main|; p; s/^deb/deb-src/' >"$state/sources.list"
     # The host's proxy and the like apply; its hooks, pins and choice of release do not.
     apt-config dump Acquire >"$state/apt.conf"
     cat >>"$state/apt.conf" <<EOF

@@ -41,6 +41,11 @@ mkdir -p "$target.partial/root"
             mkdir -p root/usr/$folder
             ln -s usr/$folder root
         done
+        mkdir -p root/var/lib/dpkg/{info,updates}
+        for package in *.deb; do
+            printf '%s\n' "$(dpkg-deb -f "$package")" "Status: install ok installed" ""
+            : >"root/var/lib/dpkg/info/${package%%_*}.list"
+        done >root/var/lib/dpkg/status
     fi
     # shellcheck disable=SC2016
     printf '%s\n' *.deb | xargs -P "$(nproc)" -n 1 bash -o pipefail -c \

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Process 1 in the guest: runs the job that run.sh left in /run/job. If this
-# script ends early the kernel panics, and run.sh finds no status.
+# Process 1 in the guest, or a service of its systemd: runs the job that run.sh left in /run/job. If this
+# script ends early the guest stops, and run.sh finds no status.
 set -e
 job=/run/job
 : >$job/booted
@@ -11,8 +11,10 @@ source $job/settings
 export PATH=$PATH:/usr/sbin:/sbin HOME=/root IBPMA_GUEST_MODULES=/lib/modules/$release/extra
 
 # Short MAD queues make a simulated port quick to add.
-modprobe ib_core send_queue_size=64 recv_queue_size=64
-modprobe -a ib_umad ib_uverbs
+if (($$ == 1)); then
+    modprobe ib_core send_queue_size=64 recv_queue_size=64
+    modprobe -a ib_umad ib_uverbs
+fi
 
 cd "$directory"
 set +e

@@ -16,7 +16,8 @@ depmod -b "$kernel" "$release"
 root=$kernel/initramfs.d
 rm -rf "$root"
 mkdir -p "$root"/{bin,modules}
-cp /bin/busybox "$root/bin"
+[[ -d $kernel/busybox ]] && busybox=$kernel/busybox/bin/busybox || busybox=/bin/busybox
+cp "$busybox" "$root/bin"
 cp "$(dirname "$0")/init.sh" "$root/init"
 
 # Numbered, so that they load in this order.

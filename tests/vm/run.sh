@@ -11,15 +11,17 @@ fail() {
     exit 125
 }
 
-usage="usage: run.sh [--interactive] [--bench] [--timeout SECONDS] 6.1|6.12|7.3|debug COMMAND..."
+usage="usage: run.sh [--interactive] [--bench] [--timeout SECONDS] [--root DIR] 6.1|6.12|7.3|debug|arm64 COMMAND..."
 interactive=
 checks=slub_debug=FZP
 seconds=
+root=
 while [[ ${1-} == -* ]]; do
     case $1 in
     -i | --interactive) interactive=yes ;;
     --bench) checks= ;;
     --timeout) seconds=${2:?$usage} && shift ;;
+    --root) root=$(realpath "${2:?$usage}") && shift ;;
     *) fail "$usage" ;;
     esac
     shift
@@ -38,6 +40,8 @@ qemu_pid=
 trap '[[ -z $qemu_pid ]] || kill "$qemu_pid" 2>/dev/null; rm -rf "$job"' EXIT
 cp "$here/guest.sh" "$job"
 echo "$kernel" >"$job/kernel"
+echo "$root" >"$job/root"
+[[ -z $root ]] || directory=/
 {
     declare -p release directory command
     for name in PATH TERM "${!GTEST_@}" "${!IBPMA_@}"; do
@@ -47,21 +51,25 @@ echo "$kernel" >"$job/kernel"
     [[ -z $interactive ]] || stty size | awk '{ print "terminal_size=\"rows " $1 " cols " $2 "\"" }'
 } >"$job/settings"
 
-machine=(qemu-system-x86_64 -nodefaults -display none -no-reboot -smp 2 -m 2G -kernel "$kernel/boot/vmlinuz-$release")
-options="console=ttyS0 loglevel=5 panic=-1 panic_on_warn=1 oops=panic reboot=t"
-options+=" mitigations=off nokaslr tsc=reliable no_timer_check cryptomgr.notests"
+machine=(-nodefaults -display none -no-reboot -smp 2 -m 2G -kernel "$kernel/boot/vmlinuz-$release")
+options="loglevel=5 panic=-1 panic_on_warn=1 oops=panic mitigations=off nokaslr cryptomgr.notests"
 
 # A /dev/kvm that opens does not always run a guest. With no root to mount, a
 # kernel that does run soon panics, which ends QEMU.
-if [[ ! -f $kernels/accelerator ]]; then
-    accelerator=tcg
-    if [[ -w /dev/kvm ]] && timeout 6 "${machine[@]}" -accel kvm -cpu host -append "$options" \
-        -serial "file:$job/console" </dev/null 2>/dev/null && grep -q 'mount root' "$job/console"; then
-        accelerator=kvm
-    fi
-    echo $accelerator >"$kernels/accelerator"
+find_accelerator() {
+    [[ -w /dev/kvm ]] && timeout 6 "${machine[@]}" -accel kvm -cpu host -append "$options" \
+        -serial "file:$job/console" </dev/null &>/dev/null && grep -q 'mount root' "$job/console" && echo kvm || echo tcg
+}
+
+if [[ $release == *-arm64 ]]; then
+    machine=(qemu-system-aarch64 -machine virt -cpu neoverse-n1 "${machine[@]}")
+    options+=" console=ttyAMA0"
+else
+    machine=(qemu-system-x86_64 "${machine[@]}")
+    options+=" console=ttyS0 reboot=t tsc=reliable no_timer_check"
+    [[ -s $kernels/accelerator ]] || find_accelerator >"$kernels/accelerator"
+    [[ $(<"$kernels/accelerator") == kvm ]] && machine+=(-accel kvm -cpu host) || machine+=(-accel tcg)
 fi
-[[ $(<"$kernels/accelerator") == kvm ]] && machine+=(-accel kvm -cpu host) || machine+=(-accel tcg)
 
 machine+=(-initrd "$kernel/initramfs" -append "$options $checks" -serial "file:$job/console"
     -virtfs "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"

@@ -1,7 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # unpack-kernel.sh SERIES DIR: put Debian's newest image, modules and headers of that series in DIR, as
-# boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. It is the same kernel whatever the host runs.
+# boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. It is the same kernel whatever the host runs. The series
+# "arm64" is 6.12 for that CPU.
 set -euo pipefail
 tools=$(dirname "$0")/../tools
 # shellcheck source=tests/tools/debian.sh
@@ -9,13 +10,17 @@ source "$tools/debian.sh"
 
 series=$1
 target=$2
+architecture=amd64
 case $series in
 6.1 | 6.12) suite=bookworm ;;
+arm64) suite=bookworm series=6.12 architecture=arm64 ;;
 *) suite=trixie-backports ;;
 esac
-use_suite $suite amd64
+use_suite $suite $architecture
 
-newest() { apt-cache pkgnames "linux-headers-$1" | grep -oP '^linux-headers-\K\d+\.\d+\..*\d-amd64$' | sort -V | tail -n 1; }
+newest() {
+    apt-cache pkgnames "linux-headers-$1" | grep -oP '^linux-headers-\K\d+\.\d+\..*\d-'$architecture$ | sort -V | tail -n 1
+}
 dependencies() { apt-cache depends "$1" | awk -v pattern="$2" '$1 == "Depends:" && $2 ~ pattern { print $2 }'; }
 
 if ! release=$(newest "$series."); then
@@ -30,7 +35,13 @@ else
     packages+=("linux-binary-unsigned-$release" "linux-modules-$release")
 fi
 rm -rf "$target"
-"$tools/unpack.sh" --suite $suite --arch amd64 "$target" "$headers" "${packages[@]}"
+"$tools/unpack.sh" --suite $suite --arch $architecture "$target" "$headers" "${packages[@]}"
+if [[ $architecture != amd64 ]]; then
+    # kbuild's tools run on the host, and busybox in the guest.
+    "$tools/unpack.sh" --suite $suite --arch amd64 "$target/kbuild" "$(dependencies "$headers" '^linux-kbuild-')"
+    cp -a "$target"/kbuild/usr/lib "$target/usr"
+    "$tools/unpack.sh" --suite $suite --arch $architecture "$target/busybox" busybox-static
+fi
 
 [[ -d $target/lib ]] || ln -s usr/lib "$target/lib"
 modules=$target/lib/modules/$release

@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The test kernels and what runs under them. Included by the top-level Makefile.
 
-SERIES := 6.1 6.12
+SERIES := 6.1 6.12 7.3
 NEWEST := $(lastword $(SERIES))
-KERNELS := $(BUILD)/kernels
 SIM_SOURCES := $(wildcard tests/sim/*.[ch]) tests/sim/Kbuild kmod/ibpma_counters.h
 LINUX_SOURCE := $(BUILD)/tools/linux-source/usr/src/linux-source-6.12.tar.xz
 CHECKPATCH := $(BUILD)/tools/checkpatch/checkpatch.pl
@@ -41,10 +40,16 @@ $(KERNELS)/%/initramfs: $(KERNELS)/%/ready tests/vm/init.sh tests/vm/prepare-ker
 
 guest: $(foreach series,$(SERIES),$(KERNELS)/$(series)/modules $(KERNELS)/$(series)/initramfs)
 
+# Of the three kernels, the one in the middle runs only the tests that depend on ib_core.
+KERNEL_TESTS := Publish.*:Late.*:*OptionalTypes.*:DriverCounters.*:Quirks.APlane*:Reader.GetsThe*
+MIDDLE := $(word 2,$(if $(word 3,$(SERIES)),$(SERIES)))
+
 # GTEST_FILTER in the environment picks tests.
 test-guest: release-tests reader-guest-packages guest
 	@set -e; for series in $(SERIES); do \
-		tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
+		echo "guest_tests on Linux $$series"; \
+		[ $$series = "$(MIDDLE)" ] && filter='$(KERNEL_TESTS)' || filter='*'; \
+		GTEST_FILTER=$${GTEST_FILTER:-$$filter} tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
 
 $(LINUX_SOURCE):
 	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12

@@ -1,14 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # shellcheck shell=bash
 # Sourced in a scratch root: what happens to a host's kernels and OFED.
-set -Eeuo pipefail
-trap 'cat /tmp/out >&2; echo "${BASH_SOURCE[0]##*/}:$LINENO: failed: $BASH_COMMAND" >&2' ERR
-: >/tmp/out
+# shellcheck source=tests/install/strict.sh
+source tests/install/strict.sh
 # Signing would make a key, and is not ours to test.
 echo sign_file=/nonexistent >>/etc/dkms/framework.conf
 
 release_of() { ls "build/kernels/$1/lib/modules"; }
-said() { grep -qF -- "$1" /tmp/out; }
 module_says() { modinfo -k "$1" -F "$2" ibpma; }
 has_no_module() { [[ -z $(find "/lib/modules/$1" -name 'ibpma.ko*') ]]; }
 
@@ -25,13 +23,13 @@ unpack_kernel() {
 }
 
 # As the postinst of a kernel does, which fails if this does.
-run_kernel_hooks() { run-parts --exit-on-error --arg="$1" --arg="/boot/vmlinuz-$1" /etc/kernel/postinst.d &>/tmp/out; }
+run_kernel_hooks() { runs run-parts --exit-on-error --arg="$1" --arg="/boot/vmlinuz-$1" /etc/kernel/postinst.d; }
 
-# add_ofed VERSION SERIES: a stand-in for OFED's DKMS package. Like the real one it has an ib_core that needs
+# write_ofed VERSION SERIES [ROOT]: a stand-in for OFED's DKMS package. Like the real one it has an ib_core that needs
 # mlx_compat, and leaves its headers in /usr/src/ofa_kernel when it is built. They are that kernel's own, but
 # they mark a module that includes them, and their symbols belong to "vendor_core".
-add_ofed() {
-    local source=/usr/src/mlnx-ofed-kernel-$1
+write_ofed() {
+    local source=${3-}/usr/src/mlnx-ofed-kernel-$1
     mkdir -p "$source/include"
     cp -rL "build/kernels/$2"/usr/src/*-common/include/rdma "$source/include"
     printf '#include <linux/module.h>\nMODULE_INFO(ofed, "%s");\n' "$1" >>"$source/include/rdma/ib_pma.h"
@@ -56,5 +54,8 @@ DEST_MODULE_LOCATION[0]=/updates/dkms
 POST_BUILD="keep-headers /usr/src/ofa_kernel/\$arch/\$kernelver"
 AUTOINSTALL=yes
 EOF
-    dkms add "mlnx-ofed-kernel/$1" &>/tmp/out
 }
+
+add_ofed() { write_ofed "$@" && runs dkms add "mlnx-ofed-kernel/$1"; }
+
+our_files() { find /etc /usr /var/lib -iname '*ibpma*' ! -path '/var/lib/dpkg/triggers/*'; }

@@ -1,14 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# upgrades.sh VERSION SERIES: in a scratch root that "make install-dkms" wrote to, take the module through
-# upgrades of the kernel and of OFED. It ends with a module for the kernel of that series.
-# shellcheck source=tests/install/dkms/host.sh
-source tests/install/dkms/host.sh
+# dkms.sh VERSION: in a scratch root that "make install-dkms" wrote to, take the module through
+# upgrades of the kernel and of OFED.
+# shellcheck source=tests/install/host.sh
+source tests/install/host.sh
 version=$1
 release=$(release_of 6.1)
 tree=/usr/src/ofa_kernel/x86_64/$release
 find_ib_core=/usr/src/ibpma-$version/ib-core.sh
-fails() { ! "$@" &>/tmp/out; }
 
 echo "A new kernel gets OFED first, and then a module for OFED."
 add_ofed 25.04 6.1
@@ -17,14 +16,14 @@ run_kernel_hooks "$release"
 said "ibpma is built for Linux $release and $tree."
 [[ $(module_says "$release" depends) == vendor_core && $(module_says "$release" ofed | sort -u) == 25.04 ]]
 [[ $(module_says "$release" version) == "$version" ]]
-/usr/lib/kernel/install.d/41-ibpma.install add "$release" &>/tmp/out
+runs /usr/lib/kernel/install.d/41-ibpma.install add "$release"
 said "ibpma is up to date for Linux $release."
 
 echo "After an upgrade of OFED, ibpma-rebuild follows it."
-dkms remove mlnx-ofed-kernel/25.04 --all &>/tmp/out
+runs dkms remove mlnx-ofed-kernel/25.04 --all
 add_ofed 25.10 6.1
-dkms install mlnx-ofed-kernel/25.10 -k "$release" &>/tmp/out
-ibpma-rebuild &>/tmp/out
+runs dkms install mlnx-ofed-kernel/25.10 -k "$release"
+runs ibpma-rebuild
 [[ $(module_says "$release" ofed | sort -u) == 25.10 ]]
 
 echo "A kernel that borrows another's OFED gets that one's headers."
@@ -52,9 +51,9 @@ skipped "$release" "the build failed; see /var/lib/dkms/ibpma/$version/build/mak
 grep -q 'nobody foresaw' "/var/lib/dkms/ibpma/$version/build/make.log"
 
 echo "Without the hook, DKMS by itself builds after OFED."
-dkms remove mlnx-ofed-kernel/25.10 -k "$release" &>/tmp/out
+runs dkms remove mlnx-ofed-kernel/25.10 -k "$release"
 rm -r "$tree" /usr/src/mlnx-ofed-kernel-25.10
-dkms remove mlnx-ofed-kernel/25.10 --all &>/tmp/out || true
+runs dkms remove mlnx-ofed-kernel/25.10 --all || true
 add_ofed 26.01 6.1
 chmod -x /etc/kernel/postinst.d/dkms-ibpma
 run_kernel_hooks "$release"
@@ -62,7 +61,7 @@ run_kernel_hooks "$release"
 chmod +x /etc/kernel/postinst.d/dkms-ibpma
 
 echo "The headers that a removed OFED leaves are not used, unless /etc/dkms/ibpma.conf names them."
-dkms remove mlnx-ofed-kernel/26.01 --all &>/tmp/out
+runs dkms remove mlnx-ofed-kernel/26.01 --all
 depmod "$release"
 [[ -f $tree/Module.symvers && -z $("$find_ib_core" "$release" "/lib/modules/$release/build") ]]
 echo "MAKE[0]+=' IB_CORE_DIR=/opt/vendor'" >/etc/dkms/ibpma.conf
@@ -79,10 +78,9 @@ touch /lib/modules/6.1.0-cloud/build/Module.symvers
 skipped 6.1.0-cloud "Linux 6.1.0-cloud has no ib_core"
 
 echo "A kernel with its own ib_core gets a module for that, also in an initramfs that has ib_core."
-release=$(release_of "$2")
-unpack_kernel "$2"
+unpack_kernel 6.1
 printf '#!/bin/sh\necho lib/modules/kernel/ib_core.ko\n' | install /dev/stdin /usr/bin/lsinitramfs
 printf '#!/bin/sh\necho "initramfs: $*"\n' | install /dev/stdin /usr/sbin/update-initramfs
-run-parts --exit-on-error --arg="$release" /etc/kernel/header_postinst.d &>/tmp/out
+runs run-parts --exit-on-error --arg="$release" /etc/kernel/header_postinst.d
 said "initramfs: -u -k $release"
 [[ $(module_says "$release" depends) == ib_core ]]

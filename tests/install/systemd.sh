@@ -1,0 +1,39 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+# In a guest that systemd has booted from the root that deb.sh made: the load order, and the exporter's unit.
+# shellcheck source=tests/install/strict.sh
+source /opt/tests/strict.sh
+sim=/sys/kernel/debug/ibpma_sim
+unit() { systemctl show --value -p "$1" ibpma-exporter; }
+unit_is() { [[ $(unit "$1") == "$2" ]]; }
+scrape() { runs busybox wget -q -O - http://127.0.0.1:9416/metrics; }
+of_exporter() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$(unit MainPID)/status"; }
+
+# Newest first.
+[[ $(awk '/^ib/ { printf "%s ", $1 }' /proc/modules) == "ibpma_sim ibpma ib_core " ]]
+echo sim0 mlx5 verbs=0 >$sim/new
+echo port_rcv_packets=50000000000 >$sim/sim0/1/advance
+runs rdma statistic show link sim0/1
+said " port_rcv_packets 50000000000 "
+
+eventually scrape
+said 'node_infiniband_port_packets_received_total{device="sim0",port="1"} 50000000000'
+said 'source="module-netlink"'
+[[ $(of_exporter Uid) != 0 && $(of_exporter CapBnd) == 0000000000000000 && $(of_exporter Seccomp) == 2 ]]
+
+kill -KILL "$(unit MainPID)"
+eventually unit_is NRestarts 1
+eventually scrape
+systemctl stop ibpma-exporter
+unit_is Result success
+
+# A mistake in the settings stops it for good, with the reason in the journal.
+echo 'ARGS="--listen nonsense"' >/etc/default/ibpma-exporter
+systemctl start ibpma-exporter
+eventually unit_is ActiveState failed
+unit_is ExecMainStatus 2
+unit_is NRestarts 0
+journalctl --sync
+runs journalctl -u ibpma-exporter
+said "'nonsense' is not ADDR:PORT"
+echo "Under systemd on $(uname -r), ibpma loads before a driver, and the exporter's unit works."
