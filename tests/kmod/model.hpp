@@ -22,8 +22,10 @@ constexpr ibpma_quirk kWrapping{.narrow = IBPMA_ALL, .narrow_fall = IBPMA_FALL_W
 constexpr ibpma_quirk kMlx5{.narrow = IBPMA_CHECKED, .wide = IBPMA_ALL, .can_clear = true};
 constexpr ibpma_quirk kFalling{.wide = IBPMA_TRAFFIC, .wide_fall = IBPMA_FALL_REBASE};
 
+/// 0 for a counter that PortCounters lacks.
 inline u64 narrow_max(unsigned id) {
-    return ibpma_field_max(ibpma_counter_field(id, false));
+    const ibpma_field field = ibpma_counter_field(id, false);
+    return field.width == 0 ? 0 : ibpma_field_max(field);
 }
 
 class Model {
