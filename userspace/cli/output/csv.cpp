@@ -20,7 +20,8 @@ void append_value(std::string& text, bool value) {
 }
 
 void append_value(std::string& text, std::uint64_t value) {
-    text += fmt::format_int(value).c_str();
+    const fmt::format_int digits(value);
+    text.append(digits.data(), digits.size());
 }
 
 void append_value(std::string& text, double value) {
@@ -28,11 +29,14 @@ void append_value(std::string& text, double value) {
 }
 
 void append_value(std::string& text, std::string_view raw) {
+    if (raw.empty())
+        return;
     std::string cell = printable(raw);
     // A spreadsheet would run these as formulas.
     if (trim(cell).find_first_of("=+-@") == 0)
         cell.insert(0, "'");
-    if (cell.find_first_of(",;\"") == std::string::npos) {
+    if (std::ranges::none_of(cell,
+                             [](char letter) { return letter == ',' || letter == ';' || letter == '"'; })) {
         text += cell;
         return;
     }
@@ -76,7 +80,7 @@ Figures row_figures(const Report::Row& row) {
 template <class Item>
 const Item* find_from(const std::vector<Item>& items, size_t& next, const std::string& name) {
     for (size_t tried = 0; tried < items.size(); ++tried) {
-        const size_t place = (next + tried) % items.size();
+        const size_t place = next + tried - (next + tried < items.size() ? 0 : items.size());
         if (items[place].name == name) {
             next = place + 1;
             return &items[place];
@@ -122,11 +126,15 @@ std::string CsvWriter::heading(const Report& report) {
         if (filter_.wants(counter.name))
             add_counter(counter.name);
     std::set<std::pair<bool, bool>> kinds;
+    const PortRecord* previous = nullptr;
     for (const Report::Row& row : report.rows) {
         if (kinds.emplace(row.port->remote(), row.port->peer.has_value()).second)
             add_figures(row);
-        for (const Counter& counter : row.port->counters)
-            add_counter(counter.name);
+        if (!previous ||
+            !std::ranges::equal(previous->counters, row.port->counters, {}, &Counter::name, &Counter::name))
+            for (const Counter& counter : row.port->counters)
+                add_counter(counter.name);
+        previous = row.port;
     }
     if (report.rows.empty()) {
         const PortRecord local{.device = "any"};
