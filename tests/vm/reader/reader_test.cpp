@@ -186,7 +186,7 @@ TEST(Reader, ASteadySampleOpensNothingAndSendsOneBatchADevice) {
     const SimDevice device("sim0", "mlx5", {{"ports", 2}});
     const std::string trace =
         output_of("strace -f -e trace=openat,getdents64,sendto,write " IBPMA_PROGRAM
-                  " watch -i 10ms -n 3 --counters 'out_*,*data' --json 2>&1 >/dev/null |"
+                  " watch -i 10ms -n 3 --timeout 60s --counters 'out_*,*data' --json 2>&1 >/dev/null |"
                   " grep -oE '(openat|getdents64|sendto|write)\\(' | uniq -c | tail -4 | xargs");
     EXPECT_THAT(trace, testing::MatchesRegex("1 sendto\\( [12] write\\( 1 sendto\\( [12] write\\(\n"));
 }
