@@ -21,11 +21,16 @@ NODE_EXPORTER := $(BUILD)/tools/node-exporter
 # $(call gtest,PROGRAM): a skipped test is a failure.
 gtest = tests/tools/gtest.sh $(1)
 
-.PHONY: test test-deps release-tests test-unit test-program test-interface test-docs test-install \
-	test-fresh-root lint lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
+.PHONY: test test-deps release-tests sanitized-tests test-unit test-program test-interface test-docs \
+	test-install test-fresh-root lint lint-tools lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
 
-test: test-unit test-program test-fabric test-python test-interface test-guest test-docs test-dkms \
+# These share build folders and guests, so they take turns.
+TESTS_IN_TURN := test-program test-fabric test-python test-interface test-guest test-docs test-dkms \
 	test-install test-systemd test-dist
+
+test: test-deps
+	@tests/tools/beside.sh '$(MAKE) sanitized-tests' '$(MAKE) $(TESTS_IN_TURN)'
+	@$(MAKE) test-unit
 	@echo "All tests passed."
 
 test-deps: deps
@@ -35,9 +40,11 @@ release-tests: test-deps
 	$(call cmake,release,$(RELEASE_OPTIONS))
 
 # GCC 13 on guesses that the lifetime tests dangle; ASan knows.
-test-unit: test-deps
+sanitized-tests: test-deps
 	$(call cmake,sanitize,'-DIBPMA_TESTS=$(SANITIZED_TESTS)' '-DCMAKE_CXX_FLAGS=$(SANITIZE) -Wno-dangling-reference' \
 		'-DCMAKE_C_FLAGS=$(SANITIZE)',unit_tests kmod_tests)
+
+test-unit: sanitized-tests
 	@$(call gtest,$(BUILD)/sanitize/tests/unit_tests)
 	@$(call gtest,$(BUILD)/sanitize/tests/kmod_tests)
 
@@ -68,6 +75,8 @@ test-fresh-root:
 	@$(NEED) debootstrap git
 	@tests/install/fresh-root.sh $(SUITE) $(BUILD)/fresh-root
 
+USERSPACE_LINTERS := clang-format clang-tidy shellcheck git
+
 lint: lint-python lint-userspace lint-sources lint-kernel
 
 # Each file by itself, since the unity build hides a missing include.
@@ -76,7 +85,7 @@ lint-sources: deps
 	@MAKEFLAGS=-s cmake --build $(BUILD)/apart -j $(JOBS) --target product
 
 lint-userspace: test-deps
-	@$(NEED) clang-format clang-tidy shellcheck git
+	@$(NEED) $(USERSPACE_LINTERS)
 	git ls-files -z '*.cpp' '*.hpp' 'userspace/*.[ch]' | xargs -0 clang-format --dry-run --Werror
 	git ls-files -z '*.sh' '*.bash' .ci/run 'kmod/dkms*' | xargs -0 shellcheck -x
 	@for page in Documentation/*.rst; do rst2html --strict $$page >/dev/null || exit; done
@@ -108,3 +117,7 @@ demo: deps all $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
 include tests/vm/vm.mk
 include tests/fabric/fabric.mk
 include tests/install/install.mk
+
+# All that `make lint` installs or unpacks, so that it can then run beside `make test`.
+lint-tools: test-deps $(PYTHON_LINTERS)/bin/ruff $(CHECKPATCH) $(foreach series,$(SERIES),$(KERNELS)/$(series)/ready)
+	@$(NEED) $(USERSPACE_LINTERS) $(KERNEL_LINTERS)

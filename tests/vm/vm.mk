@@ -9,6 +9,7 @@ CHECKPATCH := $(BUILD)/tools/checkpatch/checkpatch.pl
 # A test kernel uses its own ib_core, even if the host has OFED for the same release.
 PLAIN := CONFIG_DEBUG_INFO_BTF_MODULES= IB_CORE_DIR=
 LINT := $(PLAIN) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
+KERNEL_LINTERS := perl sparse
 KBUILD_PACKAGES := gcc-12 gcc make libc6-dev libelf-dev openssl kmod xz-utils patchelf debian-archive-keyring
 GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 infiniband-diags
 
@@ -76,7 +77,7 @@ $(CHECKPATCH): | $(LINUX_SOURCE)
 # Ignored: the SPDX check needs a kernel tree, the module changes an
 # ib_device_ops on purpose, and the macro checks cannot read X macros.
 lint-kernel: $(CHECKPATCH) $(foreach series,$(SERIES),$(KERNELS)/$(series)/ready)
-	@$(NEED) perl sparse
+	@$(NEED) $(KERNEL_LINTERS)
 	@$(CHECKPATCH) --no-tree --quiet --strict --terse --no-summary --show-types \
 		--ignore SPDX_LICENSE_TAG,CONST_STRUCT \
 		--ignore COMPLEX_MACRO,MACRO_ARG_UNUSED,MACRO_ARG_REUSE,MACRO_ARG_PRECEDENCE \
