@@ -103,10 +103,11 @@ bench-scrape: release-tests $(NODE_EXPORTER)
 	@$(BUILD)/release/tests/bench_scrape $(NODE_EXPORTER)/usr/bin/prometheus-node-exporter
 
 FUZZ_SECONDS ?= 180
+# RapidJSON 1.1 adds to a null pointer whenever it starts a stack, so that one check is off.
 fuzz: test-deps
 	@$(NEED) clang libclang-rt-dev
 	$(call cmake,fuzz,-DIBPMA_TESTS=fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
-		'-DCMAKE_CXX_FLAGS=-O1 -fsanitize=fuzzer-no-link $(SANITIZE)',fuzzers)
+		'-DCMAKE_CXX_FLAGS=-O1 -fsanitize=fuzzer-no-link $(SANITIZE) -fno-sanitize=pointer-overflow',fuzzers)
 	@for fuzzer in $(BUILD)/fuzz/tests/fuzz_*; do echo $$fuzzer; corpus=$(BUILD)/fuzz/corpus/$${fuzzer##*/}; \
 		mkdir -p $$corpus; $$fuzzer -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$$corpus- $$corpus || exit; done
