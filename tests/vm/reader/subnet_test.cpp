@@ -46,6 +46,10 @@ TEST(Planes, SubnetManagementLeavesByAPlaneAndCountersComeFromItsParent) {
                 testing::AllOf(testing::HasSubstr("planes/3"), testing::HasSubstr("Asked from sim0/1.")));
     EXPECT_THAT(run(IBPMA_PROGRAM " " + query + " all --sum").err,
                 testing::HasSubstr("the planes of one port"));
+    EXPECT_THAT(run(IBPMA_PROGRAM " check --fabric -i 100ms").out,
+                testing::HasSubstr("planes/1  the link is up, but its far end does not answer"));
+    EXPECT_EQ(run(IBPMA_PROGRAM " check --expect 2x100G -i 100ms").out,
+              "OK: 2 of 2 ports active, no new errors\n");
 }
 
 TEST(Keys, TheMKeyComesFromAFlagOrAFile) {
