@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-echo "Booting Linux 6.12 in QEMU, with a simulated adapter..."
+echo "Booting Linux $(ls build/kernels/6.12/lib/modules) in QEMU, with a simulated adapter..."
 if [[ -t 0 && -t 1 ]]; then
     exec tests/vm/run.sh --interactive --bench 6.12 tests/demo/in-guest.sh
 fi

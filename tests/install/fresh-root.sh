@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # fresh-root.sh SUITE FOLDER: make a minimal Debian there, and as a user with sudo run the README's commands on
-# a clone of the last commit.
+# a clone of the last commit. As debootstrap leaves it, it has no source of security updates.
 set -euo pipefail
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -16,7 +16,6 @@ fi
 rm -rf --one-file-system "$root"
 mkdir -p "$root"
 debootstrap --variant=minbase --include=make,git,sudo "$suite" "$root" >"$root.log"
-sed -i "p; s|/debian $suite|/debian-security $suite-security|" "$root/etc/apt/sources.list"
 echo "127.0.0.1 localhost $(hostname)" >"$root/etc/hosts"
 printf '#!/bin/sh\nexit 101\n' | install /dev/stdin "$root/usr/sbin/policy-rc.d" # start no service
 echo 'user ALL=(ALL) NOPASSWD: ALL' >"$root/etc/sudoers.d/user"

@@ -4,7 +4,7 @@
 # The release of Debian in the scratch roots.
 SUITE ?= $(shell sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
 OLD_SUITE := bullseye
-RELEASED := e751104
+RELEASED := 26f3241
 ROOTS := $(BUILD)/roots
 SCRATCH := $(BUILD)/scratch
 NEWEST_GUEST := $(KERNELS)/$(NEWEST)/modules $(KERNELS)/$(NEWEST)/initramfs
@@ -20,7 +20,7 @@ root-packages:
 
 $(ROOTS)/host-%: tests/tools/scratch-root.sh tests/install/install.mk | root-packages
 	@rm -rf $@
-	@$< $* $@ dkms gcc-12 libelf-dev openssl systemd busybox-static iproute2 rpm tar \
+	@$< $* $@ dkms gcc gcc-12 libelf-dev openssl systemd busybox-static iproute2 rpm tar \
 		libibumad-dev libibverbs-dev libnl-3-dev libibnetdisc5 libmicrohttpd12 libncursesw6
 
 test-dkms: $(ROOTS)/host-$(SUITE) $(KERNELS)/6.1/ready

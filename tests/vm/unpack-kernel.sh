@@ -1,8 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # unpack-kernel.sh SERIES DIR: put Debian's newest image, modules and headers of that series in DIR, as
-# boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. It is the same kernel whatever the host runs. The series
-# "arm64" is 6.12 for that CPU.
+# boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. The series "arm64" is 6.12 for that CPU.
 set -euo pipefail
 tools=$(dirname "$0")/../tools
 # shellcheck source=tests/tools/debian.sh
@@ -12,35 +11,43 @@ series=$1
 target=$2
 architecture=amd64
 case $series in
-6.1 | 6.12) suite=bookworm ;;
-arm64) suite=bookworm series=6.12 architecture=arm64 ;;
-*) suite=trixie-backports ;;
+6.1) suites=(bookworm) ;;
+# Debian 12 has it only among its security updates, which the host's apt may have no source of.
+6.12) suites=(bookworm trixie) ;;
+arm64) suites=(bookworm) series=6.12 architecture=arm64 ;;
+*) suites=(trixie-backports) ;;
 esac
-use_suite $suite $architecture
 
 newest() {
     apt-cache pkgnames "linux-headers-$1" | grep -oP '^linux-headers-\K\d+\.\d+\..*\d-'$architecture$ | sort -V | tail -n 1
 }
 dependencies() { apt-cache depends "$1" | awk -v pattern="$2" '$1 == "Depends:" && $2 ~ pattern { print $2 }'; }
 
-if ! release=$(newest "$series."); then
+for suite in "${suites[@]}"; do
+    use_suite "$suite" $architecture
+    ! release=$(newest "$series.") || break
+done
+if [[ -z $release && $suite == *-backports ]]; then
     release=$(newest "")
     echo "Debian's $suite no longer has Linux $series, so $release stands in for it."
+elif [[ -z $release ]]; then
+    echo "apt finds no Linux $series in Debian's ${suites[*]}. Give it a source of security updates." >&2
+    exit 1
 fi
 headers=linux-headers-$release
 mapfile -t packages < <(dependencies "$headers" '^linux-(headers|kbuild|base)-')
-if [[ $suite == bookworm ]]; then
-    packages+=("linux-image-$release-unsigned")
-else
+if [[ -n $(apt-cache pkgnames "linux-modules-$release") ]]; then
     packages+=("linux-binary-unsigned-$release" "linux-modules-$release")
+else
+    packages+=("linux-image-$release-unsigned")
 fi
 rm -rf "$target"
-"$tools/unpack.sh" --suite $suite --arch $architecture "$target" "$headers" "${packages[@]}"
+"$tools/unpack.sh" --suite "$suite" --arch $architecture "$target" "$headers" "${packages[@]}"
 if [[ $architecture != amd64 ]]; then
     # kbuild's tools run on the host, and busybox in the guest.
-    "$tools/unpack.sh" --suite $suite --arch amd64 "$target/kbuild" "$(dependencies "$headers" '^linux-kbuild-')"
+    "$tools/unpack.sh" --suite "$suite" --arch amd64 "$target/kbuild" "$(dependencies "$headers" '^linux-kbuild-')"
     cp -a "$target"/kbuild/usr/lib "$target/usr"
-    "$tools/unpack.sh" --suite $suite --arch $architecture "$target/busybox" busybox-static
+    "$tools/unpack.sh" --suite "$suite" --arch $architecture "$target/busybox" busybox-static
 fi
 
 [[ -d $target/lib ]] || ln -s usr/lib "$target/lib"
@@ -55,8 +62,10 @@ rm -f "$modules/source"
 # Without it kbuild skips BTF, which would need pahole.
 rm -f "$modules/build/vmlinux"
 
+# shellcheck disable=SC2016
+[[ $suite == bookworm ]] || echo 'override PAHOLE_VERSION = $(CONFIG_PAHOLE_VERSION)' >>"$modules/build/.kernelvariables"
 # Debian 12 has neither this kernel's compiler nor the libc that its kbuild needs, so both come with it.
-if [[ $suite != bookworm ]]; then
+if [[ $suite != bookworm && $host_suite == bookworm ]]; then
     compiler=$(dependencies "$headers" '^gcc-' | grep -oE 'gcc-[0-9]+')
     "$tools/unpack.sh" --suite trixie --whole "$target/toolchain" "$compiler" libelf1t64 libssl3t64
     libraries=$target/toolchain/usr/lib/x86_64-linux-gnu
@@ -66,8 +75,7 @@ if [[ $suite != bookworm ]]; then
             patchelf --set-interpreter "$libraries/ld-linux-x86-64.so.2" "$program"
             patchelf --force-rpath --set-rpath "$libraries" "$program"
         done
-    printf '%s\n' "override CROSS_COMPILE = $target/toolchain/usr/bin/x86_64-linux-gnu-" \
-        "override PAHOLE_VERSION = \$(CONFIG_PAHOLE_VERSION)" >>"$modules/build/.kernelvariables"
+    echo "override CROSS_COMPILE = $target/toolchain/usr/bin/x86_64-linux-gnu-" >>"$modules/build/.kernelvariables"
 fi
 
 # The guest has no other hardware, and depmod reads every module that is left.
