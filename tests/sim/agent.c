@@ -210,19 +210,15 @@ static int respond(struct sim_port *port, const struct ib_pma_mad *in, struct ib
 	return REPLY;
 }
 
-static int sim_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
-			   const struct ib_wc *wc, const struct ib_grh *grh,
-			   const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
-			   u16 *out_pkey_index)
+/* Returns as process_mad does. */
+int sim_answer_pma(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out,
+		   bool from_wire)
 {
-	struct sim_port *port = to_sim_port(ibdev, port_num);
 	struct sim_device *sim = port->sim;
 	u32 delay_us = READ_ONCE(sim->set.pma_delay_us);
 	u8 method = in->mad_hdr.method;
 	int result;
 
-	if (in->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
-		return sim_answer_smp(port, in, out);
 	if (in->mad_hdr.mgmt_class != IB_MGMT_CLASS_PERF_MGMT ||
 	    (method != IB_MGMT_METHOD_GET && method != IB_MGMT_METHOD_SET))
 		return IB_MAD_RESULT_SUCCESS;
@@ -230,9 +226,21 @@ static int sim_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 
 	/* The counters are sampled in the middle of the round trip. */
 	sim_wait(sim, &sim->set.pma_block, delay_us / 2);
-	result = respond(port, (const struct ib_pma_mad *)in, (struct ib_pma_mad *)out, wc);
+	result = respond(port, (const struct ib_pma_mad *)in, (struct ib_pma_mad *)out, from_wire);
 	sim_wait(sim, NULL, delay_us - delay_us / 2);
 	return result;
+}
+
+static int sim_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
+			   const struct ib_wc *wc, const struct ib_grh *grh,
+			   const struct ib_mad *in, struct ib_mad *out, size_t *out_size,
+			   u16 *out_pkey_index)
+{
+	struct sim_port *port = to_sim_port(ibdev, port_num);
+
+	if (in->mad_hdr.mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
+		return sim_answer_smp(port, in, out);
+	return sim_answer_pma(port, in, out, wc);
 }
 
 const struct ib_device_ops sim_pma_ops = {

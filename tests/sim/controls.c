@@ -25,7 +25,7 @@ static const struct setting {
 	SETTING(caps2, 0, GENMASK(26, 0), false),
 	SETTING(lane_options, 0, GENMASK(SIM_LANE_SETS - 1, 0), false),
 	SETTING(samples_only, 0, GENMASK(SIM_LANE_SETS - 1, 0), false),
-	SETTING(optional_types, 3, SIM_OPTIONAL_TYPES, false),
+	SETTING(optional_types, 5, 7, false),
 	SETTING(part_id, 0, U16_MAX, false),
 	SETTING(parent, 0, SIM_PARENT_OTHER_BUS, false),
 	SETTING(fail_alloc, 0, U32_MAX, false),
@@ -33,6 +33,7 @@ static const struct setting {
 	SETTING(pkey_slot, 0, 15, false),
 	SETTING(sl, 0, 15, false),
 	SETTING(m_key, 0, U32_MAX, false),
+	SETTING(planes, 0, 4, false),
 	SETTING(rate, 10, 400, true),
 	SETTING(down, 0, 1, true),
 	SETTING(pma_delay_us, 0, U32_MAX, true),
@@ -41,7 +42,9 @@ static const struct setting {
 	SETTING(driver_block, 0, SIM_BLOCK_KILLABLE, true),
 	SETTING(driver_errno, 0, MAX_ERRNO, true),
 	SETTING(qp_count, 0, U32_MAX, true),
-	SETTING(firmware, 0, SIM_FIRMWARE_MISPLACED, true),
+	SETTING(firmware, 0, SIM_FIRMWARE_NO_PCAM, true),
+	SETTING(dead_fields, 0, GENMASK(IBPMA_XMIT_WAIT, 0), true),
+	SETTING(dead, 0, 1, true),
 	SETTING(shared_widths, 0, 1, true),
 };
 
@@ -149,7 +152,7 @@ int sim_configure(struct sim_device *sim, char *text)
 		.caps = sim->profile->caps,
 		.caps2 = sim->profile->caps2,
 		.lane_options = GENMASK(SIM_LANE_SETS - 1, 0),
-		.optional_types = 3,
+		.optional_types = 7,
 		.part_id = sim->profile->part_id,
 		.parent = sim->profile->behaviour & SIM_ON_PCI ? SIM_PARENT_PCI : SIM_PARENT_NO_BUS,
 		.rate = 100,
@@ -157,8 +160,8 @@ int sim_configure(struct sim_device *sim, char *text)
 	};
 	while (!err && (key = next_pair(&text, &value)))
 		err = set_option(sim, key, value);
-	if (!err && sim->set.driver_counters + sim->set.optional_types > SIM_MAX_DRIVER_COUNTERS)
-		return refuse("driver_counters", "too many beside the optional ones");
+	if (sim->profile->behaviour & SIM_REAL_DRIVER)
+		sim->set.ports = 1 + sim->set.planes;
 	return err;
 }
 
@@ -200,6 +203,11 @@ static void show_counter_as(struct sim_counter *counter, u64 number)
 	counter->zero[1] = counter->count - number;
 }
 
+static void show_narrow_counter_as(struct sim_counter *counter, u64 number)
+{
+	counter->zero[0] = counter->count - number;
+}
+
 static int write_advance(void *port, char *text)
 {
 	return change_counters(port, text, advance_counter);
@@ -213,6 +221,11 @@ static int write_run(void *port, char *text)
 static int write_reading(void *port, char *text)
 {
 	return change_counters(port, text, show_counter_as);
+}
+
+static int write_narrow(void *port, char *text)
+{
+	return change_counters(port, text, show_narrow_counter_as);
 }
 
 static int write_fault(void *context, char *text)
@@ -238,6 +251,7 @@ static const struct port_control {
 	{ "advance", write_advance },
 	{ "run", write_run },
 	{ "reading", write_reading },
+	{ "narrow", write_narrow },
 	{ "fault", write_fault },
 };
 
@@ -300,6 +314,8 @@ void sim_add_controls(struct sim_device *sim)
 			debugfs_create_u32(settings[i].name, 0644, sim->dir,
 					   setting_of(sim, &settings[i]));
 	debugfs_create_atomic_t("blocked", 0444, sim->dir, &sim->blocked);
+	debugfs_create_atomic_t("commands", 0444, sim->dir, &sim->commands);
+	debugfs_create_atomic_t("logged_refusals", 0444, sim->dir, &sim->logged_refusals);
 	for (i = 0; i < sim->set.ports; i++)
 		add_port_controls(&sim->ports[i]);
 }

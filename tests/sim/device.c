@@ -77,8 +77,8 @@ static int sim_query_device(struct ib_device *ibdev, struct ib_device_attr *attr
 	return 0;
 }
 
-/* Four lanes, at the slowest speed that reaches @gbps. */
-static u16 speed_for(u32 gbps)
+/* The slowest speed at which four lanes reach the device's rate. */
+u16 sim_speed(const struct sim_device *sim)
 {
 	static const struct {
 		u32 gbps;
@@ -90,7 +90,7 @@ static u16 speed_for(u32 gbps)
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(speeds); i++)
-		if (gbps <= speeds[i].gbps)
+		if (READ_ONCE(sim->set.rate) <= speeds[i].gbps)
 			return speeds[i].speed;
 	return IB_SPEED_NDR;
 }
@@ -109,7 +109,7 @@ static int sim_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_
 	if (sim->profile->behaviour & SIM_HAS_PLANES)
 		attr->port_cap_flags = IB_PORT_SM_DISABLED;
 	attr->active_width = IB_WIDTH_4X;
-	attr->active_speed = speed_for(READ_ONCE(sim->set.rate));
+	attr->active_speed = sim_speed(sim);
 	attr->max_vl_num = fls(sim->set.vls - 1) + 1;
 	if (sim_get_link_layer(ibdev, port_num) == IB_LINK_LAYER_INFINIBAND) {
 		attr->lid = sim_lid(sim, port_num);
@@ -191,6 +191,8 @@ int sim_plug(struct sim_device *sim)
 	struct ib_device *ibdev;
 	int err;
 
+	if (sim->profile->behaviour & SIM_REAL_DRIVER)
+		return sim_plug_mlx5_ib(sim);
 	dev = ib_alloc_device(sim_ib_device, ibdev);
 	if (!dev)
 		return -ENOMEM;
@@ -224,6 +226,7 @@ int sim_plug(struct sim_device *sim)
 
 void sim_unplug(struct sim_device *sim)
 {
+	sim_unplug_mlx5_ib(sim);
 	if (!sim->ibdev)
 		return;
 	ib_unregister_device(sim->ibdev);

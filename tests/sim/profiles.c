@@ -28,6 +28,9 @@ static const char * const mlx5_names[] = {
 	"rx_icrc_encapsulated", NULL
 };
 
+/* Those of the real driver's counters that mlx5_firmware.c fills. */
+static const char * const mlx5_ib_names[] = { "rx_write_requests", "out_of_buffer", NULL };
+
 static const char * const mlx4_names[] = {
 	"rq_num_lle", "sq_num_lle", "rq_num_oos", "sq_num_oos", NULL
 };
@@ -61,6 +64,8 @@ static const struct sim_profile profiles[] = {
 	{ "bluffing", .behaviour = SIM_NO_HEADER | SIM_ANY_IS_COUNTERS, .narrow = ALL_NARROW },
 	MLX5("mlx5", 0, 0, NAMES(mlx5_names)),
 	MLX5("mlx5_core", 0, SIM_ON_PCI, NAMES(mlx5_names)),
+	{ "mlx5_ib", RDMA_DRIVER_MLX5, 0x1021, 0, SIM_ON_PCI | SIM_REAL_DRIVER,
+	  NAMES(mlx5_ib_names), .firmware = &mlx5_firmware },
 	MLX5("mlx5_roce", ROCE, 0, NAMES(mlx5_names)),
 	MLX5("mlx5_rep", RDMA_CORE_PORT_RAW_PACKET, 0, NAMES(mlx5_names)),
 	MLX5("mlx5_planar", RDMA_CORE_PORT_IBA_IB & ~RDMA_CORE_CAP_IB_SMI, SIM_HAS_PLANES,

@@ -98,6 +98,10 @@ void SimPort::set_reading(const Counts& readings) const {
     write_file(controls() / "reading", as_words(readings));
 }
 
+void SimPort::set_narrow_reading(const Counts& readings) const {
+    write_file(controls() / "narrow", as_words(readings));
+}
+
 void SimPort::fault(const std::string& faults) const {
     write_file(controls() / "fault", faults);
 }
@@ -148,6 +152,8 @@ SimDevice::SimDevice(std::string name, const std::string& profile, const Counts&
     : name_(std::move(name)) {
     if (!fs::exists(kControls))
         check(load("ibpma_sim", ""), "loading ibpma_sim");
+    if (profile == "mlx5_ib" && !fs::exists("/sys/module/mlx5_ib"))
+        output_of("modprobe mlx5_ib");
     write_file(fs::path(kControls) / "new", name_ + " " + profile + as_words(options) + " " + text_options);
 }
 
@@ -171,6 +177,14 @@ void SimDevice::set(const std::string& option, std::uint64_t value) const {
 
 std::uint64_t SimDevice::blocked() const {
     return read_number(fs::path(kControls) / name_ / "blocked");
+}
+
+std::uint64_t SimDevice::commands() const {
+    return read_number(fs::path(kControls) / name_ / "commands");
+}
+
+std::uint64_t SimDevice::logged_refusals() const {
+    return read_number(fs::path(kControls) / name_ / "logged_refusals");
 }
 
 void SimDevice::plug() const {

@@ -11,7 +11,6 @@
 #define SIM_LANE_SETS		5
 #define SIM_LANES		16
 #define SIM_MAX_DRIVER_COUNTERS	160
-#define SIM_OPTIONAL_TYPES	7
 #define SIM_NAME_SIZE		40
 
 /* A port's counters: the PMA's by id, then the lanes, then the driver's own. */
@@ -29,10 +28,11 @@ enum sim_behaviour {
 	SIM_REFUSES_SET		= BIT(6),
 	SIM_SHARED_WIDTHS	= BIT(7),	/* a clear of one width clears the other */
 	SIM_HAS_LANES		= BIT(8),
-	SIM_MLX5_STATS		= BIT(9),	/* its indexes, optional and QP counters */
+	SIM_MLX5_STATS		= BIT(9),	/* its indexes and optional counters */
 	SIM_PLANE		= BIT(10),
 	SIM_ON_PCI		= BIT(11),
 	SIM_HAS_PLANES		= BIT(12),
+	SIM_REAL_DRIVER		= BIT(13),	/* the kernel's mlx5_ib makes the device */
 };
 
 enum sim_parent {
@@ -50,6 +50,7 @@ enum sim_firmware {
 	SIM_FIRMWARE_ZEROS,
 	SIM_FIRMWARE_NOISE,
 	SIM_FIRMWARE_MISPLACED,	/* every field has the packets received */
+	SIM_FIRMWARE_NO_PCAM,	/* refuses to say which groups it has */
 };
 
 struct sim_profile {
@@ -134,6 +135,7 @@ struct sim_settings {
 	u32 pkey_slot;
 	u32 sl;
 	u32 m_key;
+	u32 planes;
 	u32 rate;
 	u32 down;
 	u32 pma_delay_us;
@@ -143,6 +145,8 @@ struct sim_settings {
 	u32 driver_errno;
 	u32 qp_count;
 	u32 firmware;
+	u32 dead_fields;
+	u32 dead;
 	u32 shared_widths;
 };
 
@@ -157,6 +161,8 @@ struct sim_device {
 	struct sim_settings set;
 	atomic_t blocked;
 	atomic_t allocations;
+	atomic_t commands;
+	atomic_t logged_refusals;
 	struct dentry *dir;
 	struct device *parent;
 	struct sim_function *function;
@@ -211,11 +217,14 @@ void sim_settle(struct sim_port *port);
 void sim_wait(struct sim_device *sim, const u32 *block, u32 delay_us);
 __be64 sim_guid(const struct sim_device *sim, u32 port_num);
 u16 sim_lid(const struct sim_device *sim, u32 port_num);
+u16 sim_speed(const struct sim_device *sim);
 int sim_plug(struct sim_device *sim);
 void sim_unplug(struct sim_device *sim);
 
 /* agent.c */
 u64 sim_reading(const struct sim_port *port, unsigned int id, bool wide, u64 now);
+int sim_answer_pma(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out,
+		   bool from_wire);
 extern const struct ib_device_ops sim_pma_ops;
 
 /* driver_stats.c */
@@ -229,11 +238,10 @@ extern const struct ib_device_ops sim_loopback_ops;
 int sim_answer_smp(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out);
 
 /* mlx5_core.c */
-struct mlx5_core_dev;
 extern struct pci_driver sim_pci_driver;
 struct device *sim_add_function(struct sim_device *sim);
 void sim_remove_function(struct sim_device *sim);
-int mlx5_core_access_reg(struct mlx5_core_dev *mdev, void *data_in, int size_in, void *data_out,
-			 int size_out, u16 reg_num, int arg, int write);
+int sim_plug_mlx5_ib(struct sim_device *sim);
+void sim_unplug_mlx5_ib(struct sim_device *sim);
 
 #endif /* IBPMA_SIM_H */

@@ -12,8 +12,8 @@ namespace ibpma::test {
 
 using Counts = std::map<std::string, std::uint64_t>;
 
-/// Values of the option "firmware": what an mlx5_core device does with its 64-bit error group.
-enum Firmware : std::uint64_t { kWide, kAbsent, kRefusing, kNarrow, kZeros, kNoise, kMisplaced };
+/// Values of the option "firmware": what an mlx5 on a PCI function does with its 64-bit error group.
+enum Firmware : std::uint64_t { kWide, kAbsent, kRefusing, kNarrow, kZeros, kNoise, kMisplaced, kNoPcam };
 /// Values of the option "parent".
 enum Parent : std::uint64_t { kNoBus, kPciFunction, kSubFunction };
 
@@ -44,6 +44,8 @@ public:
     void run(const Counts& per_second) const;
     /// Changes what the hardware shows, but not the truth: 0 is an outside reset.
     void set_reading(const Counts& readings) const;
+    /// The same for the narrow counters alone.
+    void set_narrow_reading(const Counts& readings) const;
     /// Such as "extended=failure" or "basic=none set=ignored".
     void fault(const std::string& faults) const;
 
@@ -70,6 +72,7 @@ private:
 };
 
 /// A simulated device, removed on destruction. Loads the simulator if need be.
+/// With the profile "mlx5_ib" the kernel's driver names it, so `name` must be the next "mlx5_N".
 ///
 ///     SimDevice device("sim0", "mlx5", {{"ports", 2}, {"pma_delay_us", 97}});
 ///     device.port(2).advance({{"port_rcv_data", 50'000'000'000}});
@@ -90,6 +93,9 @@ public:
     void set(const std::string& option, std::uint64_t value) const;
     /// The queries now waiting because of "pma_block" or "driver_block".
     std::uint64_t blocked() const;
+    /// The firmware commands that read a counter, and those whose refusal mlx5_core would log.
+    std::uint64_t commands() const;
+    std::uint64_t logged_refusals() const;
 
     /// As a driver binds and unbinds. The counters live on in between.
     void plug() const;

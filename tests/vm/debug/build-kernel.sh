@@ -24,5 +24,6 @@ fi
 echo "Building the debug kernel in $source"
 kbuild bzImage modules
 kbuild INSTALL_MOD_PATH="$target" modules_install
+rm -r "$target"/lib/modules/*/kernel/drivers/net/ethernet
 install -D "$source/arch/x86/boot/bzImage" "$target/boot/vmlinuz-$(kbuild kernelrelease)"
 touch "$target/ready"

@@ -12,6 +12,7 @@ export GTEST_FILTER=${GTEST_FILTER:--RealRxe.*}
 for program in "$@"; do
     "$program" --gtest_brief=1
 done
+[[ ! -d /sys/module/mlx5_ib ]] || rmmod mlx5_ib
 rmmod ibpma_sim
 
 # kmemleak reports an object once it is 5 s old and unchanged between two scans.
