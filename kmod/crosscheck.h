@@ -1,44 +1,56 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
 /*
- * Wait and errors from a 64-bit group that the PMA does not advertise, for as
- * long as that group agrees with the narrow counters.
+ * What the narrow counters of wait and errors have missed, from a 64-bit group
+ * that the PMA does not advertise. Each field of it is trusted on its own.
  */
 #ifndef IBPMA_CROSSCHECK_H
 #define IBPMA_CROSSCHECK_H
 
-#include "wire.h"
+#include "pma.h"
 
-/* The group has the twelve errors and wait, which are the first ids. */
-#define IBPMA_NUM_CHECKED	(IBPMA_XMIT_WAIT + 1)
-#define IBPMA_CHECKED		(IBPMA_ERRORS | IBPMA_BIT(XMIT_WAIT))
+enum ibpma_trust {
+	IBPMA_UNTESTED,		/* has not been seen to count */
+	IBPMA_TRUSTED,
+	IBPMA_DOUBTED,		/* fell, or grew for no known reason */
+	IBPMA_DEAD,		/* left out what the narrow counter showed */
+	IBPMA_WRONG,		/* counts something else */
+};
 
-struct ibpma_sampler;
-
-/* A narrow reading between two wide ones, so that running counters can be compared. */
-struct ibpma_bracket {
-	u64 before[IBPMA_NUM_CHECKED];
-	u64 narrow[IBPMA_NUM_CHECKED];
-	u64 after[IBPMA_NUM_CHECKED];
+/* One counter, as of its last narrow reading. */
+struct ibpma_checked {
+	enum ibpma_trust trust;
+	u64 narrow;
+	u64 wide;
+	u64 extra;		/* to be added to the narrow counter's total */
+	/* The group is read second, so it can have counts that the narrow one shows next. */
+	u64 lead;		/* at most this many */
+	u64 lead_counted;	/* of which "extra" has at most this many */
 };
 
 struct ibpma_crosscheck {
-	/* Set before the probe: IBPMA_SOURCE_UNTESTED asks for the group to be tried. */
 	enum ibpma_error_source source;
-	bool active;		/* the group, and not the sampler, keeps these counters' totals */
+	bool started;
+	bool comparable;	/* the fields hold the group's last reading */
+	bool senseless;		/* most of that reading was implausible */
 	bool warned;
-	u8 doubts;		/* checks in a row that could not be explained */
-	u32 passed;		/* counters seen counting beyond their narrow maximum */
-	u32 stopped;		/* counters seen at that maximum, and never beyond it */
-	u32 backoff_ms;
-	u64 due_at_ms;		/* of the next check, or of the next try after a refusal */
-
-	struct ibpma_bracket last;
-	u64 checked_totals[IBPMA_NUM_CHECKED];	/* the totals at the last check */
-	u64 confirmed[IBPMA_NUM_CHECKED];	/* how much growth the two widths agreed on */
+	u32 stopped;		/* fields seen at their narrow maximum, and not beyond it */
+	u64 due_at_ms;
+	struct ibpma_refusals refusals;
+	struct ibpma_checked fields[IBPMA_GROUP_FIELDS];
 };
 
-void ibpma_crosscheck_start(struct ibpma_sampler *sampler, bool first);
-void ibpma_crosscheck_retry(struct ibpma_sampler *sampler);
-bool ibpma_crosscheck_read(struct ibpma_sampler *sampler);
+/* What one reading showed, as masks by counter id. */
+struct ibpma_findings {
+	u32 counting;		/* the total grows though the narrow counter is stuck */
+	u32 complete;		/* the total is whole though the narrow counter was reset */
+	u32 lost;
+	bool reset;		/* of the group itself */
+};
+
+struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ibpma_pma *pma,
+				       const u64 *narrow, u32 own_clears);
+void ibpma_crosscheck_forgive(struct ibpma_crosscheck *check);
+u32 ibpma_crosscheck_in_use(const struct ibpma_crosscheck *check);
+u32 ibpma_crosscheck_proven(const struct ibpma_crosscheck *check);
 
 #endif /* IBPMA_CROSSCHECK_H */

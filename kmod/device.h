@@ -21,18 +21,28 @@ struct ibpma_attachment {
 	unsigned int first_slot;
 	unsigned int num_slots;		/* 0: ib_core sees the driver's alone */
 	struct rdma_stat_desc *descs;
+	struct rdma_hw_stats *stats;	/* the port's set, which ib_core owns */
 	struct rdma_hw_stats *driver_stats;
 	struct rdma_hw_stats *placeholder;
+
+	/* The last refresh of that set, under stats->lock. See qp_sets.c. */
+	struct {
+		unsigned long number;
+		unsigned long timestamp;
+		unsigned int slots;	/* in the reply; 0 if it was for a file */
+	} request;
 
 	struct ibpma_files *files;
 
 	struct list_head link;
 	struct delayed_work reprobe;
 	u32 reprobe_ms;
+	atomic_t reprobe_asked;		/* by a user */
 };
 
 struct ibpma_device {
 	struct ib_device *ibdev;
+	struct work_struct late_start;
 	struct work_struct release;
 	bool wrapped;			/* ibdev->ops points into the module, and pins it */
 	bool settled;			/* the client need not create its ports */
@@ -42,6 +52,7 @@ struct ibpma_device {
 		typeof_member(struct ib_device_ops, get_hw_stats) get_hw_stats;
 		typeof_member(struct ib_device_ops, modify_hw_stat) modify_hw_stat;
 		typeof_member(struct ib_device_ops, counter_alloc_stats) counter_alloc_stats;
+		typeof_member(struct ib_device_ops, counter_update_stats) counter_update_stats;
 	} driver;
 
 	struct ibpma_attachment ports[];	/* by port number; 0 stays empty */
@@ -57,6 +68,12 @@ struct ibpma_device *ibpma_device_find(struct ib_device *ibdev);
 int ibpma_stats_wrap(struct ibpma_device *dev);
 void ibpma_stats_publish(struct ibpma_attachment *at);
 void ibpma_stats_unwrap(struct ibpma_device *dev);
+
+/* qp_sets.c */
+void ibpma_qp_sets_wrap(struct ibpma_device *dev);
+void ibpma_qp_sets_init(const struct ibpma_attachment *at, struct rdma_hw_stats *stats);
+void ibpma_qp_sets_note_refresh(struct ibpma_attachment *at, bool whole);
+void ibpma_qp_sets_unwrap(struct ibpma_device *dev);
 
 /* files.c */
 struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num);

@@ -18,6 +18,7 @@ static const char * const mark_names[] = {
 	[IBPMA_ENTRY_LOSSES] = IBPMA_NAME_LOSSES,
 	[IBPMA_ENTRY_UNPROBED] = IBPMA_NAME_UNPROBED,
 	[IBPMA_ENTRY_ERROR_SOURCE] = IBPMA_NAME_ERROR_SOURCE,
+	[IBPMA_ENTRY_CLEARS] = IBPMA_NAME_CLEARS,
 };
 
 struct builder {
@@ -50,6 +51,8 @@ static bool has_mark(const struct ibpma_port *port, enum ibpma_entry_kind kind)
 {
 	if (kind == IBPMA_ENTRY_UNPROBED)
 		return port->probe_failed;
+	if (kind == IBPMA_ENTRY_CLEARS)
+		return port->probe_failed || ibpma_sampler_could_clear(&port->sampler);
 	return kind != IBPMA_ENTRY_ERROR_SOURCE || port->sampler.quirk->may_have_wide_group;
 }
 
@@ -122,8 +125,10 @@ static u64 current_value(const struct ibpma_port *port, const struct ibpma_entry
 		return port->unprobed & port->published;
 	case IBPMA_ENTRY_ERROR_SOURCE:
 		return sampler->crosscheck.source;
+	case IBPMA_ENTRY_CLEARS:
+		return sampler->clears;
 	case IBPMA_ENTRY_COUNTER:
-		return sampler->totals[entry->id].value;
+		return ibpma_sampler_total(sampler, entry->id);
 	default:
 		return ibpma_lane_value(&port->lanes.sets[entry->id / IBPMA_LANES_PER_SET],
 					entry->id % IBPMA_LANES_PER_SET);
@@ -137,6 +142,8 @@ static bool is_present(const struct ibpma_port *port, const struct ibpma_entry *
 	switch (entry->kind) {
 	case IBPMA_ENTRY_UNPROBED:
 		return true;
+	case IBPMA_ENTRY_CLEARS:
+		return entry->present || ibpma_sampler_could_clear(&port->sampler);
 	case IBPMA_ENTRY_COUNTER:
 		return found & BIT(entry->id);
 	case IBPMA_ENTRY_LANE:

@@ -46,7 +46,7 @@ enum ibpma_counter_id {
 	IBPMA_NUM_COUNTERS
 };
 
-/* Put before counter and lane names by the "prefixed" parameter. */
+/* Before counter and lane names, unless the parameter "prefixed" is off. */
 #define IBPMA_PREFIX		"pma_"
 
 /* How far to trust the counters. The first three are masks by counter id. */
@@ -61,21 +61,24 @@ enum ibpma_counter_id {
 #define IBPMA_NAME_UNPROBED	"pma_unprobed"
 /* On mlx5: one of the values below. */
 #define IBPMA_NAME_ERROR_SOURCE	"pma_error_source"
+/* The module's own clears. Only on a port with 32-bit traffic counters, or with clear=all. */
+#define IBPMA_NAME_CLEARS	"pma_clears"
 
 /* Where wait and errors come from, on an adapter that may have a 64-bit group of them. */
 enum ibpma_error_source {
 	IBPMA_SOURCE_PMA,		/* the PMA's own; the group was not needed */
-	/* From the group: */
-	IBPMA_SOURCE_PROVEN,		/* seen counting beyond a narrow maximum */
+	/* The group adds what they miss, and: */
+	IBPMA_SOURCE_PROVEN,		/* was seen counting beyond a narrow maximum */
 	IBPMA_SOURCE_AGREES,		/* has matched the narrow counters so far */
-	/* From the narrow counters, because the group: */
+	/* It adds nothing, because it: */
 	IBPMA_SOURCE_UNTESTED,		/* has not been seen to count yet */
 	IBPMA_SOURCE_TURNED_OFF,	/* is turned off by the "wide_errors" parameter */
 	IBPMA_SOURCE_UNREACHABLE,	/* needs an InfiniBand port of a PCI function */
 	IBPMA_SOURCE_ABSENT,		/* is not in this firmware */
 	IBPMA_SOURCE_REFUSED,		/* could not be read */
+	/* It adds nothing to a counter whose field: */
 	IBPMA_SOURCE_STICKS,		/* stops at the narrow maximum too */
-	IBPMA_SOURCE_DISAGREES,		/* contradicted the narrow counters */
+	IBPMA_SOURCE_DISAGREES,		/* contradicted the narrow counter */
 };
 
 /* PCI ids of ConnectX virtual functions. In a virtual machine, nothing else tells one. */

@@ -32,8 +32,8 @@ static int mad_call(struct ibpma_pma *pma, enum ibpma_method method, u16 attr_id
 {
 	const size_t attr_offset = offsetof(struct ib_pma_mad, data) - sizeof(struct ib_mad_hdr);
 	struct ibpma_port *port = ibpma_pma_to_port(pma);
-	struct ib_mad *request = &port->request.mad;
-	struct ib_mad *reply = &port->reply.mad;
+	struct ib_mad *request = &port->request;
+	struct ib_mad *reply = &port->reply;
 	size_t reply_size = sizeof(*reply);
 	u16 pkey_index = 0;
 	int result;
@@ -57,6 +57,11 @@ static int mad_call(struct ibpma_pma *pma, enum ibpma_method method, u16 attr_id
 	return reply_error(result, &reply->mad_hdr);
 }
 
+static int mad_read_group(struct ibpma_pma *pma, u64 *readings)
+{
+	return ibpma_mlx5_read_group(&ibpma_pma_to_port(pma)->mlx5, readings);
+}
+
 static u64 mad_now_ms(struct ibpma_pma *pma)
 {
 	return ktime_to_ms(ktime_get_coarse());
@@ -71,6 +76,7 @@ static void mad_warn(struct ibpma_pma *pma, const char *attr_name, const char *p
 
 const struct ibpma_pma_ops ibpma_mad_ops = {
 	.call = mad_call,
+	.read_group = mad_read_group,
 	.now_ms = mad_now_ms,
 	.warn = mad_warn,
 };

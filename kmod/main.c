@@ -16,9 +16,10 @@
 
 #include "compat.h"
 #include "device.h"
-#include "params.h"
+#include "exclude.h"
+#include "ib_core.h"
 
-/* The task that is adding or removing the interface, which calls it for every old device. */
+/* The task that is adding or removing our callbacks, which calls them for every old device. */
 static struct task_struct *replaying_task;
 
 static bool has_pma(struct ib_device *ibdev)
@@ -59,12 +60,54 @@ static void forget_deleted_device(struct work_struct *work)
 	forget_device(dev);
 }
 
+static void probe_registered_device(struct ibpma_device *dev)
+{
+	bool found = false;
+	u32 port_num;
+
+	rdma_for_each_port(dev->ibdev, port_num) {
+		dev->ports[port_num].port = ibpma_files_create_port(dev->ibdev, port_num);
+		found |= !!dev->ports[port_num].port;
+	}
+	dev->settled = true;
+
+	if (found)
+		pr_info("%s: counters are in sysfs only; they join \"rdma statistic\" when its driver next binds\n",
+			dev->ibdev->name);
+}
+
+static void start_device(struct ibpma_device *dev)
+{
+	u32 port_num;
+
+	if (!dev->settled)
+		probe_registered_device(dev);
+
+	rdma_for_each_port(dev->ibdev, port_num) {
+		struct ibpma_attachment *at = &dev->ports[port_num];
+
+		if (!at->port)
+			continue;
+		ibpma_stats_publish(at);
+		at->files = ibpma_files_add(at->port);
+		if (at->files || at->num_slots)
+			ibpma_port_start_polling(at->port);
+		ibpma_reprobe_start(at);
+	}
+}
+
+static void start_old_device(struct work_struct *work)
+{
+	start_device(container_of(work, struct ibpma_device, late_start));
+}
+
 static struct ibpma_device *track_device(struct ib_device *ibdev)
 {
 	struct ibpma_device *dev = ibpma_device_create(ibdev);
 
 	if (!dev)
 		return NULL;
+	INIT_WORK(&dev->late_start, start_old_device);
 	INIT_WORK(&dev->release, forget_deleted_device);
 
 	/* Exclusion is decided only here, since the device may be renamed later. */
@@ -96,6 +139,7 @@ static int class_add_dev(IBPMA_CLASS_INTERFACE_ARGS(device))
 
 	dev = track_device(ibdev);
 	if (dev && !dev->settled && !ibpma_stats_wrap(dev)) {
+		ibpma_qp_sets_wrap(dev);
 		dev->wrapped = true;
 		dev->settled = true;
 		return 0;
@@ -110,8 +154,11 @@ static void class_remove_dev(IBPMA_CLASS_INTERFACE_ARGS(device))
 	struct ib_device *ibdev = changing_device(device);
 	struct ibpma_device *dev = ibdev ? ibpma_device_find(ibdev) : NULL;
 
-	if (dev)
-		queue_work(ibpma_wq, &dev->release);
+	if (!dev)
+		return;
+	if (dev->wrapped)
+		ibpma_qp_sets_unwrap(dev);
+	queue_work(ibpma_wq, &dev->release);
 }
 
 static struct class_interface class_interface = {
@@ -119,46 +166,22 @@ static struct class_interface class_interface = {
 	.remove_dev = class_remove_dev,
 };
 
-static void probe_registered_device(struct ibpma_device *dev)
-{
-	bool found = false;
-	u32 port_num;
-
-	rdma_for_each_port(dev->ibdev, port_num) {
-		dev->ports[port_num].port = ibpma_files_create_port(dev->ibdev, port_num);
-		found |= !!dev->ports[port_num].port;
-	}
-	dev->settled = true;
-
-	if (found)
-		pr_info("%s: counters are in sysfs only; they join \"rdma statistic\" when its driver next binds\n",
-			dev->ibdev->name);
-}
-
 static int client_add(struct ib_device *ibdev)
 {
 	struct ibpma_device *dev;
-	u32 port_num;
 
+	ibpma_exclude_note_device(ibdev);
 	if (!has_pma(ibdev))
 		return -EOPNOTSUPP;
 	dev = ibpma_device_find(ibdev) ?: track_device(ibdev);
 	if (!dev)
 		return -ENOMEM;
-	if (!dev->settled)
-		probe_registered_device(dev);
 
-	rdma_for_each_port(ibdev, port_num) {
-		struct ibpma_attachment *at = &dev->ports[port_num];
-
-		if (!at->port)
-			continue;
-		ibpma_stats_publish(at);
-		at->files = ibpma_files_add(at->port);
-		if (at->files || at->num_slots)
-			ibpma_port_start_polling(at->port);
-		ibpma_reprobe_start(at);
-	}
+	/* ib_register_client() holds a lock that netlink and every new namespace need. */
+	if (current == READ_ONCE(replaying_task))
+		queue_work(ibpma_wq, &dev->late_start);
+	else
+		start_device(dev);
 	return 0;
 }
 
@@ -167,6 +190,7 @@ static void client_remove(struct ib_device *ibdev, void *client_data)
 	struct ibpma_device *dev = ibpma_device_find(ibdev);
 	u32 port_num;
 
+	flush_work(&dev->late_start);
 	rdma_for_each_port(ibdev, port_num) {
 		struct ibpma_attachment *at = &dev->ports[port_num];
 
@@ -186,20 +210,6 @@ static struct ib_client client = {
 	.no_kverbs_req = true,
 };
 
-/* ib_core does not export its class, but every new ib_device points to it. */
-static int __init find_class(void)
-{
-	struct scratch {
-		struct ib_device ibdev;
-	} *scratch = ib_alloc_device(scratch, ibdev);
-
-	if (!scratch)
-		return -ENOMEM;
-	class_interface.class = scratch->ibdev.dev.class;
-	ib_dealloc_device(&scratch->ibdev);
-	return 0;
-}
-
 /* None of the remaining devices is wrapped, since a wrapped one pins the module. */
 static void free_devices_and_queue(void)
 {
@@ -212,7 +222,7 @@ static void free_devices_and_queue(void)
 
 static int __init ibpma_init(void)
 {
-	int err = find_class();
+	int err = ibpma_meet_ib_core(&class_interface);
 
 	if (err)
 		return err;
@@ -221,16 +231,20 @@ static int __init ibpma_init(void)
 	if (!ibpma_wq)
 		return -ENOMEM;
 
+	WRITE_ONCE(replaying_task, current);
 	err = ib_register_client(&client);
 	if (err)
 		goto err_free;
 
 	/* The interface comes last, since the load must not fail once a device is wrapped. */
-	WRITE_ONCE(replaying_task, current);
 	err = class_interface_register(&class_interface);
 	WRITE_ONCE(replaying_task, NULL);
 	if (err)
 		goto err_client;
+
+	ibpma_exclude_start();
+	/* With no lock held, so that old devices have their files when modprobe returns. */
+	flush_workqueue(ibpma_wq);
 	return 0;
 
 err_client:
@@ -243,6 +257,7 @@ err_free:
 static void __exit ibpma_exit(void)
 {
 	ib_unregister_client(&client);
+	ibpma_exclude_stop();
 	WRITE_ONCE(replaying_task, current);
 	class_interface_unregister(&class_interface);
 	free_devices_and_queue();

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 /*
- * An mlx5 port's PMA with one more attribute, IBPMA_ATTR_WIDE_ERRORS, which is
- * answered from group 0x21 of the adapter's PPCNT register. Registers are only
- * ever read. Their layout is the one that NVIDIA publishes with mstflint.
+ * Wait and errors in 64 bits, from group 0x21 of the adapter's PPCNT register.
+ * The layouts are those that NVIDIA publishes with mstflint.
  */
-#include <linux/module.h>
 #include <linux/pci.h>
-#include <rdma/ib_verbs.h>
 
+#include "compat.h"
 #include "mlx5.h"
-#include "params.h"
-#include "port.h"
+#include "wire.h"
 
 #define PCAM			0x507f
 #define PCAM_SIZE		80
@@ -25,89 +22,59 @@
 #define PPCNT_ERRORS		(8 + 0x00)
 #define PPCNT_WAIT		(8 + 0x80)
 
-/* The function's mlx5_core_dev, which outlives the ib_device. NULL for a sub-function. */
-static struct mlx5_core_dev *find_core_device(struct ib_device *ibdev)
+/* Returns false for a port whose registers are out of reach. */
+bool ibpma_mlx5_init(struct ibpma_mlx5 *mlx5, struct ib_device *ibdev, u32 port_num)
 {
 	struct device *parent = ibdev->dev.parent;
 
-	if (!parent || !dev_is_pci(parent) || strcmp(dev_driver_string(parent), "mlx5_core"))
-		return NULL;
-	return dev_get_drvdata(parent);
+	/* A sub-function's parent is no PCI device, and keeps something else as its data. */
+	if (!rdma_protocol_ib(ibdev, port_num) || !parent || !dev_is_pci(parent) ||
+	    strcmp(dev_driver_string(parent), "mlx5_core"))
+		return false;
+	/* It outlives the ib_device. */
+	mlx5->mdev = dev_get_drvdata(parent);
+	mlx5->port_num = port_num;
+	return true;
 }
 
-/*
- * Sends port->request and fills port->reply. The symbol is looked up for each
- * call: to link to it would load mlx5_core on every RDMA host, and to keep it
- * would hold up the unloading of mlx5_core.
- */
-static int read_register(struct ibpma_port *port, u16 id, int size)
+static int read_register(struct ibpma_mlx5 *mlx5, u16 id, int size)
 {
-	typeof(mlx5_core_access_reg) *access_reg = symbol_get(mlx5_core_access_reg);
-	int err;
-
-	if (!access_reg)
-		return -EIO;
-	err = access_reg(find_core_device(port->ibdev), port->request.bytes, size,
-			 port->reply.bytes, size, id, 0, 0);
-	symbol_put(mlx5_core_access_reg);
-	return err ? -EIO : 0;
+	return ibpma_mlx5_read_reg(mlx5->mdev, mlx5->request, mlx5->reply, size, id) ? -EIO : 0;
 }
 
-static int find_group(struct ibpma_port *port)
+static int find_group(struct ibpma_mlx5 *mlx5)
 {
 	int err;
 
-	memset(&port->request, 0, sizeof(port->request));
-	err = read_register(port, PCAM, PCAM_SIZE);
+	memset(mlx5->request, 0, sizeof(mlx5->request));
+	err = read_register(mlx5, PCAM, PCAM_SIZE);
 	if (err)
 		return err;
-	port->has_wide_group = port->reply.bytes[PCAM_GROUP_BYTE] & PCAM_GROUP_BIT;
-	return port->has_wide_group ? 0 : -EOPNOTSUPP;
+	mlx5->has_group = mlx5->reply[PCAM_GROUP_BYTE] & PCAM_GROUP_BIT;
+	return mlx5->has_group ? 0 : -EOPNOTSUPP;
 }
 
-static int read_group(struct ibpma_port *port, u8 *data)
+/* Fills @readings by counter id. Returns 0, -EOPNOTSUPP if firmware has no such group, or -EIO. */
+int ibpma_mlx5_read_group(struct ibpma_mlx5 *mlx5, u64 *readings)
 {
-	int err = port->has_wide_group ? 0 : find_group(port);
+	int err = mlx5->has_group ? 0 : find_group(mlx5);
 	unsigned int id;
 
-	BUILD_BUG_ON(sizeof(port->request) < PPCNT_SIZE);
+	BUILD_BUG_ON(sizeof(mlx5->request) < PPCNT_SIZE);
 	if (err)
 		return err;
 
-	memset(&port->request, 0, sizeof(port->request));
-	port->request.bytes[PPCNT_PORT_BYTE] = port->num;
-	port->request.bytes[PPCNT_GROUP_BYTE] = PPCNT_GROUP;
-	err = read_register(port, PPCNT, PPCNT_SIZE);
+	memset(mlx5->request, 0, sizeof(mlx5->request));
+	mlx5->request[PPCNT_PORT_BYTE] = mlx5->port_num;
+	mlx5->request[PPCNT_GROUP_BYTE] = PPCNT_GROUP;
+	err = read_register(mlx5, PPCNT, PPCNT_SIZE);
 	if (err)
 		return err;
 
-	ibpma_for_each_counter(id, IBPMA_CHECKED) {
-		size_t from = id == IBPMA_XMIT_WAIT ? PPCNT_WAIT : PPCNT_ERRORS + id * sizeof(u64);
+	ibpma_for_each_counter(id, IBPMA_GROUP) {
+		size_t byte = id == IBPMA_XMIT_WAIT ? PPCNT_WAIT : PPCNT_ERRORS + id * sizeof(u64);
 
-		memcpy(data + ibpma_counter_field(id, true).offset / 8, port->reply.bytes + from,
-		       sizeof(u64));
+		readings[id] = ibpma_field_get(mlx5->reply, (struct ibpma_field){ byte * 8, 64 });
 	}
 	return 0;
-}
-
-static int mlx5_call(struct ibpma_pma *pma, enum ibpma_method method, u16 attr_id)
-{
-	if (attr_id == IBPMA_ATTR_WIDE_ERRORS)
-		return read_group(ibpma_pma_to_port(pma), pma->data);
-	return ibpma_mad_ops.call(pma, method, attr_id);
-}
-
-/* Adds the attribute to a port that may have it, before its probe. */
-void ibpma_mlx5_attach(struct ibpma_port *port)
-{
-	enum ibpma_error_source *source = &port->sampler.crosscheck.source;
-
-	if (!rdma_protocol_ib(port->ibdev, port->num) || !find_core_device(port->ibdev)) {
-		*source = IBPMA_SOURCE_UNREACHABLE;
-	} else if (!ibpma_wide_errors) {
-		*source = IBPMA_SOURCE_TURNED_OFF;
-	} else {
-		*source = IBPMA_SOURCE_UNTESTED;
-		port->ops.call = mlx5_call;
-	}
 }

@@ -1,13 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* The one function of mlx5_core that the module calls. Its device is opaque here. */
+/* The registers of an mlx5 function. They are only ever read. */
 #ifndef IBPMA_MLX5_H
 #define IBPMA_MLX5_H
 
 #include <linux/types.h>
 
+#define IBPMA_MLX5_REGISTER_SIZE	256
+
+struct ib_device;
 struct mlx5_core_dev;
 
-int mlx5_core_access_reg(struct mlx5_core_dev *dev, void *data_in, int size_in, void *data_out,
-			 int size_out, u16 reg_num, int arg, int write);
+/* The caller serializes all calls. */
+struct ibpma_mlx5 {
+	struct mlx5_core_dev *mdev;	/* opaque, since its layout differs between kernels */
+	u8 port_num;
+	bool has_group;
+	u8 request[IBPMA_MLX5_REGISTER_SIZE];
+	u8 reply[IBPMA_MLX5_REGISTER_SIZE];
+};
+
+bool ibpma_mlx5_init(struct ibpma_mlx5 *mlx5, struct ib_device *ibdev, u32 port_num);
+int ibpma_mlx5_read_group(struct ibpma_mlx5 *mlx5, u64 *readings);
 
 #endif /* IBPMA_MLX5_H */

@@ -10,6 +10,4 @@ extern bool ibpma_with_lanes;
 extern bool ibpma_prefixed;
 extern bool ibpma_wide_errors;
 
-bool ibpma_is_excluded(struct ib_device *ibdev);
-
 #endif /* IBPMA_PARAMS_H */

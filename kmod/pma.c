@@ -7,6 +7,9 @@
 #define MIN_REPROBE_MS	1000
 #define MAX_REPROBE_MS	3600000
 
+/* A register is asked for three times, far enough apart for busy firmware to recover. */
+static const u32 refusal_waits_ms[] = { 1000, 60000 };
+
 static void start_request(struct ibpma_pma *pma, u16 attr_id, u8 opcode)
 {
 	memset(pma->data, 0, sizeof(pma->data));
@@ -28,33 +31,41 @@ static int get(struct ibpma_pma *pma, const struct ibpma_attr *attr)
 	return pma->ops->call(pma, IBPMA_GET, attr->id);
 }
 
-/* One Get. -EOPNOTSUPP says that the attribute does not exist, and is no failed query. */
-int ibpma_pma_try(struct ibpma_pma *pma, const struct ibpma_attr *attr)
+bool ibpma_may_ask(const struct ibpma_refusals *refusals, u64 now_ms)
 {
-	int err = get(pma, attr);
+	return !refusals->count || now_ms >= refusals->retry_at_ms;
+}
 
-	if (err && err != -EOPNOTSUPP)
-		pma->errors++;
-	return err;
+static void note_refusal(struct ibpma_pma *pma, struct ibpma_refusals *refusals)
+{
+	if (refusals->count < ARRAY_SIZE(refusal_waits_ms))
+		refusals->retry_at_ms = ibpma_now_ms(pma) + refusal_waits_ms[refusals->count++];
+	else
+		refusals->retry_at_ms = U64_MAX;
 }
 
 /*
- * Finds out whether the PMA has an attribute, and returns as ibpma_pma_try().
- * Only the first probe that fails is repeated on the spot and logged.
+ * Finds out whether the PMA has an attribute. Returns 0, -EOPNOTSUPP if it does not,
+ * or another errno. Only the first probe that fails is repeated on the spot and logged.
  */
 int ibpma_pma_probe(struct ibpma_pma *pma, struct ibpma_attr *attr)
 {
-	int tries = attr->warned ? 1 : PROBE_TRIES;
+	int tries = attr->warned || attr->is_register ? 1 : PROBE_TRIES;
 	int err;
 
+	if (!ibpma_may_ask(&attr->refusals, ibpma_now_ms(pma)))
+		return -EAGAIN;
 	do {
-		err = ibpma_pma_try(pma, attr);
+		err = get(pma, attr);
 		if (!err || err == -EOPNOTSUPP) {
 			attr->warned = false;
 			return err;
 		}
+		pma->errors++;
 	} while (--tries);
 
+	if (attr->is_register)
+		note_refusal(pma, &attr->refusals);
 	if (!attr->warned)
 		pma->ops->warn(pma, attr->name,
 			       "cannot be read, so what depends on it is left out until it answers");
@@ -81,6 +92,20 @@ bool ibpma_pma_get(struct ibpma_pma *pma, struct ibpma_attr *attr)
 		pma->ops->warn(pma, attr->name, "query failed; see pma_stale and pma_query_errors");
 	attr->warned = true;
 	return false;
+}
+
+/* The caller has checked ibpma_may_ask(). Returns as ibpma_pma_probe(). */
+int ibpma_pma_get_group(struct ibpma_pma *pma, struct ibpma_refusals *refusals, u64 *readings)
+{
+	int err = pma->ops->read_group(pma, readings);
+
+	if (!err || err == -EOPNOTSUPP) {
+		refusals->count = 0;
+	} else {
+		pma->errors++;
+		note_refusal(pma, refusals);
+	}
+	return err;
 }
 
 /*

@@ -119,12 +119,17 @@ static bool probe_lanes(struct ibpma_port *port)
 	return ibpma_sampler_unprobed(sampler) || ibpma_lanes_unprobed(&port->lanes);
 }
 
-/* Asks again for whatever failed before. Returns whether something still fails. */
-bool ibpma_port_reprobe(struct ibpma_port *port)
+/*
+ * Asks again for whatever failed before; with @forgive, even for what firmware has
+ * refused too often. Returns whether something still fails.
+ */
+bool ibpma_port_reprobe(struct ibpma_port *port, bool forgive)
 {
 	bool unprobed;
 
 	mutex_lock(&port->lock);
+	if (forgive)
+		ibpma_sampler_forgive(&port->sampler);
 	port->resets += ibpma_sampler_reprobe(&port->sampler);
 	unprobed = probe_lanes(port);
 	ibpma_entries_update(port);
@@ -150,6 +155,16 @@ static enum ibpma_clear_policy clear_policy(struct ibpma_port *port)
 	return ibpma_clear;
 }
 
+static void find_wide_group(struct ibpma_port *port)
+{
+	enum ibpma_error_source source = IBPMA_SOURCE_UNREACHABLE;
+
+	if (ibpma_mlx5_init(&port->mlx5, port->ibdev, port->num))
+		source = ibpma_wide_errors ? IBPMA_SOURCE_UNTESTED : IBPMA_SOURCE_TURNED_OFF;
+	port->sampler.crosscheck.source = source;
+	port->sampler.has_group = source == IBPMA_SOURCE_UNTESTED;
+}
+
 /* Probes the PMA and takes a first snapshot. Returns NULL if there is nothing to publish. */
 struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 				     ibpma_name_taken_fn *taken, void *context)
@@ -168,15 +183,14 @@ struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 
 	port->ibdev = ibdev;
 	port->num = num;
-	port->ops = ibpma_mad_ops;
-	port->sampler.pma.ops = &port->ops;
+	port->sampler.pma.ops = &ibpma_mad_ops;
 	port->sampler.pma.port_num = num;
 	mutex_init(&port->lock);
 	INIT_DELAYED_WORK(&port->poll, poll_port);
 
 	query_link(port, &attr);
 	if (quirk->may_have_wide_group)
-		ibpma_mlx5_attach(port);
+		find_wide_group(port);
 	if (ibpma_with_lanes && quirk->may_have_lanes)
 		ibpma_lanes_init(&port->lanes, data_vls(&attr));
 

@@ -8,6 +8,7 @@
 #include <rdma/ib_mad.h>
 
 #include "lanes.h"
+#include "mlx5.h"
 #include "sampler.h"
 
 /* In the order of publication. Marks come first, so that netlink never lacks room for them. */
@@ -20,6 +21,7 @@ enum ibpma_entry_kind {
 	IBPMA_ENTRY_LOSSES,
 	IBPMA_ENTRY_UNPROBED,
 	IBPMA_ENTRY_ERROR_SOURCE,
+	IBPMA_ENTRY_CLEARS,
 	IBPMA_ENTRY_COUNTER,
 	IBPMA_ENTRY_LANE,
 };
@@ -32,11 +34,6 @@ struct ibpma_entry {
 	bool present;		/* false while the PMA has not answered for it; never reverts */
 };
 
-union ibpma_buffer {
-	struct ib_mad mad;
-	u8 bytes[sizeof(struct ib_mad)];
-};
-
 struct ibpma_port {
 	struct ib_device *ibdev;
 	u32 num;
@@ -44,7 +41,6 @@ struct ibpma_port {
 	unsigned long link_checked_at;
 
 	/* These are fixed once the port exists, but for each entry's value and presence. */
-	struct ibpma_pma_ops ops;
 	bool probe_failed;	/* so there are entries for all that the port may have */
 	struct ibpma_entry *entries;
 	unsigned int num_entries;
@@ -52,14 +48,14 @@ struct ibpma_port {
 
 	struct mutex lock;	/* held across queries; guards the values, and all below */
 	bool polling;
-	bool has_wide_group;	/* kept by mlx5.c */
 	unsigned long snapshot_at;
 	u64 resets;
 	u32 unprobed;		/* as published; see ibpma_port_announce() */
 	struct ibpma_sampler sampler;
 	struct ibpma_lanes lanes;
-	union ibpma_buffer request;
-	union ibpma_buffer reply;
+	struct ibpma_mlx5 mlx5;
+	struct ib_mad request;
+	struct ib_mad reply;
 };
 
 static inline struct ibpma_port *ibpma_pma_to_port(struct ibpma_pma *pma)
@@ -76,7 +72,7 @@ extern struct workqueue_struct *ibpma_wq;
 struct ibpma_port *ibpma_port_create(struct ib_device *ibdev, u32 num,
 				     ibpma_name_taken_fn *taken, void *context);
 void ibpma_port_destroy(struct ibpma_port *port);
-bool ibpma_port_reprobe(struct ibpma_port *port);
+bool ibpma_port_reprobe(struct ibpma_port *port, bool forgive);
 void ibpma_port_announce(struct ibpma_port *port);
 void ibpma_port_start_polling(struct ibpma_port *port);
 void ibpma_port_stop_polling(struct ibpma_port *port);
@@ -90,8 +86,5 @@ void ibpma_entries_update(struct ibpma_port *port);
 
 /* mad.c */
 extern const struct ibpma_pma_ops ibpma_mad_ops;
-
-/* mlx5.c */
-void ibpma_mlx5_attach(struct ibpma_port *port);
 
 #endif /* IBPMA_PORT_H */

@@ -34,6 +34,7 @@ static const struct ibpma_quirk mlx5 = {
 	.narrow = IBPMA_ERRORS | IBPMA_BIT(XMIT_WAIT),
 	.wide = IBPMA_ALL,
 	.unadvertised = IBPMA_BIT(XMIT_WAIT),
+	.narrow_is_register = true,
 	.can_clear = true,
 	.may_have_wide_group = true,
 };
@@ -41,6 +42,7 @@ static const struct ibpma_quirk mlx5 = {
 /* A plane has traffic of its own, but may repeat the whole port's errors and wait. */
 static const struct ibpma_quirk mlx5_plane = {
 	.wide = IBPMA_TRAFFIC | IBPMA_UNICAST | IBPMA_MULTICAST,
+	.wide_is_register = true,
 };
 
 /* mlx4 adds up flow counters here, and some of those go away with their QP. */
@@ -67,10 +69,9 @@ static const struct ibpma_quirk ocrdma = {
 	.narrow_fall = IBPMA_FALL_WRAP,
 };
 
+/* Its errors are the low 8 or 16 bits of packet counts, which its own counters have in full. */
 static const struct ibpma_quirk bnxt_re = {
-	.narrow = IBPMA_BIT(RCV_ERRORS) | IBPMA_BIT(XMIT_DISCARDS) | CONSTRAINT_ERRORS,
 	.wide = IBPMA_TRAFFIC | IBPMA_UNICAST,
-	.narrow_fall = IBPMA_FALL_WRAP,
 };
 
 static const struct ibpma_quirk rxe = {

@@ -13,6 +13,8 @@ struct ibpma_quirk {
 	u32 unadvertised;	/* filled, though their capability bit is clear */
 	enum ibpma_fall narrow_fall;
 	enum ibpma_fall wide_fall;
+	bool narrow_is_register;	/* the driver reads one of the adapter's for it */
+	bool wide_is_register;
 	bool can_clear;
 	bool may_have_lanes;
 	bool may_have_wide_group;	/* see mlx5.c */

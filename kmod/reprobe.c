@@ -22,7 +22,7 @@ static void reprobe(struct work_struct *work)
 {
 	struct ibpma_attachment *at = container_of(to_delayed_work(work), typeof(*at), reprobe);
 
-	if (ibpma_port_reprobe(at->port))
+	if (ibpma_port_reprobe(at->port, atomic_xchg(&at->reprobe_asked, 0)))
 		schedule_reprobe(at);
 	if (at->files)
 		ibpma_files_update(at->files);
@@ -58,8 +58,10 @@ static int set_reprobe(const char *text, const struct kernel_param *param)
 	if (err || !wanted)
 		return err;
 	spin_lock(&attachments_lock);
-	list_for_each_entry(at, &attachments, link)
+	list_for_each_entry(at, &attachments, link) {
+		atomic_set(&at->reprobe_asked, 1);
 		mod_delayed_work(ibpma_wq, &at->reprobe, 0);
+	}
 	spin_unlock(&attachments_lock);
 	return 0;
 }

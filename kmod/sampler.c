@@ -9,22 +9,39 @@
 #define POLLS_PER_HALF_RANGE	4
 #define MAX_POLL_PERIOD_MS	1000
 
-static u32 clearable(const struct ibpma_sampler *sampler)
+u64 ibpma_sampler_total(const struct ibpma_sampler *sampler, unsigned int id)
 {
-	/* One hardware counter can be behind both widths, so spare what may yet be wide. */
-	u32 maybe_wide = sampler->wide.unprobed ? sampler->offer.wide : 0;
+	u64 extra = id < IBPMA_GROUP_FIELDS ? sampler->crosscheck.fields[id].extra : 0;
 
-	if (sampler->crosscheck.passed)
-		return 0;
-	return sampler->narrow.counters & sampler->may_clear & ~maybe_wide;
+	return sampler->totals[id].value + extra;
 }
 
-/* The counters that lose counts unless they are read in time. */
+/* One hardware counter can be behind both widths, so this spares what may yet be wide. */
+static u32 only_narrow(const struct ibpma_sampler *sampler)
+{
+	return sampler->narrow.counters & ~(sampler->wide.unprobed ? sampler->offer.wide : 0);
+}
+
+/* Whether the policy has anything to clear on this port, or IBPMA_CLEAR_TRAFFIC would have. */
+bool ibpma_sampler_could_clear(const struct ibpma_sampler *sampler)
+{
+	return sampler->quirk->can_clear &&
+	       (only_narrow(sampler) & (sampler->may_clear | IBPMA_TRAFFIC));
+}
+
+static u32 clearable(const struct ibpma_sampler *sampler)
+{
+	return only_narrow(sampler) & sampler->may_clear &
+	       ~ibpma_crosscheck_in_use(&sampler->crosscheck);
+}
+
+/* The counters that may lose counts unless they are read in time. */
 static u32 watched(const struct ibpma_sampler *sampler)
 {
 	if (sampler->narrow.fall == IBPMA_FALL_WRAP)
 		return sampler->narrow.counters;
-	return clearable(sampler);
+	return only_narrow(sampler) & sampler->may_clear &
+	       ~ibpma_crosscheck_proven(&sampler->crosscheck);
 }
 
 /*
@@ -53,37 +70,45 @@ static void decode(struct ibpma_sampler *sampler, const struct ibpma_source *sou
 			      readings);
 }
 
-static bool fell_unexpectedly(const struct ibpma_sampler *sampler, u32 counters,
-			      const u64 *readings)
+static bool any_fell(const struct ibpma_sampler *sampler, u32 counters, const u64 *readings)
 {
 	unsigned int id;
 
-	ibpma_for_each_counter(id, counters & ~sampler->clearing)
+	ibpma_for_each_counter(id, counters)
 		if (readings[id] < sampler->totals[id].reading)
 			return true;
 	return false;
 }
 
 /*
- * Returns whether @readings were filled. A fall is read twice, since bnxt_re can
- * give a reader the older reply that was meant for another.
+ * Returns whether @readings were filled. The fall of a wide counter is read twice,
+ * since bnxt_re can give a reader the older reply that was meant for another.
  */
 static bool query(struct ibpma_sampler *sampler, struct ibpma_source *source, u64 *readings)
 {
 	if (!ibpma_pma_get(&sampler->pma, &source->attr))
 		return false;
 	decode(sampler, source, readings);
-	if (fell_unexpectedly(sampler, source->counters, readings) &&
+	if (source == &sampler->wide && any_fell(sampler, source->counters, readings) &&
 	    ibpma_pma_get(&sampler->pma, &source->attr))
 		decode(sampler, source, readings);
 	return true;
+}
+
+static struct ibpma_findings crosscheck(struct ibpma_sampler *sampler,
+					const struct ibpma_source *source, const u64 *readings)
+{
+	if (!sampler->has_group || source != &sampler->narrow || (IBPMA_GROUP & ~source->counters))
+		return (struct ibpma_findings){};
+	return ibpma_crosscheck(&sampler->crosscheck, &sampler->pma, readings, sampler->clearing);
 }
 
 /* Takes @readings into the totals. Returns the counters that fell. */
 static u32 accumulate(struct ibpma_sampler *sampler, const struct ibpma_source *source,
 		      const u64 *readings)
 {
-	u32 fell = 0, stuck = 0, suspects = 0;
+	struct ibpma_findings group = crosscheck(sampler, source, readings);
+	u32 fell = 0, stuck = 0, suspects = 0, were_reset;
 	unsigned int id;
 
 	ibpma_for_each_counter(id, source->counters) {
@@ -102,22 +127,29 @@ static u32 accumulate(struct ibpma_sampler *sampler, const struct ibpma_source *
 		    total->value == U64_MAX)
 			stuck |= BIT(id);
 	}
-	ibpma_mark_saturated(sampler, source->counters, stuck);
+	stuck &= ~group.counting;
+	sampler->lost |= group.lost | (stuck & ~sampler->saturated);
+	sampler->saturated = (sampler->saturated & ~source->counters) | stuck;
 	sampler->stale &= ~source->counters;
 
 	/* Someone else's reset takes with it whatever came after our last reading. */
-	if (source->fall == IBPMA_FALL_RESET && (fell & ~sampler->clearing))
-		sampler->lost |= suspects;
+	were_reset = source->fall == IBPMA_FALL_RESET ? fell & ~sampler->clearing : 0;
+	if (were_reset || group.reset)
+		sampler->lost |= suspects & ~group.complete;
+	sampler->reset |= (were_reset & ~group.complete) || group.reset;
 	return fell;
 }
 
-static void record_losses(struct ibpma_sampler *sampler)
+/* Ends a call that has read anything. Returns whether someone else has reset a counter. */
+static bool record_findings(struct ibpma_sampler *sampler)
 {
-	if (!sampler->lost)
-		return;
+	bool reset = sampler->reset;
+
 	sampler->lossy |= sampler->lost;
-	sampler->losses++;
+	sampler->losses += !!sampler->lost;
 	sampler->lost = 0;
+	sampler->reset = false;
+	return reset;
 }
 
 static u32 past_half_range(const struct ibpma_sampler *sampler, u32 counters)
@@ -162,6 +194,9 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 		else if (++sampler->failed_clears[id] == MAX_FAILED_CLEARS)
 			hopeless |= BIT(id);
 	}
+	/* What came between the Get and the Set is gone, but too little to spoil a rate. */
+	sampler->lossy |= sampler->clearing & ~refused;
+	sampler->clears += sampler->clearing != refused;
 	sampler->clearing = 0;
 
 	if (refused)
@@ -174,19 +209,18 @@ static void judge_clear(struct ibpma_sampler *sampler, u32 fell, bool prompt)
 	}
 }
 
-/* Returns whether someone else has reset a counter. */
-static bool read_source(struct ibpma_sampler *sampler, struct ibpma_source *source)
+static void read_source(struct ibpma_sampler *sampler, struct ibpma_source *source)
 {
 	u64 asked_at_ms = ibpma_now_ms(&sampler->pma);
 	u64 readings[IBPMA_NUM_COUNTERS];
-	u32 fell, cleared;
 	bool missed, late;
+	u32 fell;
 
 	if (!source->counters)
-		return false;
+		return;
 	if (!query(sampler, source, readings)) {
 		sampler->stale |= source->counters;
-		return false;
+		return;
 	}
 
 	missed = sampler->stale & source->counters;
@@ -194,71 +228,37 @@ static bool read_source(struct ibpma_sampler *sampler, struct ibpma_source *sour
 	source->asked_at_ms = asked_at_ms;
 	fell = accumulate(sampler, source, readings);
 
-	switch (source->fall) {
-	case IBPMA_FALL_WRAP:
-		if (late)
-			sampler->lost |= source->counters;
-		return false;
-	case IBPMA_FALL_REBASE:
+	if (source->fall == IBPMA_FALL_WRAP && late)
+		sampler->lost |= source->counters;
+	if (source->fall == IBPMA_FALL_REBASE)
 		sampler->lost |= fell;
-		return false;
-	case IBPMA_FALL_RESET:
-		break;
-	}
-
-	cleared = sampler->clearing & source->counters;
-	if (cleared)
+	if (sampler->clearing & source->counters)
 		judge_clear(sampler, fell, !missed && !late);
-	return fell & ~cleared;
 }
 
-/* Whether the narrow totals are up to date, with no Set still to be judged. */
-static bool narrow_is_settled(const struct ibpma_sampler *sampler)
-{
-	return !sampler->clearing && !(sampler->stale & sampler->narrow.counters);
-}
-
-/* Reads the counters of PortCounters, and clears them if need be. Returns as read_source(). */
-static bool read_narrow(struct ibpma_sampler *sampler)
-{
-	bool reset;
-	u32 due;
-
-	if (sampler->crosscheck.active) {
-		reset = ibpma_crosscheck_read(sampler);
-	} else {
-		reset = read_source(sampler, &sampler->narrow);
-		if (narrow_is_settled(sampler))
-			ibpma_crosscheck_retry(sampler);
-	}
-	if (sampler->crosscheck.active)
-		return reset;
-
-	due = past_half_range(sampler, clearable(sampler) & ~sampler->stale);
-	if (!due || ibpma_now_ms(&sampler->pma) < sampler->clear_again_at_ms)
-		return reset;
-
-	/* What arrives between the Get above and this Set is lost. */
-	sampler->clearing = with_companions(sampler, due);
-	ibpma_pma_clear(&sampler->pma, sampler->clearing);
-	return read_source(sampler, &sampler->narrow) || reset;
-}
-
-/* Reads only the counters that can be lost. Returns whether someone else has reset one. */
+/*
+ * Reads the narrow counters, and clears them if need be. Returns whether someone
+ * else has reset a counter.
+ */
 bool ibpma_sampler_poll(struct ibpma_sampler *sampler)
 {
-	bool reset = read_narrow(sampler);
+	u32 due;
 
-	record_losses(sampler);
-	return reset;
+	read_source(sampler, &sampler->narrow);
+	due = past_half_range(sampler, clearable(sampler) & ~sampler->stale);
+	if (due && ibpma_now_ms(&sampler->pma) >= sampler->clear_again_at_ms) {
+		sampler->clearing = with_companions(sampler, due);
+		ibpma_pma_clear(&sampler->pma, sampler->clearing);
+		read_source(sampler, &sampler->narrow);
+	}
+	return record_findings(sampler);
 }
 
 /* Reads every counter. Returns whether someone else has reset one. */
 bool ibpma_sampler_read(struct ibpma_sampler *sampler)
 {
-	bool reset = read_source(sampler, &sampler->wide);
-
-	return ibpma_sampler_poll(sampler) || reset;
+	read_source(sampler, &sampler->wide);
+	return ibpma_sampler_poll(sampler);
 }
 
 /* Returns whether the source has just been found, and has given its first readings. */
@@ -311,24 +311,21 @@ static bool probe_offer(struct ibpma_sampler *sampler)
 
 static void probe_sources(struct ibpma_sampler *sampler)
 {
-	bool wants_group = sampler->crosscheck.source == IBPMA_SOURCE_UNTESTED;
-
 	if (!sampler->has_offer && !probe_offer(sampler))
 		return;
-	probe_source(sampler, &sampler->wide);
+	/* Firmware that answered nothing before has refused nothing. */
+	if (probe_source(sampler, &sampler->wide))
+		sampler->narrow.attr.refusals.count = 0;
 	sampler->narrow.unprobed &= ~sampler->wide.counters;
-
-	if (probe_source(sampler, &sampler->narrow) && wants_group &&
-	    sampler->narrow.counters == IBPMA_CHECKED)
-		ibpma_crosscheck_start(sampler, true);
-	else if (sampler->wide.counters & IBPMA_ERRORS)
+	probe_source(sampler, &sampler->narrow);
+	if (sampler->wide.counters & IBPMA_ERRORS)
 		sampler->crosscheck.source = IBPMA_SOURCE_PMA;
 }
 
 /*
  * Finds the port's counters and takes their first values. The sampler must be
- * zeroed but for its pma and crosscheck.source. Returns the counters found;
- * those whose query failed are left to ibpma_sampler_reprobe().
+ * zeroed but for its pma, has_group and crosscheck.source. Returns the counters
+ * found; those whose query failed are left to ibpma_sampler_reprobe().
  */
 u32 ibpma_sampler_probe(struct ibpma_sampler *sampler, const struct ibpma_quirk *quirk,
 			enum ibpma_clear_policy policy)
@@ -338,36 +335,36 @@ u32 ibpma_sampler_probe(struct ibpma_sampler *sampler, const struct ibpma_quirk 
 	sampler->class_port_info.id = IBPMA_ATTR_CLASS_PORT_INFO;
 	sampler->narrow.attr.name = "PortCounters";
 	sampler->narrow.attr.id = IBPMA_ATTR_COUNTERS;
+	sampler->narrow.attr.is_register = quirk->narrow_is_register;
 	sampler->narrow.fall = quirk->narrow_fall;
 	sampler->narrow.unprobed = quirk->narrow;
 	sampler->wide.attr.name = "PortCountersExtended";
 	sampler->wide.attr.id = IBPMA_ATTR_COUNTERS_EXT;
+	sampler->wide.attr.is_register = quirk->wide_is_register;
 	sampler->wide.fall = quirk->wide_fall;
 	sampler->wide.unprobed = quirk->wide;
 	if (quirk->can_clear && policy != IBPMA_CLEAR_NEVER)
 		sampler->may_clear = policy == IBPMA_CLEAR_ALL ? IBPMA_ALL : IBPMA_TRAFFIC;
 
 	probe_sources(sampler);
-	record_losses(sampler);
+	record_findings(sampler);
 	return ibpma_sampler_counters(sampler);
 }
 
-/*
- * Asks again for whatever failed before, and gives a wide group that was refused
- * or disagreed a new start. Returns whether someone else has reset a counter.
- */
+/* Gives a new start to the registers that were refused or distrusted. */
+void ibpma_sampler_forgive(struct ibpma_sampler *sampler)
+{
+	sampler->narrow.attr.refusals.count = 0;
+	sampler->wide.attr.refusals.count = 0;
+	ibpma_crosscheck_forgive(&sampler->crosscheck);
+}
+
+/* Asks again for whatever failed before. Returns whether someone else has reset a counter. */
 bool ibpma_sampler_reprobe(struct ibpma_sampler *sampler)
 {
-	enum ibpma_error_source source = sampler->crosscheck.source;
-	bool restart = source == IBPMA_SOURCE_REFUSED || source == IBPMA_SOURCE_DISAGREES;
-	bool reset = false;
-
 	/* A total must be up to date before it changes its source. */
-	if (restart || (sampler->wide.unprobed & sampler->narrow.counters))
-		reset = read_source(sampler, &sampler->narrow);
-	if (restart && narrow_is_settled(sampler))
-		ibpma_crosscheck_start(sampler, false);
+	if (sampler->wide.unprobed & sampler->narrow.counters)
+		read_source(sampler, &sampler->narrow);
 	probe_sources(sampler);
-	record_losses(sampler);
-	return reset;
+	return record_findings(sampler);
 }

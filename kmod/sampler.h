@@ -30,6 +30,7 @@ struct ibpma_sampler {
 	struct ibpma_offer offer;
 	struct ibpma_source narrow;
 	struct ibpma_source wide;
+	bool has_group;		/* pma.ops->read_group() may be called */
 	struct ibpma_crosscheck crosscheck;
 	u32 link_mbps;		/* kept up to date by the caller; 0 if unknown */
 
@@ -44,6 +45,8 @@ struct ibpma_sampler {
 	u32 stale;
 	u32 lost;		/* found by the call in progress; then added to lossy and losses */
 	u64 losses;
+	bool reset;		/* by someone else, found by the call in progress */
+	u64 clears;
 };
 
 static inline u32 ibpma_sampler_counters(const struct ibpma_sampler *sampler)
@@ -56,15 +59,11 @@ static inline u32 ibpma_sampler_unprobed(const struct ibpma_sampler *sampler)
 	return sampler->narrow.unprobed | sampler->wide.unprobed;
 }
 
-/* Of @counters, exactly those in @stuck are saturated now. To become so is a loss. */
-static inline void ibpma_mark_saturated(struct ibpma_sampler *sampler, u32 counters, u32 stuck)
-{
-	sampler->lost |= stuck & ~sampler->saturated;
-	sampler->saturated = (sampler->saturated & ~counters) | stuck;
-}
-
+u64 ibpma_sampler_total(const struct ibpma_sampler *sampler, unsigned int id);
+bool ibpma_sampler_could_clear(const struct ibpma_sampler *sampler);
 u32 ibpma_sampler_probe(struct ibpma_sampler *sampler, const struct ibpma_quirk *quirk,
 			enum ibpma_clear_policy policy);
+void ibpma_sampler_forgive(struct ibpma_sampler *sampler);
 bool ibpma_sampler_reprobe(struct ibpma_sampler *sampler);
 bool ibpma_sampler_read(struct ibpma_sampler *sampler);
 bool ibpma_sampler_poll(struct ibpma_sampler *sampler);

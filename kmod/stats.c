@@ -18,7 +18,7 @@
 
 /* An mlx5 adapter that lacks the two CNP counters writes up to two slots past a QP's set. */
 #define NUM_GUARDS	2
-#define UNUSED_NAME	"unused"
+#define UNUSED_NAME	IBPMA_PREFIX "unused"
 
 static unsigned int num_driver_counters(const struct ibpma_attachment *at)
 {
@@ -177,6 +177,7 @@ static struct rdma_hw_stats *enlarge(struct ibpma_attachment *at,
 		rdma_free_hw_stats_struct(*history);
 		*history = larger;
 	}
+	new.stats = stats;
 	*at = new;
 	return stats;
 
@@ -251,12 +252,12 @@ static int get_enlarged(struct ibpma_device *dev, struct ibpma_attachment *at,
 {
 	int num_own = num_driver_counters(at);
 	int ret = num_own ? refresh_driver(dev, at, stats, min(index, num_own)) : 0;
+	bool whole = !index && ret >= 0;
 
-	if (ret < 0 || (index && ret != num_own))
-		return ret;
-	if (!index)
+	if (whole)
 		refresh_ours(at, stats);
-	return stats->num_counters;
+	ibpma_qp_sets_note_refresh(at, whole);
+	return whole || ret == num_own ? stats->num_counters : ret;
 }
 
 static int wrapped_get_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
@@ -306,6 +307,8 @@ static struct rdma_hw_stats *wrapped_alloc_qp_stats(struct rdma_counter *counter
 		pr_warn_once("%s: its QP counters differ from its port's; exclude it to bind them\n",
 			     dev->ibdev->name);
 	rdma_free_hw_stats_struct(own);
+	if (stats)
+		ibpma_qp_sets_init(at, stats);
 	return stats;
 }
 

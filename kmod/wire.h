@@ -12,8 +12,6 @@
 #define IBPMA_ATTR_SAMPLES_CONTROL	0x10
 #define IBPMA_ATTR_COUNTERS		0x12
 #define IBPMA_ATTR_COUNTERS_EXT		0x1d
-/* Not a MAD: wait and errors from some other place, laid out as PortCountersExtended. */
-#define IBPMA_ATTR_WIDE_ERRORS		0xffff
 
 #define IBPMA_BIT(id)	(1U << IBPMA_##id)
 #define IBPMA_ALL	((1U << IBPMA_NUM_COUNTERS) - 1)
@@ -23,6 +21,9 @@
 #define IBPMA_MULTICAST	(IBPMA_BIT(MULTICAST_XMIT_PACKETS) | IBPMA_BIT(MULTICAST_RCV_PACKETS))
 /* The twelve that every PortCounters has. */
 #define IBPMA_ERRORS	(IBPMA_BIT(XMIT_WAIT) - 1)
+/* The counters of mlx5's 64-bit group, which are the first ids. */
+#define IBPMA_GROUP		(IBPMA_ERRORS | IBPMA_BIT(XMIT_WAIT))
+#define IBPMA_GROUP_FIELDS	(IBPMA_XMIT_WAIT + 1)
 
 #define ibpma_for_each_counter(id, mask)				\
 	for ((id) = 0; (id) < IBPMA_NUM_COUNTERS; (id)++)		\

@@ -25,8 +25,8 @@ gtest = tests/tools/gtest.sh $(1)
 	test-install test-fresh-root lint lint-tools lint-userspace lint-sources bench bench-snapshot bench-scrape fuzz demo
 
 # These share build folders and guests, so they take turns.
-TESTS_IN_TURN := test-program test-fabric test-python test-interface test-guest test-docs test-dkms \
-	test-install test-systemd test-dist
+TESTS_IN_TURN := test-program test-fabric test-python test-interface test-guest test-other-ib-core \
+	test-docs test-dkms test-install test-systemd test-dist
 
 test: test-deps
 	@tests/tools/beside.sh '$(MAKE) sanitized-tests' '$(MAKE) $(TESTS_IN_TURN)'

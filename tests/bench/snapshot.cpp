@@ -26,8 +26,8 @@ constexpr int kRounds = 15;
 Devices make_devices(size_t ports) {
     Devices devices;
     while (devices.size() < ports) {
-        devices.emplace_back("sim" + std::to_string(devices.size()), "mlx5_core",
-                             Counts{{"pma_delay_us", 97}, {"driver_delay_us", 260}, {"verbs", 0}});
+        devices.emplace_back("mlx5_" + std::to_string(devices.size()), "mlx5_ib",
+                             Counts{{"pma_delay_us", 97}, {"driver_delay_us", 260}});
         // A busy port, whose wait has passed 32 bits and goes on.
         devices.back().port().advance({{"port_xmit_wait", 5'000'000'000}});
         devices.back().port().run({{"port_xmit_wait", 20'000}});

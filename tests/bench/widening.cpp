@@ -18,7 +18,7 @@ constexpr std::uint64_t kWordsPerGigabit = 1'000'000'000 / 32;
 
 // Returns false if the module counted more than there was.
 bool measure(std::uint64_t gbps) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice device("sim0", "basic", {{"rate", gbps}, {"pma_delay_us", kQueryMicroseconds}});
     const SimPort port = device.port();
 
@@ -32,7 +32,7 @@ bool measure(std::uint64_t gbps) {
     const double lost = static_cast<double>(truth) - static_cast<double>(total);
     std::printf("%5lu %14lu %14lu %8.4f%% %7lu %6lu %6s\n", gbps, truth, total,
                 100 * lost / static_cast<double>(truth), port.sets(), port.gets(),
-                counts.at("pma_lossy") != 0 ? "yes" : "no");
+                counts.at("pma_losses") != 0 ? "yes" : "no");
     std::fflush(stdout);
     return total <= truth;
 }

@@ -37,6 +37,12 @@ trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
 # ibsim has room for few clients, so only the commands themselves may be one.
 PATH=$root/build/bin:$PATH:/usr/sbin tests/docs/run-shown.sh fabric "$ibsim run $state" "${pages[@]}"
 
+demo=$(tests/demo/demo.sh </dev/null)
+[[ $demo == "Booting Linux 6.12."* && $(grep -x '[0-9]\+' <<<"$demo" | xargs) == "4294967295 5000000000 50000000000" &&
+    $demo == *$'\npma_port_rcv_data 50000000000\n'* && $demo == *" port_rcv_data 50000000000 by module-netlink"* ]] ||
+    fail "the demo printed: $demo"
+
+# Some of the manual's commands send MADs, which only the simulator's copy of mlx5_ib loops back.
 # shellcheck disable=SC2016
 tests/vm/run.sh --bench 6.12 bash -ec 'source tests/demo/simulator.sh; modprobe -a ibpma ibpma_sim
-    add_busy_adapters; cd /tmp; exec "$@"' - "$root/tests/docs/run-shown.sh" host env "${pages[@]}"
+    add_busy_adapters mlx5_core; cd /tmp; exec "$@"' - "$root/tests/docs/run-shown.sh" host env "${pages[@]}"

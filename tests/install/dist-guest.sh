@@ -18,8 +18,8 @@ echo port_rcv_data=1099511627777 >$sim/mlx5_0/1/advance
 runs bin/ibpma mlx5_0 --json
 said '"port_rcv_data":{"value":1099511627777,"source":"module-netlink"'
 runs rdma statistic show link mlx5_0/1
-said " port_rcv_data 1099511627777 "
-[[ $(</sys/class/infiniband/mlx5_0/ports/1/hw_counters/port_rcv_data) == 1099511627777 ]]
+said " pma_port_rcv_data 1099511627777 "
+[[ $(</sys/class/infiniband/mlx5_0/ports/1/hw_counters/pma_port_rcv_data) == 1099511627777 ]]
 echo mlx5_0 >$sim/delete
 
 lid=$(($(</sys/class/infiniband/sim0/ports/1/lid)))

@@ -14,7 +14,7 @@ of_exporter() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$(unit MainPID)
 echo sim0 mlx5 verbs=0 >$sim/new
 echo port_rcv_packets=50000000000 >$sim/sim0/1/advance
 runs rdma statistic show link sim0/1
-said " port_rcv_packets 50000000000 "
+said " pma_port_rcv_packets 50000000000 "
 
 eventually scrape
 said 'node_infiniband_port_packets_received_total{device="sim0",port="1"} 50000000000'

@@ -26,12 +26,15 @@ Model::Model(u16 caps, const ibpma_quirk& quirk) : caps_(caps), quirk_(quirk) {
     ops_.call = [](ibpma_pma* pma, ibpma_method method, u16 id) {
         return of(pma).answer(method, id, pma->data);
     };
+    ops_.read_group = [](ibpma_pma* pma, u64* readings) { return of(pma).read_group(readings); };
     ops_.now_ms = [](ibpma_pma* pma) { return of(pma).now_ms; };
     ops_.warn = [](ibpma_pma* pma, const char* name, const char* problem) {
         of(pma).warnings.push_back(std::string(name) + " " + problem);
     };
     sampler.pma.ops = &ops_;
     sampler.pma.port_num = 1;
+    sampler.has_group = quirk.may_have_wide_group;
+    sampler.crosscheck.source = sampler.has_group ? IBPMA_SOURCE_UNTESTED : IBPMA_SOURCE_PMA;
 }
 
 Model& Model::of(ibpma_pma* pma) {
@@ -42,6 +45,16 @@ void Model::count(unsigned id, u64 amount) {
     truth.at(id) += amount;
     hardware.at(id) += amount;
     group.at(id) += amount;
+}
+
+int Model::read_group(u64* readings) {
+    if (on_query)
+        on_query(IBPMA_GET);
+    get_times.push_back(now_ms);
+    ++group_reads;
+    for (unsigned id = 0; id < IBPMA_GROUP_FIELDS; ++id)
+        readings[id] = failing.contains(kGroup) ? 0xeeee : firmware ? firmware(id) : group[id];
+    return failing.contains(kGroup) ? error : 0;
 }
 
 int Model::answer(ibpma_method method, u16 attr_id, u8* data) {
@@ -70,9 +83,7 @@ int Model::answer(ibpma_method method, u16 attr_id, u8* data) {
     }
     for (unsigned id = 0; id < IBPMA_NUM_COUNTERS; ++id) {
         const Position& position = kPositions[id];
-        if (attr_id == IBPMA_ATTR_WIDE_ERRORS)
-            put(data, position.wide_offset, 64, firmware ? firmware(id) : group[id]);
-        else if (attr_id == IBPMA_ATTR_COUNTERS_EXT)
+        if (attr_id == IBPMA_ATTR_COUNTERS_EXT)
             put(data, position.wide_offset, 64, hardware[id]);
         else if (quirk_.narrow_fall == IBPMA_FALL_WRAP)
             put(data, position.offset, position.width, hardware[id]);

@@ -16,10 +16,16 @@ namespace ibpma::test {
 
 constexpr u16 kBasicCaps = 0x9000;
 constexpr u16 kExtendedCaps = 0x9200;
+/// Stands for the 64-bit group among attributes.
+constexpr u16 kGroup = 0xffff;
 
 constexpr ibpma_quirk kStandard{.narrow = IBPMA_ALL, .wide = IBPMA_ALL, .can_clear = true};
 constexpr ibpma_quirk kWrapping{.narrow = IBPMA_ALL, .narrow_fall = IBPMA_FALL_WRAP};
-constexpr ibpma_quirk kMlx5{.narrow = IBPMA_CHECKED, .wide = IBPMA_ALL, .can_clear = true};
+constexpr ibpma_quirk kMlx5{.narrow = IBPMA_GROUP,
+                            .wide = IBPMA_ALL,
+                            .narrow_is_register = true,
+                            .can_clear = true,
+                            .may_have_wide_group = true};
 constexpr ibpma_quirk kFalling{.wide = IBPMA_TRAFFIC, .wide_fall = IBPMA_FALL_REBASE};
 
 /// 0 for a counter that PortCounters lacks.
@@ -40,7 +46,7 @@ public:
     bool read() { return ibpma_sampler_read(&sampler); }
     bool poll() { return ibpma_sampler_poll(&sampler); }
     bool reprobe() { return ibpma_sampler_reprobe(&sampler); }
-    u64 total(unsigned id) const { return sampler.totals[id].value; }
+    u64 total(unsigned id) const { return ibpma_sampler_total(&sampler, id); }
 
     void count(unsigned id, u64 amount);
 
@@ -64,12 +70,14 @@ public:
     std::function<void(ibpma_method)> on_query;
 
     std::vector<u64> get_times;
+    int group_reads = 0;
     int sets = 0;
     std::vector<std::string> warnings;
 
 private:
     static Model& of(ibpma_pma* pma);
     int answer(ibpma_method method, u16 attr_id, u8* data);
+    int read_group(u64* readings);
 
     struct Ops : ibpma_pma_ops {
         Model* model;

@@ -41,19 +41,16 @@ TEST(Sampler, AStepBackIsNoResetAndIsNeverCountedTwice) {
 }
 
 TEST(Sampler, OneOldReplyChangesNothing) {
-    // On a counter that wraps, it would pass for almost a whole lap.
-    for (const ibpma_quirk& quirk : {kStandard, kWrapping}) {
-        Model model(kBasicCaps, quirk);
-        model.count(IBPMA_RCV_ERRORS, 100);
-        model.probe(IBPMA_CLEAR_NEVER);
-        model.get_times.clear();
-        model.on_query = [&](ibpma_method) {
-            model.hardware[IBPMA_RCV_ERRORS] = model.get_times.empty() ? 40 : 101;
-        };
-        EXPECT_FALSE(model.read());
-        EXPECT_EQ(model.total(IBPMA_RCV_ERRORS), 101);
-        EXPECT_EQ(model.sampler.losses, 0);
-    }
+    Model model(kExtendedCaps);
+    model.count(IBPMA_RCV_DATA, 100);
+    model.probe(IBPMA_CLEAR_NEVER);
+    model.get_times.clear();
+    model.on_query = [&](ibpma_method) {
+        model.hardware[IBPMA_RCV_DATA] = model.get_times.empty() ? 40 : 101;
+    };
+    EXPECT_FALSE(model.read());
+    EXPECT_EQ(model.total(IBPMA_RCV_DATA), 101);
+    EXPECT_EQ(model.sampler.losses, 0);
 }
 
 TEST(Sampler, EachLossIsCountedOnce) {
@@ -176,7 +173,8 @@ TEST(Sampler, LosesOnlyWhatArrivesBetweenGetAndSet) {
     const u64 lost = model.truth[IBPMA_RCV_DATA] - model.total(IBPMA_RCV_DATA);
     EXPECT_EQ(lost, model.sets * kWordsPerQuery);
     EXPECT_LT(lost, model.truth[IBPMA_RCV_DATA] / 1000);
-    EXPECT_EQ(model.sampler.lossy, 0);
+    EXPECT_EQ(std::tuple(model.sampler.lossy, model.sampler.losses, model.sampler.clears),
+              std::tuple(IBPMA_TRAFFIC, 0, model.sets));
 }
 
 TEST(Sampler, AClearWhoseReadBackFailsIsJudgedLater) {
@@ -198,7 +196,7 @@ TEST(Sampler, AClearWhoseReadBackFailsIsJudgedLater) {
         model.count(IBPMA_RCV_DATA, regrowth);
         EXPECT_FALSE(model.read());
         EXPECT_EQ(model.total(IBPMA_RCV_DATA), kPastHalf + 7);
-        EXPECT_EQ(model.sampler.lossy, regrowth == 7 ? 0 : IBPMA_BIT(RCV_DATA));
+        EXPECT_EQ(model.sampler.losses, regrowth == 7 ? 0 : 1);
     }
 }
 
@@ -213,7 +211,7 @@ TEST(Sampler, ALateReadBackThatShowsNoFallIsMarked) {
         }
     };
     model.read();
-    EXPECT_EQ(model.sampler.lossy, IBPMA_BIT(RCV_DATA));
+    EXPECT_EQ(std::pair(model.sampler.lossy, model.sampler.losses), std::pair(IBPMA_TRAFFIC, u64{1}));
 }
 
 TEST(Sampler, GivesUpOnlyOnWhatKeepsRefusing) {
@@ -227,7 +225,8 @@ TEST(Sampler, GivesUpOnlyOnWhatKeepsRefusing) {
         model.read();
         EXPECT_EQ(model.sets, std::min(tries, 3));
     }
-    EXPECT_EQ(model.total(IBPMA_LINK_DOWNED), 200);
+    EXPECT_EQ(std::tuple(model.total(IBPMA_LINK_DOWNED), model.sampler.lossy, model.sampler.clears),
+              std::tuple(200, 0, 0));
 
     model.count(IBPMA_RCV_DATA, kPastHalf);
     model.read();
@@ -272,6 +271,33 @@ TEST(Sampler, FallsBackToNarrowTrafficButClearsItOnlyIfThereIsNoWide) {
         EXPECT_EQ(model.total(IBPMA_RCV_DATA), kPastHalf);
         EXPECT_EQ(model.sets, error == -EOPNOTSUPP ? 1 : 0);
     }
+}
+
+TEST(Sampler, ARegisterBehindAnAttributeIsAskedForThreeTimesUntilForgiven) {
+    Model model(kExtendedCaps, kMlx5);
+    model.failing = {IBPMA_ATTR_COUNTERS};
+    model.probe(IBPMA_CLEAR_NEVER);
+    for (int minute = 0; minute < 24 * 60; ++minute, model.now_ms += 60000) {
+        model.reprobe();
+        model.read();
+    }
+    EXPECT_EQ(model.sampler.pma.errors, 3);
+
+    model.failing = {};
+    ibpma_sampler_forgive(&model.sampler);
+    model.reprobe();
+    EXPECT_EQ(ibpma_sampler_unprobed(&model.sampler), 0);
+}
+
+TEST(Sampler, FirmwareThatWasDeadAtFirstGivesEverythingOnceItAnswers) {
+    Model model(kExtendedCaps, kMlx5);
+    model.failing = {IBPMA_ATTR_COUNTERS, IBPMA_ATTR_COUNTERS_EXT};
+    model.probe(IBPMA_CLEAR_NEVER);
+    for (int minute = 0; minute < 10; ++minute, model.now_ms += 60000)
+        model.reprobe();
+    model.failing = {};
+    model.reprobe();
+    EXPECT_EQ(ibpma_sampler_unprobed(&model.sampler), 0);
 }
 
 TEST(Sampler, AProbeSurvivesTwoFailures) {

@@ -71,6 +71,26 @@ TEST(Churn, DevicesComeAndGoUnderReadersAndSlowQueries) {
     EXPECT_TRUE(eventually([] { return module_users() == 0; }));
 }
 
+TEST(Churn, TheRealDriverIsUnboundUnderReadersWithAQpCounterBound) {
+    const Module module;
+    const SimDevice device("mlx5_0", "mlx5_ib", {{"pma_delay_us", 3000}, {"driver_delay_us", 3000}},
+                           "bus=0000:3b:00.0");
+    device.port().advance({{"port_rcv_data", kWords}, {"port_xmit_wait", kWords}});
+    const Repeater files = file_reader(device.port()), netlink = netlink_reader(device.port());
+    const Repeater driver_files([&] { cached_file(device.port(), "out_of_buffer"); });
+
+    for (int cycle = 0; cycle < 6; ++cycle) {
+        output_of("rdma statistic qp bind link mlx5_0/1 lqpn 16777217");
+        const int file_reads = files.successes(), netlink_reads = netlink.successes();
+        ASSERT_TRUE(eventually(
+            [&] { return files.successes() > file_reads && netlink.successes() > netlink_reads; }));
+        write_file("/sys/bus/pci/drivers/mlx5_core/unbind", "0000:3b:00.0");
+        ASSERT_TRUE(eventually([] { return module_users() == 0; }));
+        write_file("/sys/bus/pci/drivers/mlx5_core/bind", "0000:3b:00.0");
+    }
+    EXPECT_EQ(by_netlink(device.port()).at("port_xmit_wait"), kWords);
+}
+
 TEST(Churn, TheModuleComesAndGoesUnderReadersAndSlowQueries) {
     const SimDevice device("sim0", "mlx5", {{"rate", 400}, {"pma_delay_us", 3000}});
     const SimDevice bare("sim1", "extended", {{"rate", 400}, {"pma_delay_us", 3000}});
@@ -131,7 +151,7 @@ TEST(Churn, LoadingAndUnloadingRaceWithRegistration) {
 TEST(Churn, ADeviceThatRegistersDuringUnloadIsLeftAlone) {
     const SimDevice slow("sim1", "basic");
     const SimDevice device("sim0", "extended", {{"plugged", 0}, {"driver_counters", 1}});
-    const Module module;
+    const Module module("clear=traffic");
     slow.set("pma_block", 1);
     ASSERT_TRUE(eventually([&] { return slow.blocked() == 1; }));
     auto unloading = std::async(std::launch::async, Module::try_unload);
@@ -169,7 +189,7 @@ TEST(Churn, TheModuleOutlivesAReadOfADeviceLevelFile) {
 }
 
 TEST(Churn, ABlockedProbeStopsNoNamespaceAndABlockedPollNoOtherPort) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice polled("sim1", "basic"), blocked("sim2", "basic");
     const SimDevice device("sim0", "extended", {{"plugged", 0}, {"pma_block", 1}});
     blocked.set("pma_block", 1);
@@ -223,7 +243,7 @@ TEST(Churn, CopiesInOtherNamespacesAreNotTakenForDevices) {
 TEST(Churn, TotalsPollingAndExclusionSurviveARenameAndAMove) {
     const ExclusiveMode exclusive;
     const SimDevice late("sim1", "basic");
-    const Module module("exclude=sim2");
+    const Module module("clear=traffic exclude=sim2");
     const SimDevice early("sim0", "basic"), excluded("sim2", "basic");
     const KernelLog log;
     for (const SimPort& port : {early.port(), late.port()}) {
@@ -235,7 +255,8 @@ TEST(Churn, TotalsPollingAndExclusionSurviveARenameAndAMove) {
     const std::string inside = output_of(
         "set -e; ip netns add away; for n in 0 1 2; do rdma dev set sim$n name ib$n; rdma dev set ib$n netns "
         "away; done;"
-        "ip netns exec away sh -c 'cat /sys/class/infiniband/*/ports/1/hw_counters/port_rcv_data'; ip netns "
+        "ip netns exec away sh -c 'cat /sys/class/infiniband/*/ports/1/hw_counters/pma_port_rcv_data'; ip "
+        "netns "
         "delete away");
     EXPECT_EQ(inside, "3000000000\n3000000000\n");
     ASSERT_TRUE(eventually(

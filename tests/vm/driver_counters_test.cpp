@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The driver's own counters, optional counters and QP counters behave as without the module.
+// The driver's own counters behave as without the module.
 #include <gmock/gmock.h>
 
 #include "support/process.hpp"
@@ -8,80 +8,10 @@
 namespace ibpma::test {
 namespace {
 
-using testing::Contains;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsSupersetOf;
 using testing::Pair;
-
-// The GSI QP of port 1.
-constexpr const char* kBindQp = "rdma statistic qp bind link sim0/1 lqpn 16777217";
-
-// What a user sees of an mlx5 port while turning its features on and off.
-struct Session {
-    std::vector<Counts> reads;
-    std::string text;
-};
-
-Session use_every_feature(std::uint64_t optional_types) {
-    const SimDevice device("sim0", "mlx5", {{"qp_count", 1000}, {"optional_types", optional_types}});
-    const SimPort port = device.port();
-    port.advance({{"port_rcv_data", 5}, {"rx_write_requests", 1}, {"rx_icrc_encapsulated", 2}});
-    port.advance({{"cc_rx_ce_pkts", 3}, {"rdma_rx_bytes", 4}});
-
-    const char* turn_on =
-        "rdma statistic set link sim0/1 optional-counters "
-        "cc_rx_ce_pkts,rdma_tx_packets,rdma_rx_packets,rdma_rx_bytes"
-        " && rdma statistic mode link sim0/1";
-    // What the driver writes past its own set is listed as "unused".
-    const char* show_qp = "rdma statistic qp show link sim0/1 | sed 's/cntn [0-9]*//; s/unused 100[67] //g'";
-    const char* unbind_qp =
-        "set -- $(rdma statistic qp show link sim0/1); rdma statistic qp unbind link sim0/1 cntn $4 lqpn "
-        "16777217";
-    const char* turn_off =
-        "rdma statistic unset link sim0/1 optional-counters && rdma statistic mode supported link sim0/1";
-    Session session;
-    for (const char* command : {turn_on, kBindQp, show_qp, unbind_qp, turn_off}) {
-        session.text += output_of(command);
-        session.reads.push_back(by_netlink(port));
-        session.reads.push_back(by_sysfs(port));
-    }
-    return session;
-}
-
-// With five types, the driver writes two slots past a QP's set.
-class OptionalTypes : public testing::TestWithParam<std::uint64_t> {};
-
-TEST_P(OptionalTypes, AreTheSameWithTheModuleAndLeaveOursUntouched) {
-    const Session stock = use_every_feature(GetParam());
-    ASSERT_THAT(stock.reads.at(0), Contains(Pair("rdma_rx_bytes", 4)));
-    ASSERT_THAT(stock.reads.at(2), Contains(Pair("cc_rx_ce_pkts", 1004)));
-    ASSERT_THAT(stock.reads.back(), Contains(Pair("rx_icrc_encapsulated", 1002)));
-    ASSERT_THAT(stock.text, HasSubstr("out_of_buffer 1000"));
-
-    const Module module;
-    const Session ours = use_every_feature(GetParam());
-    EXPECT_EQ(ours.text, stock.text);
-    for (size_t i = 0; i < stock.reads.size(); ++i) {
-        // With the QP's set or its history too small, these would show the heap.
-        Counts expected = stock.reads[i];
-        for (const std::string& name : kMarks + kTraffic + kUnicast + kMulticast + kErrors + kWait)
-            expected[name] = name == "port_rcv_data" ? 5 : 0;
-        expected["pma_error_source"] = IBPMA_SOURCE_UNREACHABLE;
-        EXPECT_EQ(ours.reads[i], expected) << "read " << i;
-    }
-}
-
-INSTANTIATE_TEST_SUITE_P(DriverCounters, OptionalTypes, testing::Values(5, 7));
-
-TEST(DriverCounters, ADeviceCanGoWithAQpCounterBound) {
-    const Module module;
-    const SimDevice device("sim0", "mlx5", {{"qp_count", 7}});
-    output_of(kBindQp);
-    EXPECT_EQ(by_netlink(device.port()).at("out_of_buffer"), 7);
-    device.unplug();
-    EXPECT_TRUE(eventually([] { return module_users() == 0; }));
-}
 
 TEST(DriverCounters, APortWithNoQpHistoryGetsNone) {
     const Module module;
@@ -146,18 +76,20 @@ TEST(DriverCounters, DeviceLevelOnesPassThrough) {
     }
 }
 
-TEST(DriverCounters, WinANameClashEarlyAndLate) {
+TEST(DriverCounters, WinAClashOfBareNamesEarlyAndLate) {
     const SimDevice late("sim1", "extended", {{"driver_counters", 2}}, "first_counter=link_downed");
     {
-        const Module module;
+        const Module module("prefixed=0");
         const SimDevice early("sim0", "extended", {{"driver_counters", 2}}, "first_counter=link_downed");
         for (const SimPort& port : {early.port(), late.port()}) {
             port.advance({{"link_downed", 1000}, {"symbol_error", 2}});
-            EXPECT_THAT(by_sysfs(port), IsSupersetOf(Counts{{"link_downed", 1000}, {"symbol_error", 2}}));
+            by_sysfs(port);
+            EXPECT_THAT(files_as_they_are(port),
+                        IsSupersetOf(Counts{{"link_downed", 1000}, {"symbol_error", 2}}));
         }
         EXPECT_EQ(netlink_entries(early.port()).size(), by_sysfs(early.port()).size());
     }
-    EXPECT_EQ(by_sysfs(late.port()), (Counts{{"link_downed", 1000}, {"driver_001", 0}}));
+    EXPECT_EQ(files_as_they_are(late.port()), (Counts{{"link_downed", 1000}, {"driver_001", 0}}));
 }
 
 TEST(DriverCounters, AClashWithAMarkLeavesNoValueWithoutIt) {
@@ -199,8 +131,7 @@ TEST(DriverCounters, AnyNumberThatFitsAloneStillFits) {
         EXPECT_EQ(sent.count("cc_tx_cnp_pkts"), 1) << count;
         EXPECT_EQ(sent.count("pma_saturated"), sent.count("port_xmit_data")) << count;
         EXPECT_EQ(sent.count("pma_query_errors"), sent.count("port_xmit_data")) << count;
-        EXPECT_THAT(files_in(device.port().sysfs() / "hw_counters"),
-                    IsSupersetOf(kMarks + kTraffic + kErrors));
+        EXPECT_THAT(names_of(by_sysfs(device.port())), IsSupersetOf(kMarks + kTraffic + kErrors));
     }
 }
 

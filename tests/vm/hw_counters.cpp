@@ -40,21 +40,25 @@ Attributes parse(std::string_view bytes) {
     return attributes;
 }
 
+template <typename T>
+std::string bytes_of(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
 // The payloads of the replies to one request.
-std::vector<std::string> ask(int command, int flags, const std::map<std::uint16_t, std::uint32_t>& numbers) {
-    struct {
-        nlmsghdr header;
-        std::array<std::pair<nlattr, std::uint32_t>, 2> attributes;
-    } request{};
-    size_t count = 0;
-    for (const auto& [type, number] : numbers)
-        request.attributes.at(count++) = {{sizeof request.attributes[0], type}, number};
-    request.header.nlmsg_len = NLMSG_LENGTH(count * sizeof request.attributes[0]);
-    request.header.nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
-    request.header.nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | flags;
+std::vector<std::string> ask(int command, int flags, const std::map<std::uint16_t, std::string>& attributes) {
+    std::string request;
+    for (const auto& [type, value] : attributes) {
+        request += bytes_of(nlattr{static_cast<std::uint16_t>(NLA_HDRLEN + value.size()), type}) + value;
+        request.resize(NLA_ALIGN(request.size()));
+    }
+    request.insert(0,
+                   bytes_of(nlmsghdr{static_cast<std::uint32_t>(NLMSG_LENGTH(request.size())),
+                                     static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
+                                     static_cast<std::uint16_t>(NLM_F_REQUEST | NLM_F_ACK | flags), 0, 0}));
 
     const int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_RDMA);
-    send(fd, &request, request.header.nlmsg_len, 0);
+    send(fd, request.data(), request.size(), 0);
     std::vector<std::string> replies;
     std::array<char, 32768> buffer; // NOLINT: filled by recv
     for (ssize_t size = 0; (size = recv(fd, buffer.data(), buffer.size(), 0)) > 0;) {
@@ -85,6 +89,22 @@ std::uint32_t device_index(const std::string& name) {
     throw std::system_error(ENODEV, std::generic_category(), name);
 }
 
+bool is_pma_counter(const std::string& name) {
+    static const Names standard = kTraffic + kUnicast + kMulticast + kErrors + kWait + Names{"QP1_dropped"};
+    return standard.contains(name) || name.starts_with("vl") || name.starts_with("sl");
+}
+
+Counts with_plain_names(const Counts& entries) {
+    Counts counts;
+    for (const auto& [name, value] : entries) {
+        if (name.starts_with("pma_") && is_pma_counter(name.substr(4)))
+            counts[name.substr(4)] = value;
+        else
+            counts[is_pma_counter(name) ? "driver_" + name : name] = value;
+    }
+    return counts;
+}
+
 void outlive_lifespan() {
     // 10 ms, rounded up to ticks of 4 ms, and the tick in which it ends.
     std::this_thread::sleep_for(std::chrono::milliseconds(25));
@@ -94,8 +114,8 @@ void outlive_lifespan() {
 
 std::vector<std::pair<std::string, std::uint64_t>> netlink_entries(const SimPort& port) {
     const std::string reply = ask(RDMA_NLDEV_CMD_STAT_GET, 0,
-                                  {{RDMA_NLDEV_ATTR_DEV_INDEX, device_index(port.device())},
-                                   {RDMA_NLDEV_ATTR_PORT_INDEX, port.number()}})
+                                  {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(device_index(port.device()))},
+                                   {RDMA_NLDEV_ATTR_PORT_INDEX, bytes_of(port.number())}})
                                   .at(0);
     std::vector<std::pair<std::string, std::uint64_t>> entries;
     for (const auto& nested : parse(parse(reply).find(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS)->second)) {
@@ -109,11 +129,12 @@ std::vector<std::pair<std::string, std::uint64_t>> netlink_entries(const SimPort
 
 Counts by_netlink(const SimPort& port) {
     const auto entries = netlink_entries(port);
-    return {entries.begin(), entries.end()};
+    return with_plain_names({entries.begin(), entries.end()});
 }
 
 std::uint64_t cached_file(const SimPort& port, const std::string& name) {
-    return std::stoull(read_file(port.sysfs() / "hw_counters" / name));
+    return std::stoull(
+        read_file(port.sysfs() / "hw_counters" / (is_pma_counter(name) ? "pma_" + name : name)));
 }
 
 std::uint64_t fresh_file(const SimPort& port, const std::string& name) {
@@ -123,10 +144,25 @@ std::uint64_t fresh_file(const SimPort& port, const std::string& name) {
 
 Counts by_sysfs(const SimPort& port) {
     outlive_lifespan();
+    return with_plain_names(files_as_they_are(port));
+}
+
+Counts files_as_they_are(const SimPort& port) {
     Counts counts;
     for (const std::string& name : files_in(port.sysfs() / "hw_counters") - Names{"lifespan"})
-        counts[name] = cached_file(port, name);
+        counts[name] = std::stoull(read_file(port.sysfs() / "hw_counters" / name));
     return counts;
+}
+
+void add_planes(const SimDevice& parent, const std::string& name) {
+    // Linux 6.11's numbers, which Debian 12's headers lack.
+    constexpr int kNewDevice = 26;
+    constexpr std::uint16_t kDeviceType = 99;
+    constexpr std::uint8_t kSmi = 1;
+    ask(kNewDevice, 0,
+        {{RDMA_NLDEV_ATTR_DEV_INDEX, bytes_of(device_index(parent.name()))},
+         {RDMA_NLDEV_ATTR_DEV_NAME, name + '\0'},
+         {kDeviceType, bytes_of(kSmi)}});
 }
 
 Names files_in(const std::filesystem::path& folder) {

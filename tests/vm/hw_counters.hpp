@@ -19,6 +19,9 @@ using Names = std::set<std::string>;
 /// The netlink reply of `rdma statistic show link`, in the kernel's order.
 /// Throws std::system_error as the kernel fails.
 std::vector<std::pair<std::string, std::uint64_t>> netlink_entries(const SimPort& port);
+
+// These name a counter as the library does: "pma_link_downed" is "link_downed", and a
+// "link_downed" with no prefix is "driver_link_downed". Marks keep their names.
 Counts by_netlink(const SimPort& port);
 
 /// One file of hw_counters, as it is served now.
@@ -27,6 +30,12 @@ std::uint64_t cached_file(const SimPort& port, const std::string& name);
 std::uint64_t fresh_file(const SimPort& port, const std::string& name);
 /// Every file but `lifespan`, once the default lifespan has passed.
 Counts by_sysfs(const SimPort& port);
+
+/// The same by the names of the files, with no wait.
+Counts files_as_they_are(const SimPort& port);
+
+/// As `rdma dev add NAME type SMI parent PARENT` does, which Debian 12's rdma lacks.
+void add_planes(const SimDevice& parent, const std::string& name);
 
 /// Empty if there is no such folder.
 Names files_in(const std::filesystem::path& folder);
@@ -64,6 +73,7 @@ inline constexpr std::uint64_t kWords = 50'000'000'000;
 inline const Names kMarks{"pma_saturated", "pma_lossy",        "pma_stale",
                           "pma_resets",    "pma_query_errors", "pma_losses"};
 inline const Names kMlx5Marks = kMarks + Names{"pma_error_source"};
+inline const Names kClearingMarks = kMarks + Names{"pma_clears"};
 inline const Names kTraffic{"port_xmit_data", "port_rcv_data", "port_xmit_packets", "port_rcv_packets"};
 inline const Names kUnicast{"unicast_xmit_packets", "unicast_rcv_packets"};
 inline const Names kMulticast{"multicast_xmit_packets", "multicast_rcv_packets"};

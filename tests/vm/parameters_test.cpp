@@ -99,7 +99,7 @@ TEST(Lanes, ThatFailTheirFirstProbeComeLater) {
         port.advance({{"vl3_xmit_wait", 9}});
         port.fault(request + "=none");
         Module::reprobe();
-        ASSERT_TRUE(eventually([&] { return exists(port.sysfs() / "hw_counters/vl3_xmit_wait"); }));
+        ASSERT_TRUE(eventually([&] { return exists(port.sysfs() / "hw_counters/pma_vl3_xmit_wait"); }));
         EXPECT_EQ(lanes_of(by_sysfs(port)), numbered("vl", 4, "xmit_wait"));
         EXPECT_EQ(by_netlink(port).at("vl3_xmit_wait"), 9);
     }
@@ -141,22 +141,33 @@ TEST(Lanes, HaveNoValueWhileStuckOrStale) {
     EXPECT_TRUE(eventually([&] { return fresh_file(port, "vl2_xmit_wait") == 65534; }));
 }
 
-TEST(Prefixed, RenamesCountersAndLanesButNotMarks) {
+TEST(Prefixed, IsOnForCountersAndLanesAndOffGivesTheBareNames) {
     const auto names_with = [](const std::string& parameters) {
         const Module module(parameters);
         const SimDevice device("sim0", "full");
         EXPECT_EQ(by_sysfs(device.port()), by_netlink(device.port()));
-        return names_of(by_netlink(device.port()));
+        return names_of(files_as_they_are(device.port()));
     };
     Names expected = kMarks;
-    for (const std::string& name : names_with("lanes=1") - kMarks)
+    for (const std::string& name : names_with("lanes=1 prefixed=0") - kMarks)
         expected.insert("pma_" + name);
-    EXPECT_THAT(expected, Contains("pma_port_rcv_data"));
-    EXPECT_EQ(names_with("lanes=1 prefixed=Y"), expected);
+    EXPECT_THAT(expected, IsSupersetOf({"pma_port_rcv_data", "pma_vl0_data"}));
+    EXPECT_EQ(names_with("lanes=1"), expected);
+}
+
+TEST(Parameters, TheChangelogsLineBringsBackTheOldDefaults) {
+    const Module module(output_of("sed -n 's/^ *options ibpma //p' " IBPMA_ROOT
+                                  "/Documentation/changelog.rst | xargs printf '%s '"));
+    const SimDevice device("sim0", "basic");
+    for (int round = 0; round < 2; ++round) {
+        device.port().advance({{"port_rcv_data", 3'000'000'000}});
+        by_netlink(device.port());
+    }
+    EXPECT_EQ(read_file(device.port().sysfs() / "hw_counters/port_rcv_data"), "6000000000\n");
 }
 
 TEST(Exclude, TakesNamesAndBusAddressesAsPeopleTypeThem) {
-    for (const std::string list : {"mlx5_1", "MLX5_1", "0000:3B:00.1", "3b:00.1", "\"mlx4_0, mlx5_1,\""}) {
+    for (const std::string list : {"mlx5_1", "MLX5_1", "0000:3B:00.1", "3b:00.1", "\" 3b:00.1, mlx5_1,\""}) {
         SCOPED_TRACE(list);
         const SimDevice excluded("mlx5_1", "mlx5", {{"verbs", 0}}, "bus=0000:3b:00.1");
         // ib_core's own, each time the device registers.
@@ -174,6 +185,30 @@ TEST(Exclude, TakesNamesAndBusAddressesAsPeopleTypeThem) {
         const SimDevice other("mlx5_10", "mlx5", {{"verbs", 0}}, "bus=0001:3b:00.1");
         EXPECT_EQ(by_netlink(other.port()).count("pma_stale"), 1);
     }
+}
+
+std::string unmatched(const std::string& item) {
+    return "exclude=" + item + " matches no device so far; a bus address also finds one that was renamed";
+}
+
+TEST(Exclude, WarnsAtALateLoadOfEachItemThatMatchesNothing) {
+    const SimDevice renamed("mlx5_0", "mlx5", {{"verbs", 0}}), without_pma("efa0", "no_pma", {{"verbs", 0}});
+    output_of("rdma dev set mlx5_0 name ibp59s0");
+    const KernelLog log;
+    const Module module("exclude=mlx5_0,efa0,3c:00.0");
+    const std::vector<std::string> lines = log.take();
+    EXPECT_THAT(lines, IsSupersetOf({unmatched("mlx5_0"), unmatched("3c:00.0")}));
+    EXPECT_THAT(lines, testing::Not(Contains(HasSubstr("efa0"))));
+}
+
+TEST(Exclude, WarnsAtBootOnlyOnceDevicesHaveStoppedComing) {
+    const KernelLog log;
+    const Module module("exclude=sim1,sim7");
+    const SimDevice first("sim0", "extended", {{"verbs", 0}}), second("sim1", "extended", {{"verbs", 0}});
+    EXPECT_THAT(log.take(), ElementsAre("sim1: excluded"));
+    std::vector<std::string> lines;
+    EXPECT_TRUE(eventually([&] { return !(lines = log.take()).empty(); }));
+    EXPECT_THAT(lines, ElementsAre(unmatched("sim7")));
 }
 
 TEST(Parameters, BadOnesAreRefusedWithTheReason) {
@@ -196,11 +231,10 @@ TEST(Parameters, CanBeReadBack) {
     const std::string show = "cd /sys/module/ibpma/parameters; grep '' *";
     {
         const Module module;
-        EXPECT_EQ(output_of(show),
-                  "clear:traffic\nexclude:\nlanes:N\nprefixed:N\nreprobe:0\nwide_errors:Y\n");
+        EXPECT_EQ(output_of(show), "clear:never\nexclude:\nlanes:N\nprefixed:Y\nreprobe:0\nwide_errors:Y\n");
     }
-    const Module module("clear=ALL exclude=a,b lanes prefixed=1 wide_errors=off");
-    EXPECT_EQ(output_of(show), "clear:all\nexclude:a,b\nlanes:Y\nprefixed:Y\nreprobe:0\nwide_errors:N\n");
+    const Module module("clear=ALL exclude=a,b lanes prefixed=0 wide_errors=off");
+    EXPECT_EQ(output_of(show), "clear:all\nexclude:a,b\nlanes:Y\nprefixed:N\nreprobe:0\nwide_errors:N\n");
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 // The main job: a port's PMA counters in hw_counters and in "rdma statistic".
 #include <gmock/gmock.h>
 
+#include <future>
 #include <optional>
 
 #include "support/process.hpp"
@@ -21,10 +22,11 @@ TEST(Publish, CatAndRdmaGiveTheSame64BitValue) {
     device.port(2).advance({{"port_rcv_data", kWords}});
 
     EXPECT_EQ(
-        output_of("sleep 0.03; cd /sys/class/infiniband/sim0/ports; cat [12]/hw_counters/port_rcv_data"),
+        output_of("sleep 0.03; cd /sys/class/infiniband/sim0/ports; cat [12]/hw_counters/pma_port_rcv_data"),
         "0\n50000000000\n");
-    EXPECT_THAT(output_of("rdma statistic show link sim0/2"), HasSubstr(" port_rcv_data 50000000000 "));
-    EXPECT_THAT(output_of("rdma -j statistic show link sim0/2"), HasSubstr("\"port_rcv_data\":50000000000,"));
+    EXPECT_THAT(output_of("rdma statistic show link sim0/2"), HasSubstr(" pma_port_rcv_data 50000000000 "));
+    EXPECT_THAT(output_of("rdma -j statistic show link sim0/2"),
+                HasSubstr("\"pma_port_rcv_data\":50000000000,"));
 }
 
 TEST(Publish, ReachesAnUnprivilegedContainerThatHasNoFiles) {
@@ -37,7 +39,7 @@ TEST(Publish, ReachesAnUnprivilegedContainerThatHasNoFiles) {
         "/sys/class/infiniband/sim0/ports/1 &&"
         " setpriv --reuid 65534 --inh-caps=-all rdma statistic show link sim0/1'");
     EXPECT_THAT(out, testing::Not(HasSubstr("counters\n")));
-    EXPECT_THAT(out, HasSubstr(" port_rcv_data 50000000000 "));
+    EXPECT_THAT(out, HasSubstr(" pma_port_rcv_data 50000000000 "));
 }
 
 // By the names that perfquery prints. It decodes QP1Dropped from the wrong bits of PortCounters.
@@ -79,7 +81,7 @@ Counts by_perfquery(const std::string& options) {
 }
 
 TEST(Publish, AgreesWithPerfqueryOnEveryNarrowField) {
-    const Module module("clear=never");
+    const Module module;
     const SimDevice device("sim0", "basic");
     Counts expected{{"local_link_integrity_errors", 9}, {"excessive_buffer_overrun_errors", 14}};
     std::uint64_t value = 0;
@@ -118,17 +120,17 @@ TEST(Publish, PutsMarksBeforeTrafficBeforeTheRest) {
     for (const auto& entry : netlink_entries(device.port()))
         names.push_back(entry.first);
     names.resize(12);
-    EXPECT_THAT(names, ElementsAre("driver_000", "pma_saturated", "pma_lossy", "pma_stale", "pma_resets",
-                                   "pma_query_errors", "pma_losses", "port_xmit_data", "port_rcv_data",
-                                   "port_xmit_packets", "port_rcv_packets", "symbol_error"));
+    EXPECT_THAT(names,
+                ElementsAre("driver_000", "pma_saturated", "pma_lossy", "pma_stale", "pma_resets",
+                            "pma_query_errors", "pma_losses", "pma_port_xmit_data", "pma_port_rcv_data",
+                            "pma_port_xmit_packets", "pma_port_rcv_packets", "pma_symbol_error"));
 }
 
 TEST(Publish, ASnapshotCostsTwoQueriesOrOne) {
     const Module module;
     for (const auto& [profile, queries] :
          Counts{{"basic", 1}, {"extended", 2}, {"full", 1}, {"mlx5", 2}, {"mlx5_core", 2}}) {
-        // At this rate the first poll of the 32-bit port is a second away.
-        const SimDevice device("sim0", profile, {{"rate", 10}, {"verbs", 0}});
+        const SimDevice device("sim0", profile, {{"verbs", 0}});
         const std::uint64_t before = device.port().gets();
         by_netlink(device.port());
         EXPECT_EQ(device.port().gets() - before, queries) << profile;
@@ -208,6 +210,42 @@ TEST(Late, GetsFilesAtOnceAndNetlinkWhenItsDriverNextBinds) {
     device.unplug();
 }
 
+TEST(Late, HoldsUpNoNamespaceAndNoNetlinkWhileItWaitsForFirmware) {
+    const SimDevice slow("mlx5_0", "mlx5_ib");
+    slow.port().advance({{"port_xmit_wait", kWords}, {"out_of_buffer", 7}});
+    const SimDevice next("sim1", "extended", {{"plugged", 0}, {"verbs", 0}});
+    slow.set("pma_block", 1);
+    auto loading = std::async(std::launch::async, [] { return Module::try_load(); });
+    EXPECT_TRUE(eventually([&] { return slow.blocked() == 1; }));
+
+    EXPECT_NO_THROW(Process("unshare --net true").wait(std::chrono::seconds(30)));
+    EXPECT_EQ(by_netlink(slow.port()).at("out_of_buffer"), 7);
+    next.plug();
+    EXPECT_EQ(by_netlink(next.port()).at("port_rcv_data"), 0);
+    EXPECT_EQ(loading.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+
+    slow.set("pma_block", 0);
+    EXPECT_EQ(loading.get(), 0);
+    EXPECT_EQ(cached_file(slow.port(), "port_xmit_wait"), kWords);
+    next.unplug();
+    EXPECT_TRUE(eventually([] { return Module::try_unload() == 0; }));
+}
+
+TEST(Late, ADeviceCanGoWhileItsFirstProbeWaits) {
+    const SimDevice slow("sim0", "extended", {{"verbs", 0}});
+    slow.set("pma_block", 1);
+    auto loading = std::async(std::launch::async, [] { return Module::try_load(); });
+    EXPECT_TRUE(eventually([&] { return slow.blocked() == 1; }));
+    auto removal = std::async(std::launch::async, [&] { slow.unplug(); });
+    EXPECT_TRUE(eventually([] { return run("rdma dev show sim0").status != 0; }));
+    EXPECT_EQ(removal.wait_for(std::chrono::seconds(0)), std::future_status::timeout);
+
+    slow.set("pma_block", 0);
+    removal.get();
+    EXPECT_EQ(loading.get(), 0);
+    EXPECT_EQ(Module::try_unload(), 0);
+}
+
 TEST(Late, UnloadingLeavesTheDeviceAsItWas) {
     const SimDevice with_counters("sim0", "mlx4", {{"ports", 2}});
     const SimDevice without("sim1", "basic");
@@ -235,9 +273,9 @@ TEST(Publish, GivesRxeOnlyWhatItFills) {
     };
     const auto [stock, has_pma] = names();
     EXPECT_EQ(has_pma, kernel_is_at_least(7, 3));
-    EXPECT_THAT(stock, IsSupersetOf({"sent_pkts", "link_downed"}));
+    EXPECT_THAT(stock, IsSupersetOf({"sent_pkts", "driver_link_downed"}));
     const Module module;
-    EXPECT_EQ(names().first, has_pma ? stock + kMarks + kTraffic : stock);
+    EXPECT_EQ(names().first, has_pma ? stock + kMarks + kTraffic + Names{"link_downed"} : stock);
 }
 
 } // namespace

@@ -68,10 +68,7 @@ INSTANTIATE_TEST_SUITE_P(
               kTraffic + kMulticast +
                   (kErrors - Names{"symbol_error", "port_rcv_switch_relay_errors", "VL15_dropped"})},
         Yield{"rxe", "rxe", {}, kTraffic + Names{"link_downed"}}, Yield{"ocrdma", "ocrdma", {}, kTraffic},
-        Yield{"bnxt_re",
-              "bnxt_re",
-              {},
-              kTraffic + kUnicast + kConstraint + Names{"port_rcv_errors", "port_xmit_discards"}}),
+        Yield{"bnxt_re", "bnxt_re", {}, kTraffic + kUnicast}),
     testing::PrintToStringParamName());
 
 TEST(Quirks, PortsWithNoNumbersOfTheirOwnAreNeverQueried) {
@@ -120,38 +117,12 @@ TEST(Quirks, OcrdmaWrapsAndIsFollowedWithNobodyReading) {
     EXPECT_EQ(port.sets(), 0);
 }
 
-TEST(Quirks, BnxtReErrorsWrap) {
-    const Module module;
-    const SimDevice device("sim0", "bnxt_re");
-    for (std::uint64_t total = 200; total <= 600; total += 200) {
-        device.port().advance({{"port_rcv_constraint_errors", 200}});
-        EXPECT_EQ(by_netlink(device.port()).at("port_rcv_constraint_errors"), total);
-    }
-}
-
 TEST(Quirks, NoSetGoesToADriverThatCannotClear) {
     const Module module("clear=all");
-    for (const char* profile : {"hfi1", "bnxt_re"}) {
-        const SimDevice device("sim0", profile);
-        device.port().advance({{"port_rcv_errors", 60000}});
-        EXPECT_EQ(by_netlink(device.port()).at("port_rcv_errors"), 60000);
-        EXPECT_EQ(device.port().sets(), 0) << profile;
-    }
-}
-
-TEST(Quirks, APlaneGivesOnlyTrafficAndGetsNoSet) {
-    const Module module("clear=all");
-    if (!kernel_is_at_least(6, 11)) {
-        EXPECT_THROW(SimDevice("smi0", "mlx5_plane"), std::system_error);
-        return;
-    }
-    const SimDevice device("smi0", "mlx5_plane", {{"ports", 2}});
-    const SimPort port = device.port(2);
-    port.advance({{"port_rcv_data", kWords}, {"symbol_error", 60000}});
-    const Counts counts = by_netlink(port);
-    EXPECT_EQ(names_of(counts), kMarks + kAllTraffic);
-    EXPECT_EQ(counts.at("port_rcv_data"), kWords);
-    EXPECT_EQ(port.sets(), 0);
+    const SimDevice device("sim0", "hfi1");
+    device.port().advance({{"port_rcv_errors", 60000}});
+    EXPECT_EQ(by_netlink(device.port()).at("port_rcv_errors"), 60000);
+    EXPECT_EQ(device.port().sets(), 0);
 }
 
 TEST(Quirks, ClearAllClearsOnlyThroughAnInfiniBandPhysicalFunction) {
@@ -194,12 +165,12 @@ TEST(Quirks, ClearingQibErrorsSparesItsSharedTraffic) {
     EXPECT_EQ(read_file(device.port().sysfs() / "counters/port_rcv_data"), "50000000000\n");
 }
 
-TEST(Quirks, ByDefaultACurrentAdapterGetsNoSetAndNoBackgroundQuery) {
+TEST(Quirks, ByDefaultNoAdapterGetsASetAndOnlyOneThatWrapsIsPolled) {
     const Module module;
-    const SimDevice mlx5("sim0", "mlx5"), extended("sim1", "extended"), full("sim2", "full");
-    const SimDevice polled("sim3", "basic", {{"rate", 10}});
+    const SimDevice mlx5("mlx5_0", "mlx5_ib"), basic("sim0", "basic"), extended("sim1", "extended");
+    const SimDevice full("sim2", "full"), bnxt("sim3", "bnxt_re"), polled("sim4", "ocrdma", {{"rate", 10}});
     std::vector<std::pair<SimPort, std::uint64_t>> gets;
-    for (const SimPort& port : {mlx5.port(), extended.port(), full.port()}) {
+    for (const SimPort& port : {mlx5.port(), basic.port(), extended.port(), full.port(), bnxt.port()}) {
         port.advance(
             {{"port_rcv_data", 50'000'000'000}, {"port_xmit_wait", 4'000'000'000}, {"symbol_error", 65000}});
         by_netlink(port);

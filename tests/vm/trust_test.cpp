@@ -41,7 +41,7 @@ TEST(Trust, SaturatedIsNowAndLossyIsEver) {
 }
 
 TEST(Trust, ASecondLossShowsThoughLossyIsAlreadySet) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice device("sim0", "basic", {{"verbs", 0}});
     const SimPort port = device.port();
     const auto marks_after = [&](std::uint64_t words) {
@@ -49,9 +49,9 @@ TEST(Trust, ASecondLossShowsThoughLossyIsAlreadySet) {
         const Counts counts = by_netlink(port);
         return std::pair(counts.at("pma_lossy"), counts.at("pma_losses"));
     };
-    EXPECT_THAT(marks_after(kWords), Pair(mask({IBPMA_RCV_DATA}), 1));
-    EXPECT_THAT(marks_after(3'000'000'000), Pair(mask({IBPMA_RCV_DATA}), 1));
-    EXPECT_THAT(marks_after(kWords), Pair(mask({IBPMA_RCV_DATA}), 2));
+    EXPECT_THAT(marks_after(kWords), Pair(0xf << IBPMA_XMIT_DATA, 1));
+    EXPECT_THAT(marks_after(3'000'000'000), Pair(0xf << IBPMA_XMIT_DATA, 1));
+    EXPECT_THAT(marks_after(kWords), Pair(0xf << IBPMA_XMIT_DATA, 2));
 }
 
 TEST(Trust, ValuesStartAtTheHardwaresAndSurvivePerfqueryResets) {
@@ -155,16 +155,16 @@ TEST(Trust, ADeadPmaShowsOneEntryAndIsWidenedOnceItAnswers) {
     for (const bool late : {false, true}) {
         std::optional<Module> module;
         if (!late)
-            module.emplace();
+            module.emplace("clear=traffic");
         const SimDevice device("sim0", "basic", {{"plugged", 0}, {"ports", 2}, {"driver_counters", 1}});
         const SimPort dead = device.port(1);
         dead.fault("info=failure");
         device.plug();
         if (late)
-            module.emplace();
+            module.emplace("clear=traffic");
         EXPECT_EQ(by_sysfs(dead), (Counts{{"driver_000", 0}, {"pma_unprobed", (1 << 22) - 1}}));
         EXPECT_EQ(names_of(by_sysfs(device.port(2))),
-                  kMarks + kTraffic + kErrors + kWait + Names{"driver_000"});
+                  kClearingMarks + kTraffic + kErrors + kWait + Names{"driver_000"});
 
         dead.fault("info=none");
         Module::reprobe();
@@ -183,7 +183,7 @@ TEST(Trust, APmaWithoutClassPortInfoHasTheBasicCounters) {
         device.port().fault("info=" + fault);
         const KernelLog log;
         device.plug();
-        EXPECT_EQ(names_of(by_netlink(device.port())), kMarks + kTraffic + kErrors);
+        EXPECT_EQ(names_of(by_netlink(device.port())), kClearingMarks + kTraffic + kErrors);
         EXPECT_THAT(log.take(), IsEmpty());
     }
 }

@@ -17,7 +17,7 @@ GUEST_PACKAGES := $(KBUILD_PACKAGES) qemu-system-x86 busybox-static iproute2 inf
 release_of = $$(ls $(KERNELS)/$(1)/lib/modules)
 headers_of = $(KERNELS)/$(1)/lib/modules/$(release_of)/build
 
-.PHONY: guest guest-packages reader-guest-packages test-guest test-debug-kernel \
+.PHONY: guest guest-packages reader-guest-packages test-guest test-other-ib-core test-debug-kernel \
 	bench-widening lint-kernel
 .PRECIOUS: $(KERNELS)/%/ready
 
@@ -41,16 +41,19 @@ $(KERNELS)/%/initramfs: $(KERNELS)/%/ready tests/vm/init.sh tests/vm/prepare-ker
 
 guest: $(foreach series,$(SERIES),$(KERNELS)/$(series)/modules $(KERNELS)/$(series)/initramfs)
 
-# Of the three kernels, the one in the middle runs only the tests that depend on ib_core.
-KERNEL_TESTS := Publish.*:Late.*:*OptionalTypes.*:DriverCounters.*:Quirks.APlane*:Reader.GetsThe*
+# Of the three kernels, the one in the middle runs only the tests that depend on ib_core or mlx5_ib.
+KERNEL_TESTS := Publish.*:Late.*:Mlx5Ib*:WideGroup*:Churn.TheRealDriver*:DriverCounters.*:Reader.GetsThe*
 MIDDLE := $(word 2,$(if $(word 3,$(SERIES)),$(SERIES)))
 
 # GTEST_FILTER in the environment picks tests.
 test-guest: release-tests reader-guest-packages guest
 	@set -e; for series in $(SERIES); do \
-		echo "guest_tests on Linux $$series"; \
+		echo "guest_tests on Linux $(call release_of,$$series)"; \
 		[ $$series = "$(MIDDLE)" ] && filter='$(KERNEL_TESTS)' || filter='*'; \
 		GTEST_FILTER=$${GTEST_FILTER:-$$filter} tests/vm/run.sh $$series $(BUILD)/release/tests/guest_tests --gtest_brief=1; done
+
+test-other-ib-core: $(KERNELS)/$(NEWEST)/modules $(KERNELS)/$(NEWEST)/initramfs
+	@tests/vm/other-ib-core.sh $(NEWEST) $(BUILD)/other-ib-core
 
 $(LINUX_SOURCE):
 	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12

@@ -24,10 +24,10 @@ std::uint64_t queries_of_a_snapshot(const SimPort& port) {
 }
 
 TEST(WideGroup, GivesWaitAndEveryErrorIn64BitsWithoutASet) {
-    const Module module("clear=all");
+    const Module module;
     const KernelLog log;
-    const SimDevice device("sim0", "mlx5_core", {{"ports", 2}});
-    const SimPort port = device.port(2);
+    const SimDevice device("mlx5_0", "mlx5_ib");
+    const SimPort port = device.port();
     EXPECT_EQ(by_netlink(port).at("pma_error_source"), IBPMA_SOURCE_UNTESTED);
     port.advance({{"link_downed", 200}});
     EXPECT_EQ(by_netlink(port).at("pma_error_source"), IBPMA_SOURCE_AGREES);
@@ -43,13 +43,20 @@ TEST(WideGroup, GivesWaitAndEveryErrorIn64BitsWithoutASet) {
     EXPECT_EQ(
         output_of("cd " + port.sysfs().string() + "/counters; cat port_xmit_wait symbol_error link_downed"),
         "4294967295\n65535\n255\n");
-    EXPECT_EQ(by_netlink(device.port(1)).at("symbol_error"), 0);
     EXPECT_EQ(port.sets(), 0);
     EXPECT_THAT(log.take(), IsEmpty());
 }
 
+TEST(WideGroup, EachPortOfAFunctionHasItsOwn) {
+    const Module module;
+    const SimDevice device("sim0", "mlx5_core", {{"ports", 2}, {"verbs", 0}});
+    device.port(2).advance({{"symbol_error", 70000}});
+    EXPECT_EQ(by_netlink(device.port(1)).at("symbol_error"), 0);
+    EXPECT_EQ(by_netlink(device.port(2)).at("symbol_error"), 70000);
+}
+
 TEST(WideGroup, RecoversWhatStuckBeforeTheModuleCameAndPinsNoDriver) {
-    const SimDevice device("sim0", "mlx5_core", {{"verbs", 0}});
+    const SimDevice device("mlx5_0", "mlx5_ib");
     device.port().advance({{"port_xmit_wait", kTicks}, {"symbol_error", 9}});
     const std::string users = read_file("/sys/module/ibpma_sim/refcnt");
     const Module module;
@@ -58,18 +65,47 @@ TEST(WideGroup, RecoversWhatStuckBeforeTheModuleCameAndPinsNoDriver) {
     EXPECT_EQ(read_file("/sys/module/ibpma_sim/refcnt"), users);
 }
 
-TEST(WideGroup, ASteadySnapshotCostsTwoQueriesIdleOrBusy) {
+TEST(WideGroup, ASnapshotCostsTwoQueriesOrThreeWhileWaitOrAnErrorMovesOrIsStuck) {
     const Module module;
-    const SimDevice device("sim0", "mlx5_core", {{"verbs", 0}});
+    const SimDevice device("mlx5_0", "mlx5_ib");
     const SimPort port = device.port();
+    port.advance({{"port_rcv_data", kWords}});
+    EXPECT_EQ(queries_of_a_snapshot(port), 2);
+    port.advance({{"symbol_error", 1}});
+    EXPECT_EQ(queries_of_a_snapshot(port), 3);
     EXPECT_EQ(queries_of_a_snapshot(port), 2);
     port.advance({{"port_xmit_wait", kTicks}});
-    by_netlink(port);
-    for (int snapshot = 0; snapshot < 20; ++snapshot) {
-        port.advance({{"port_xmit_wait", 100'000'000}, {"port_rcv_data", kWords}});
-        EXPECT_EQ(queries_of_a_snapshot(port), 2);
+    EXPECT_EQ(queries_of_a_snapshot(port), 3);
+    EXPECT_EQ(queries_of_a_snapshot(port), 3);
+}
+
+TEST(WideGroup, ADeadFieldHidesNoErrorAndLeavesWaitIn64Bits) {
+    const Module module;
+    const SimDevice device("mlx5_0", "mlx5_ib", {{"dead_fields", mask({IBPMA_LINK_DOWNED})}});
+    const SimPort port = device.port();
+    port.advance({{"port_xmit_wait", kTicks}});
+    output_of(IBPMA_PROGRAM " --json --timeout 60s >/run/before.json");
+
+    port.advance({{"link_downed", 3}, {"port_xmit_wait", kTicks}});
+    EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"link_downed", 3},
+                                                      {"port_xmit_wait", 2 * kTicks},
+                                                      {"pma_lossy", 0},
+                                                      {"pma_error_source", IBPMA_SOURCE_DISAGREES}}));
+    EXPECT_THAT(run(IBPMA_PROGRAM " check --since /run/before.json --timeout 60s").out,
+                testing::AllOf(testing::StartsWith("FAIL"), HasSubstr("link_downed")));
+}
+
+TEST(WideGroup, WaitThatAManagerClearsAndThatGrowsBackIsExact) {
+    const Module module;
+    const SimDevice device("mlx5_0", "mlx5_ib");
+    const SimPort port = device.port();
+    for (const std::uint64_t regrowth : {100, 200, 300}) {
+        port.advance({{"port_xmit_wait", 2 * kTicks + regrowth}});
+        port.set_narrow_reading({{"port_xmit_wait", regrowth}});
+        EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"port_xmit_wait", port.truth("port_xmit_wait")},
+                                                          {"pma_lossy", 0},
+                                                          {"pma_error_source", IBPMA_SOURCE_PROVEN}}));
     }
-    EXPECT_EQ(by_netlink(port).at("port_xmit_wait"), kTicks + 2'000'000'000);
 }
 
 TEST(WideGroup, TotalsSurvivePerfqueryWhetherOrNotItClearsTheGroup) {
@@ -86,15 +122,35 @@ TEST(WideGroup, TotalsSurvivePerfqueryWhetherOrNotItClearsTheGroup) {
         output_of("perfquery -C sim0 -P 1 -R");
         port.advance({{"port_xmit_wait", 7}, {"symbol_error", 1}, {"link_downed", 2}});
         const std::uint64_t symbols = clears_group != 0 ? 101 : 121;
-        EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"port_xmit_wait", kTicks + 7},
-                                                          {"symbol_error", symbols},
-                                                          {"link_downed", 2},
-                                                          {"pma_resets", clears_group},
-                                                          {"pma_losses", clears_group}}));
+        const std::uint64_t seen_to_count = mask({IBPMA_XMIT_WAIT, IBPMA_SYMBOL_ERROR});
+        const Counts after = by_netlink(port);
+        EXPECT_THAT(after, IsSupersetOf(Counts{{"port_xmit_wait", kTicks + 7},
+                                               {"symbol_error", symbols},
+                                               {"link_downed", 2},
+                                               {"pma_resets", clears_group}}));
+        EXPECT_EQ(after.at("pma_lossy") & seen_to_count, clears_group * seen_to_count);
         port.advance({{"symbol_error", 70000}});
         EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"symbol_error", symbols + 70000},
                                                           {"pma_saturated", 0},
                                                           {"pma_error_source", IBPMA_SOURCE_PROVEN}}));
+    }
+}
+
+TEST(WideGroup, ARefusedRegisterIsAskedForQuietlyAndRarelyUntilReprobe) {
+    const Module module;
+    for (const Firmware firmware : {kRefusing, kNoPcam}) {
+        const SimDevice device("mlx5_0", "mlx5_ib", {{"firmware", firmware}});
+        const SimPort port = device.port();
+        port.advance({{"port_xmit_wait", kTicks}});
+        ASSERT_TRUE(eventually([&] { return by_netlink(port).at("pma_query_errors") == 2; }));
+        // The third and last try is a minute away.
+        device.set("firmware", kWide);
+        EXPECT_EQ(queries_of_a_snapshot(port), 2);
+        EXPECT_EQ(device.logged_refusals(), 0);
+
+        Module::reprobe();
+        EXPECT_TRUE(
+            eventually([&] { return by_netlink(port).at("pma_error_source") == IBPMA_SOURCE_PROVEN; }));
     }
 }
 
@@ -116,8 +172,7 @@ TEST_P(Firmwares, LeaveNarrowValuesMarkedAndOneLineInTheLog) {
     for (const bool counted_before : {false, true}) {
         SCOPED_TRACE(counted_before);
         const KernelLog log;
-        const SimDevice device("sim0", "mlx5_core",
-                               {{"firmware", GetParam().firmware}, {"plugged", 0}, {"verbs", 0}});
+        const SimDevice device("mlx5_0", "mlx5_ib", {{"firmware", GetParam().firmware}, {"plugged", 0}});
         const SimPort port = device.port();
         if (!counted_before)
             device.plug();
@@ -134,13 +189,13 @@ TEST_P(Firmwares, LeaveNarrowValuesMarkedAndOneLineInTheLog) {
                                                               {"pma_stale", 0},
                                                               {"pma_error_source", GetParam().source}}));
         EXPECT_THAT(log.take(),
-                    ElementsAre(HasSubstr("sim0/1: the 64-bit error group " + GetParam().logged)));
+                    ElementsAre(HasSubstr("mlx5_0/1: the 64-bit error group " + GetParam().logged)));
     }
 }
 
 TEST_P(Firmwares, LeaveClearAllToWidenTheNarrowCounters) {
     const Module module("clear=all");
-    const SimDevice device("sim0", "mlx5_core", {{"firmware", GetParam().firmware}, {"verbs", 0}});
+    const SimDevice device("mlx5_0", "mlx5_ib", {{"firmware", GetParam().firmware}});
     const SimPort port = device.port();
     port.advance({{"port_xmit_wait", kTicks}});
     ASSERT_TRUE(eventually([&] { return port.sets() == 1; }));
@@ -163,11 +218,11 @@ INSTANTIATE_TEST_SUITE_P(
 
 TEST(WideGroup, TotalsNeitherFallNorJumpWhenTheSourceChanges) {
     const Module module;
-    for (const Firmware bad : {kRefusing, kNarrow, kZeros, kNoise}) {
+    for (const Firmware bad : {kRefusing, kNarrow, kZeros, kNoise, kMisplaced}) {
         SCOPED_TRACE(bad);
-        const SimDevice device("sim0", "mlx5_core", {{"verbs", 0}});
+        const SimDevice device("mlx5_0", "mlx5_ib");
         const SimPort port = device.port();
-        port.advance({{"port_xmit_wait", kTicks}, {"symbol_error", 9}});
+        port.advance({{"port_xmit_wait", kTicks}, {"symbol_error", 9}, {"port_rcv_packets", 1000}});
         by_netlink(port);
 
         device.set("firmware", bad);
@@ -181,7 +236,8 @@ TEST(WideGroup, TotalsNeitherFallNorJumpWhenTheSourceChanges) {
             continue;
 
         device.set("firmware", kWide);
-        Module::reprobe();
+        if (bad == kRefusing)
+            Module::reprobe();
         ASSERT_TRUE(
             eventually([&] { return by_netlink(port).at("pma_error_source") == IBPMA_SOURCE_PROVEN; }));
         port.advance({{"port_xmit_wait", 5}, {"symbol_error", 1}});

@@ -13,6 +13,7 @@ using testing::HasSubstr;
 using testing::IsSupersetOf;
 
 constexpr std::uint64_t kMax32 = 0xffff'ffff;
+constexpr std::uint64_t kClearedTogether = 0xf << IBPMA_XMIT_DATA;
 constexpr std::uint64_t kPastHalf = 3'000'000'000;
 
 std::uint64_t hardware(const SimPort& port, const std::string& name) {
@@ -21,19 +22,20 @@ std::uint64_t hardware(const SimPort& port, const std::string& name) {
 
 TEST(Widening, TrafficPasses32BitsWithNobodyReading) {
     const SimDevice late("sim1", "mthca");
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice early("sim0", "basic");
     for (const SimPort& port : {early.port(), late.port()}) {
         for (int round = 0; round < 4; ++round) {
             port.advance({{"port_rcv_data", kPastHalf}, {"port_xmit_packets", 10}, {"symbol_error", 10000}});
             ASSERT_TRUE(eventually([&] { return hardware(port, "port_rcv_data") == 0; }));
             // Traffic must not grow back before the poll has read back.
-            EXPECT_EQ(fresh_file(port, "pma_lossy"), 0);
+            EXPECT_EQ(fresh_file(port, "pma_losses"), 0);
         }
         EXPECT_THAT(by_sysfs(port), IsSupersetOf(Counts{{"port_rcv_data", 4 * kPastHalf},
                                                         {"port_xmit_packets", 40},
                                                         {"symbol_error", 40000},
-                                                        {"pma_lossy", 0},
+                                                        {"pma_lossy", kClearedTogether},
+                                                        {"pma_clears", 4},
                                                         {"pma_resets", 0}}));
         EXPECT_EQ(port.sets(), 4);
         EXPECT_EQ(hardware(port, "port_xmit_packets"), 0);
@@ -42,7 +44,7 @@ TEST(Widening, TrafficPasses32BitsWithNobodyReading) {
 }
 
 TEST(Widening, ARunningCounterIsNeverOverCounted) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice device("sim0", "basic", {{"rate", 400}, {"pma_delay_us", 97}});
     const SimPort port = device.port();
     port.run({{"port_rcv_data", 12'500'000'000}});
@@ -75,7 +77,7 @@ TEST(Widening, ClearAllWidensWaitAndEveryError) {
                       {"QP1_dropped", 60007},
                       {"port_xmit_wait", kPastHalf},
                       {"port_rcv_data", kPastHalf}};
-    Counts expected{{"pma_lossy", 0}, {"pma_resets", 0}};
+    Counts expected{{"pma_lossy", (1 << IBPMA_XMIT_DATA) - 1}, {"pma_losses", 0}, {"pma_resets", 0}};
     for (int round = 0; round < 3; ++round) {
         device.port().advance(step);
         for (const auto& [name, amount] : step)
@@ -94,8 +96,8 @@ TEST(Widening, ClearAllTakesOnlyWhatIsPastHalfway) {
     EXPECT_EQ(hardware(port, "link_downed"), 127);
 }
 
-TEST(Widening, ClearNeverLetsTrafficStickAndSaysSo) {
-    const Module module("clear=never");
+TEST(Widening, ByDefaultTrafficSticksAndSaysSo) {
+    const Module module;
     const SimDevice device("sim0", "basic");
     device.port().advance({{"port_rcv_data", 50'000'000'000}});
     EXPECT_THAT(by_netlink(device.port()),
@@ -107,16 +109,17 @@ TEST(Widening, ACounterFoundStuckCountsAgainAsALowerBound) {
     const SimDevice device("sim0", "basic");
     const SimPort port = device.port();
     port.advance({{"port_rcv_data", 50'000'000'000}});
-    const Module module;
+    const Module module("clear=traffic");
     EXPECT_EQ(fresh_file(port, "port_rcv_data"), kMax32);
     port.advance({{"port_rcv_data", 5}});
     EXPECT_THAT(by_sysfs(port), IsSupersetOf(Counts{{"port_rcv_data", kMax32 + 5},
                                                     {"pma_saturated", 0},
-                                                    {"pma_lossy", mask({IBPMA_RCV_DATA})}}));
+                                                    {"pma_lossy", kClearedTogether},
+                                                    {"pma_losses", 1}}));
 }
 
 TEST(Widening, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
-    const Module module;
+    const Module module("clear=traffic");
     for (const auto& [fault, errors] : Counts{{"ignored", 0}, {"unsupported", 3}, {"failure", 3}}) {
         const KernelLog log;
         const SimDevice device("sim0", "basic", {{"rate", 200}});
@@ -126,7 +129,9 @@ TEST(Widening, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
         ASSERT_TRUE(eventually([&] { return port.sets() == 3; })) << fault;
 
         EXPECT_THAT(by_netlink(port),
-                    IsSupersetOf(Counts{{"port_rcv_data", kPastHalf}, {"pma_query_errors", errors}}));
+                    IsSupersetOf(Counts{{"port_rcv_data", kPastHalf},
+                                        {"pma_query_errors", errors},
+                                        {"pma_lossy", kClearedTogether & ~mask({IBPMA_RCV_DATA})}}));
         port.advance({{"port_rcv_data", kPastHalf}, {"port_xmit_data", kPastHalf}});
         EXPECT_THAT(by_sysfs(port), IsSupersetOf(Counts{{"port_rcv_data", kMax32},
                                                         {"pma_saturated", mask({IBPMA_RCV_DATA})}}));
@@ -136,7 +141,7 @@ TEST(Widening, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
 }
 
 TEST(Widening, AClearThatWorksDespiteItsStatusIsNoOutsideReset) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice device("sim0", "basic");
     device.port().fault("set=false_alarm");
     for (std::uint64_t round = 1; round <= 5; ++round) {
@@ -147,7 +152,7 @@ TEST(Widening, AClearThatWorksDespiteItsStatusIsNoOutsideReset) {
 }
 
 TEST(Widening, ThePollFollowsTheLinkRate) {
-    const Module module;
+    const Module module("clear=traffic");
     const SimDevice slow("sim0", "basic", {{"rate", 10}}), fast("sim1", "basic", {{"rate", 10}});
     fast.set("rate", 400);
     // 43 ms against 1 s. Polls at one rate would stay level.

@@ -36,9 +36,7 @@ bool with_failing_allocation(int nth, const std::function<void()>& action) {
 
 // The port has all of its driver's files and either all or none of ours, with the right values.
 bool check_port(const SimPort& port, const Counts& stock, const Counts& whole) {
-    Counts files;
-    for (const std::string& name : files_in(port.sysfs() / "hw_counters") - Names{"lifespan"})
-        files[name] = cached_file(port, name);
+    const Counts files = files_as_they_are(port);
     EXPECT_THAT(files, AnyOf(stock, whole));
     return files == whole;
 }
@@ -47,9 +45,9 @@ class Allocation : public testing::TestWithParam<std::uint64_t> {
 protected:
     Allocation() : device_("sim0", "mlx5_core", {{"driver_counters", GetParam()}, {"verbs", 0}}) {
         port_.advance({{"port_rcv_data", kWords}});
-        stock_ = by_sysfs(port_);
+        stock_ = files_as_they_are(port_);
         const Module module;
-        whole_ = by_sysfs(port_);
+        whole_ = files_as_they_are(port_);
     }
 
     const SimDevice device_;

@@ -74,7 +74,7 @@ protected:
 };
 
 TEST_F(Doctor, TakesAStockMlx5ToNothingToFix) {
-    const SimDevice device("sim0", "mlx5_core");
+    const SimDevice device("mlx5_0", "mlx5_ib");
     device.port().advance({{"port_xmit_wait", kTicks}});
     EXPECT_THAT(diagnosis()["wait_and_errors"], HasSubstr("since only the module reads"));
     ASSERT_EQ(commands().at(0), "sudo modprobe ibpma");
@@ -95,13 +95,32 @@ TEST_F(Doctor, LoadingTheModuleFreesStuckTrafficAndARebootBringsNetlink) {
     const SimDevice device("sim0", "basic");
     device.port().advance({{"port_rcv_data", kWords}});
     const auto stuck = commands();
-    ASSERT_THAT(stuck, ElementsAre("sudo modprobe ibpma", StartsWith("sudo ibpma reset")));
+    ASSERT_THAT(stuck,
+                ElementsAre(AllOf(HasSubstr("clear=traffic"), testing::EndsWith(" && sudo modprobe ibpma")),
+                            StartsWith("sudo ibpma reset")));
     paste(stuck[0]);
     ASSERT_TRUE(eventually([&] { return device.port().sets() == 1; }));
 
     ASSERT_THAT(commands(), ElementsAre(StartsWith("sudo reboot")));
     reboot(device);
     expect_to_pass_32_bits(device.port(), "port_rcv_data");
+}
+
+TEST_F(Doctor, AdvisesClearingA32BitPmaBeforeItSticksAndNoOtherPma) {
+    output_of("modprobe ibpma");
+    const SimDevice device("sim0", "basic", {{"verbs", 0}});
+    {
+        const SimDevice wide("sim1", "mlx4", {{"verbs", 0}}), wrapping("sim2", "ocrdma", {{"verbs", 0}});
+        for (const nlohmann::json& port : diagnoses())
+            EXPECT_EQ(port.value("fixes", nlohmann::json::array()).size(), port["device"] == "sim0" ? 1 : 0)
+                << port;
+    }
+    const std::string command = commands().at(0);
+    ASSERT_THAT(command, HasSubstr("clear=traffic"));
+    paste(command);
+    reboot(device);
+    expect_to_pass_32_bits(device.port(), "port_rcv_data");
+    EXPECT_THAT(commands(), IsEmpty());
 }
 
 TEST_F(Doctor, ResetFreesOnlyTheStuckCountersAndClearAllKeepsThemFree) {
@@ -168,7 +187,7 @@ TEST_F(Doctor, SaysWhyWaitAndErrorsAreNarrow) {
     std::vector<std::string> origins;
     for (const nlohmann::json& port : diagnoses())
         origins.push_back(port["wait_and_errors"]);
-    EXPECT_THAT(origins, testing::Each(StartsWith("narrow counters, since")));
+    EXPECT_THAT(origins, testing::Each(StartsWith("narrow counters")));
     EXPECT_THAT(origins, ElementsAre(HasSubstr("has no 64-bit group"), HasSubstr("refuses"),
                                      HasSubstr("stops where they do"), HasSubstr("contradicted")));
 }

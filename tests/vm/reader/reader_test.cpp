@@ -102,7 +102,7 @@ TEST(Reader, FollowsALateModuleARenameAndARebind) {
 }
 
 TEST(Reader, ReportsTheModulesMarksAndWithholdsRates) {
-    const Module module("prefixed=1 lanes=1");
+    const Module module("prefixed=0 lanes=1");
     const SimDevice device("sim0", "full");
     Reader reader;
     const auto after = [&](const std::function<void()>& change) {
@@ -122,6 +122,19 @@ TEST(Reader, ReportsTheModulesMarksAndWithholdsRates) {
     EXPECT_TRUE(failed.port().counter("port_rcv_data")->stale);
     EXPECT_EQ(std::tuple(failed.rx_bytes_per_second(), failed.port().query_errors()),
               std::tuple(std::nullopt, 1U));
+}
+
+TEST(Reader, ATotalThatTheModuleHasClearedIsALowerBoundAndKeepsItsRate) {
+    const Module module("clear=traffic");
+    const SimDevice device("sim0", "basic");
+    Reader reader({.timeout = 60s});
+    const Snapshot before = reader.snapshot();
+    device.port().advance({{"port_rcv_data", 3'000'000'000}});
+    const Rates across = rates(before, reader.snapshot()).at(0);
+    EXPECT_EQ(across.port().counter("port_rcv_data"),
+              (Counter{"port_rcv_data", 3'000'000'000, Source::module_netlink, false, false, true}));
+    EXPECT_EQ(across.increase("port_rcv_data"), 3'000'000'000U);
+    EXPECT_EQ(device.port().sets(), 1U);
 }
 
 TEST(Reader, ALaneThatSticksOrFailsCostsOnlyItsOwnRate) {
