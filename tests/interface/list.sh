@@ -23,7 +23,7 @@ make_host() {
     local name device
     for device in module stuck; do
         for name in $(counter_names) vl0_{xmit_wait,data,packets} sl0_{xmit,rcv}_data some_driver_counter \
-            pma_{saturated,lossy,stale,resets,query_errors,losses} lifespan $(<"$root/tests/interface/mlx5-counters.txt"); do
+            pma_{saturated,lossy,stale,resets,query_errors,losses,clears} lifespan $(<"$root/tests/interface/mlx5-counters.txt"); do
             put "$device/ports/1/hw_counters/$name" 0
         done
     done

@@ -21,7 +21,7 @@ TEST_F(Drivers, RxeShowsTheFiveCountersThatItFills) {
 
 TEST_F(Drivers, NoneShowsAZeroThatItNeverCounts) {
     const std::vector<std::pair<std::string, size_t>> filled{
-        {"be2net", 4},  {"bnxt_en", 10},   {"hfi1", 15},      {"ib_mthca", 20},
+        {"be2net", 4},  {"bnxt_en", 6},    {"hfi1", 15},      {"ib_mthca", 20},
         {"ib_qib", 17}, {"mlx4_core", 21}, {"mlx5_core", 21}, {"qede", 0}};
     for (const auto& [driver, count] : filled) {
         tree.add_stock_port(driver);

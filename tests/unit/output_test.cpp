@@ -89,7 +89,8 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     EXPECT_EQ(
         writer(Report(record)),
         "time,device,port,state,link_layer,rate_bits_per_second,guid,node_guid,bus_address,netdev,resets,"
-        "query_errors,losses,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,physical_state,width,"
+        "query_errors,losses,clears,rx_bytes,tx_bytes,rx_packets,tx_packets,traffic_lossy,physical_state,"
+        "width,"
         "speed,loss_events,loss_events_at_least,congestion_events,congestion_events_at_least,"
         "no_buffer_events,no_buffer_events_at_least,plane_of,gone,source,link_downed,"
         "port_xmit_wait,port_xmit_data,port_rcv_data,saturated,stale,lossy,errors\n" +

@@ -132,6 +132,18 @@ TEST_F(RateRules, EachNewLossCostsTheLossyCountersThatInterval) {
     EXPECT_EQ(next().rx_bytes_per_second(), 0);
 }
 
+TEST_F(RateRules, TheModulesOwnClearMarksATotalAndLeavesItsRate) {
+    add_module({{"port_rcv_data", 0}, {"pma_losses", 0}, {"pma_clears", 0}});
+    next();
+    tree.write(kHwCounters, {{"port_rcv_data", 1}, {"pma_lossy", 1 << 15}, {"pma_clears", 1}});
+    const Rates cleared = next();
+    EXPECT_EQ(cleared.rx_bytes_per_second(), 4);
+    EXPECT_TRUE(cleared.port().counter("port_rcv_data")->lossy);
+
+    tree.write(kHwCounters, {{"port_rcv_data", 2}, {"pma_losses", 1}, {"pma_clears", 2}});
+    EXPECT_EQ(next().rx_bytes_per_second(), none);
+}
+
 TEST_F(RateRules, NoRateSpansAChangeOfSourceOrAReloadOfTheModule) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     next();
@@ -282,6 +294,24 @@ TEST_F(JobTally, OnlyAJobThatLosesCountsIsALowerBound) {
     EXPECT_EQ(total_after({{"port_rcv_data", 5}}), (Counter{"port_rcv_data", 5, Source::module_sysfs}));
     EXPECT_EQ(total_after({{"port_rcv_data", 8}, {"pma_losses", 2}}),
               (Counter{"port_rcv_data", 8, Source::module_sysfs, false, false, true}));
+}
+
+TEST_F(JobTally, AJobThatSpansTheModulesOwnClearIsALowerBoundWithAMean) {
+    add_module({{"port_rcv_data", 0}, {"pma_lossy", 1 << 15}, {"pma_losses", 0}, {"pma_clears", 1}});
+    Tally tally(1s);
+    tally.add(snapshot());
+    tree.write(kHwCounters, {{"port_rcv_data", 5}});
+    tally.add(snapshot());
+    EXPECT_FALSE(tally.result().record.ports.at(0).counters.at(0).lossy);
+
+    tree.write(kHwCounters, {{"port_rcv_data", 8}, {"pma_clears", 2}});
+    tally.add(snapshot());
+    const JobTotals job = tally.result();
+    EXPECT_EQ(job.record.ports.at(0).counters.at(0),
+              (Counter{"port_rcv_data", 8, Source::module_sysfs, false, false, true}));
+    EXPECT_THAT(job.record.ports.at(0).errors,
+                ElementsAre(Problem{"port_rcv_data", "cleared by the module; the total is a lower bound"}));
+    EXPECT_EQ(job.speeds.at(0).mean[0], 16);
 }
 
 TEST_F(JobTally, ARenameLeavesOnePortEvenIfItWasChosenByItsOldName) {

@@ -33,6 +33,17 @@ TEST_F(Roce, EveryVendorsTroubleHasTheSameWords) {
             "losing packets (1); slowed by congestion control (2); the application posts no buffers (3)");
 }
 
+TEST_F(Roce, BnxtResErrorsComeFromItsOwnCountersAndNotTheirLowBits) {
+    tree.add_stock_port("mlx5_0");
+    tree.write(kHwCounters, {{"rx_roce_errors", 1},
+                             {"rx_roce_discards", 1024},
+                             {"tx_roce_errors", 256},
+                             {"tx_roce_discards", 65536}});
+    const PortRecord read = port();
+    EXPECT_EQ(total(read, Group::loss).exact(), Wide{1 + 1024 + 256 + 65536});
+    EXPECT_EQ(total(read, Group::error).value, std::nullopt);
+}
+
 TEST_F(Roce, LossIsInEveryFormatAndUnknownWhereNothingCountsIt) {
     add_roce_port("mlx5_0", "eth0", "400000");
     add_roce_port("other0", "eth1", "400000");

@@ -45,9 +45,12 @@ bool parameter_is(const Surroundings& around, const std::string& name, std::stri
 
 /// modprobe reads its files in order of name, and the last word on a parameter wins.
 std::string option_command(std::string_view name, std::string_view value) {
-    return fmt::format(
-        "echo 'options ibpma {0}={1}' | sudo tee /etc/modprobe.d/zz-ibpma-{0}.conf   # then reboot", name,
-        value);
+    return fmt::format("echo 'options ibpma {0}={1}' | sudo tee /etc/modprobe.d/zz-ibpma-{0}.conf", name,
+                       value);
+}
+
+Problem option_fix(std::string gain, std::string_view name, std::string_view value) {
+    return {std::move(gain), option_command(name, value) + "   # then reboot"};
 }
 
 std::string rebind_command(const PortRecord& port, const Surroundings& around) {
@@ -76,12 +79,20 @@ Problem load_fix(std::string fault, const Surroundings& around) {
     return {fault, load};
 }
 
-std::string fault_without_module(const PortRecord& port, const Surroundings& around) {
-    if (traffic_may_be_narrow(port))
-        return "the traffic counters may be 32 bits wide, and would then stick at 17.2 GB";
+Problem missing_module_fix(const PortRecord& port, const Surroundings& around) {
+    if (traffic_may_be_narrow(port)) {
+        Problem fix = load_fix(
+            "the traffic counters may be 32 bits wide, and would then stick at 17.2 GB unless the module may "
+            "clear them, which other readers will see too",
+            around);
+        fix.message.insert(0, option_command("clear", "traffic") + " && ");
+        return fix;
+    }
     if (is_mlx5(port, around) && is_infiniband(port.link_layer))
-        return "wait and errors can stick, and only the module reads the adapter's 64-bit group of them";
-    return "without the module, any program's reset takes the counters back to 0";
+        return load_fix(
+            "wait and errors can stick, and only the module reads the adapter's 64-bit group of them",
+            around);
+    return load_fix("without the module, any program's reset takes the counters back to 0", around);
 }
 
 /// An InfiniBand port always has counters/, and a driver's counters always have hw_counters/.
@@ -98,14 +109,14 @@ void add_source_fixes(const PortRecord& port, const Surroundings& around, std::v
                              traffic_total(port, Traffic::rx_bytes);
     if (port.unprobed.value_or(0) != 0) {
         fixes.push_back(
-            {"some counters have never answered the module, which by now asks for them only rarely",
+            {"some counters have never answered the module, which by now asks for them rarely or not at all",
              "echo 1 | sudo tee /sys/module/ibpma/parameters/reprobe"});
     } else if (source == Source::module_sysfs && around.netlink_tried) {
         fixes.push_back(
             {"rdma statistic and containers do not see this port's PMA counters until its driver binds again",
              rebind_command(port, around)});
     } else if (has_pma && !from_module(*source) && !around.module_loaded) {
-        fixes.push_back(load_fix(fault_without_module(port, around), around));
+        fixes.push_back(missing_module_fix(port, around));
     } else if (!has_pma && !has_traffic && !port.unreadable && looks_contained(port, around)) {
         const std::string fault =
             "this is a container with its own network namespace, where only the module can bring a PMA's "
@@ -119,22 +130,25 @@ void add_source_fixes(const PortRecord& port, const Surroundings& around, std::v
 
 void add_reset_fix(const PortRecord& port, const Surroundings& around,
                    const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
-    if (!port.guid || port.state != kStateActive || !around.physical_function)
+    if (stuck.empty() || !port.guid || port.state != kStateActive || !around.physical_function)
         return;
     fixes.push_back(
         {"stuck counters have no rate until they are cleared, which other readers will see too",
          (around.umad_loaded ? "" : "sudo modprobe ib_umad && ") + health::reset_command(port, stuck)});
 }
 
-void add_stuck_fixes(const PortRecord& port, const Surroundings& around, std::vector<Problem>& fixes) {
+std::vector<std::string_view> stuck_and_clearable(const PortRecord& port) {
+    if (!health::can_be_cleared(port))
+        return {};
     std::vector<std::string_view> stuck = marked_counters(port, &Counter::saturated);
     std::erase_if(stuck, [](std::string_view name) { return kind_of(name).origin == Origin::driver; });
-    if (stuck.empty() || !health::can_be_cleared(port))
-        return;
-    add_reset_fix(port, around, stuck, fixes);
+    return stuck;
+}
+
+void add_parameter_fix(const PortRecord& port, const Surroundings& around,
+                       const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
     if (!is_served_by_module(port))
         return;
-
     const auto any_stuck = [&](bool traffic) {
         return std::ranges::any_of(stuck, [&](std::string_view name) {
             const PmaCounter* kind = kind_of(name).standard;
@@ -142,15 +156,17 @@ void add_stuck_fixes(const PortRecord& port, const Surroundings& around, std::ve
         });
     };
     if (any_stuck(false) && port.error_source == IBPMA_SOURCE_TURNED_OFF) {
-        fixes.push_back({"the module can read wait and errors in 64 bits, and clear nothing",
-                         option_command("wide_errors", "1")});
+        fixes.push_back(option_fix("the module can read wait and errors in 64 bits, and clear nothing",
+                                   "wide_errors", "1"));
     } else if (any_stuck(false) && around.physical_function && port.error_source != IBPMA_SOURCE_UNTESTED &&
                !parameter_is(around, "clear", "all")) {
-        fixes.push_back({"the module can clear narrow counters before they stick, and keep the totals",
-                         option_command("clear", "all")});
-    } else if (any_stuck(true) && parameter_is(around, "clear", "never")) {
-        fixes.push_back({"the module can clear traffic counters before they stick, and keep the totals",
-                         option_command("clear", "traffic")});
+        fixes.push_back(option_fix(
+            "the module can clear narrow counters before they stick, and keep the totals", "clear", "all"));
+    } else if ((any_stuck(true) || port.clears) && parameter_is(around, "clear", "never")) {
+        fixes.push_back(
+            option_fix("the traffic counters are 32 bits wide, and stick at 17.2 GB; the module can clear "
+                       "them in time, which other readers will see too, and keep the totals",
+                       "clear", "traffic"));
     }
 }
 
@@ -179,9 +195,9 @@ std::string_view group_outcome(std::uint64_t error_source) {
         case IBPMA_SOURCE_REFUSED:
             return "narrow counters, since firmware refuses to read its 64-bit group";
         case IBPMA_SOURCE_STICKS:
-            return "narrow counters, since this firmware's 64-bit group stops where they do";
+            return "narrow counters wherever this firmware's 64-bit group stops where they do";
         case IBPMA_SOURCE_DISAGREES:
-            return "narrow counters, since this firmware's 64-bit group contradicted them";
+            return "narrow counters wherever this firmware's 64-bit group contradicted them";
         default:
             return "the port's PMA, through the module";
     }
@@ -212,7 +228,9 @@ std::string wait_and_errors_origin(const PortRecord& port, const Surroundings& a
 std::vector<Problem> fixes_for(const PortRecord& port, const Surroundings& around) {
     std::vector<Problem> fixes;
     add_source_fixes(port, around, fixes);
-    add_stuck_fixes(port, around, fixes);
+    const std::vector<std::string_view> stuck = stuck_and_clearable(port);
+    add_reset_fix(port, around, stuck, fixes);
+    add_parameter_fix(port, around, stuck, fixes);
     if (port.unreadable || !marked_counters(port, &Counter::stale).empty())
         fixes.push_back(
             {"the device is not answering queries; its driver may have logged why", log_command(port)});

@@ -158,6 +158,7 @@ PortRecord read_port(const Object& object) {
     port.mode = {object.number<unsigned>("width"), speed_named(object.text("speed"))};
     port.resets = object.number("resets");
     port.losses = object.number("losses");
+    port.clears = object.number("clears");
     if (object.find("plane_of"))
         port.plane_of = object.text("plane_of");
     for (const std::string_view number : split(object.text("summed_ports"), ' '))

@@ -21,8 +21,8 @@ constexpr Driver kHfi1{.filled = kTrafficMask | kMulticast |
                                  (kErrorMask & ~(kRelay | mask_of({IBPMA_SYMBOL_ERROR, IBPMA_VL15_DROPPED}))),
                        .data_unit = 8};
 constexpr Driver kOcrdma{kTrafficMask, kTrafficMask};
-constexpr std::uint64_t kBnxtErrors = kConstraints | mask_of({IBPMA_RCV_ERRORS, IBPMA_XMIT_DISCARDS});
-constexpr Driver kBnxt{kTrafficMask | kUnicast | kBnxtErrors, kBnxtErrors};
+// Its errors are the low 8 or 16 bits of packet counts, which its own counters have in full.
+constexpr Driver kBnxt{kTrafficMask | kUnicast};
 // qedr has the files, and never replies.
 constexpr Driver kQedr{0};
 

@@ -10,8 +10,9 @@ namespace ibpma::local {
 namespace {
 
 constexpr std::array<std::string_view, kTrustEntries> kTrustNames{
-    IBPMA_NAME_SATURATED,    IBPMA_NAME_LOSSY,  IBPMA_NAME_STALE,        IBPMA_NAME_RESETS,
-    IBPMA_NAME_QUERY_ERRORS, IBPMA_NAME_LOSSES, IBPMA_NAME_ERROR_SOURCE, IBPMA_NAME_UNPROBED};
+    IBPMA_NAME_SATURATED,    IBPMA_NAME_LOSSY,        IBPMA_NAME_STALE,
+    IBPMA_NAME_RESETS,       IBPMA_NAME_QUERY_ERRORS, IBPMA_NAME_LOSSES,
+    IBPMA_NAME_ERROR_SOURCE, IBPMA_NAME_CLEARS,       IBPMA_NAME_UNPROBED};
 constexpr std::string_view kPrefix = IBPMA_PREFIX;
 
 bool module_could_publish(std::string_view name) {
@@ -53,6 +54,7 @@ void store(const Trust& trust, const CounterFilter& filter, PortRecord& record) 
     record.resets = trust[kResets];
     record.query_errors = trust[kQueryErrors];
     record.losses = trust[kLosses];
+    record.clears = trust[kClears];
     record.error_source = trust[kErrorSource];
     record.unprobed = trust[kUnprobed];
     if (!record.resets || record.unprobed.value_or(0) == 0)
@@ -192,7 +194,7 @@ Trust HwFiles::read_trust(const Attempt& attempt) {
     for (size_t entry = 0; entry < kTrustEntries; ++entry)
         if (trust_files_[entry])
             trust[entry] = trust_files_[entry]->read(attempt, sysfs::parse_counter);
-    for (const TrustEntry count : {kResets, kLosses})
+    for (const TrustEntry count : {kResets, kLosses, kClears})
         if (trust_files_[count] && !trust[count])
             trust[kStale].reset();
     return trust;

@@ -23,6 +23,7 @@ enum TrustEntry : std::uint8_t {
     kQueryErrors,
     kLosses,
     kErrorSource,
+    kClears,
     kUnprobed, // A port that has never answered has this entry alone.
     kTrustEntries
 };

@@ -232,7 +232,8 @@ void CounterTable::add_symptom_rows() {
          "roce_adp_retrans_to", "roce_slow_restart", "roce_slow_restart_cnps", "roce_slow_restart_trans"});
     // bnxt_re
     classify(loss, 64,
-             {"oos_drop_count", "seq_err_naks_rcvd", "missing_resp", "to_retransmits", "max_retry_exceeded"});
+             {"oos_drop_count", "seq_err_naks_rcvd", "missing_resp", "to_retransmits", "max_retry_exceeded",
+              "rx_roce_errors", "rx_roce_discards", "tx_roce_errors", "tx_roce_discards"});
     classify(congestion, 64, {"rx_ecn_marked_pkts", "tx_cnp_pkts", "np_cnp_pkts", "rx_cnp_pkts"});
     classify(no_buffer, 64, {"rx_out_of_buffer", "rnr_naks_rcvd"});
     // irdma. Its count of retransmitted TCP segments is left out, since on RoCE it would be a false 0.

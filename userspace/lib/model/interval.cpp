@@ -153,7 +153,9 @@ std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
     if (fell || (from_module(counter.source) && before_->resets != after_->resets) ||
         (from_hardware(counter.source) && (reset_origins_ & origin_bit(kind)) != 0))
         return NoRate::reset;
-    if (earlier->lossy != counter.lossy || (counter.lossy && before_->losses != after_->losses))
+    // The module's own clear marks a counter too, but is not one of its losses.
+    if ((counter.lossy && before_->losses != after_->losses) ||
+        (earlier->lossy != counter.lossy && !spans_clear(counter)))
         return NoRate::lost_counts;
 
     if (!seconds())
@@ -165,6 +167,10 @@ std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
         (kind.group == Group::traffic || kind.group == Group::wait))
         return NoRate::down;
     return std::nullopt;
+}
+
+bool Interval::spans_clear(const Counter& counter) const {
+    return before_ && counter.lossy && before_->clears != after_->clears;
 }
 
 std::optional<std::uint64_t> Interval::increase(std::string_view counter) const {

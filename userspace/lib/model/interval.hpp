@@ -47,6 +47,10 @@ public:
     /// Decides whether a counter of port() has a rate. Every other member follows this decision.
     std::optional<NoRate> why_no_rate(const Counter& counter) const;
 
+    /// Whether the module may have cleared the counter meanwhile. That loses a moment's counts, which is too
+    /// little to spoil a rate.
+    bool spans_clear(const Counter& counter) const;
+
     std::optional<std::uint64_t> increase(std::string_view counter) const;
     std::optional<std::uint64_t> increase(const Counter& counter) const;
     /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.

@@ -92,6 +92,7 @@ struct PortRecord {
     std::optional<std::uint64_t> resets;
     std::optional<std::uint64_t> query_errors;
     std::optional<std::uint64_t> losses;       // Rises whenever a lossy counter may have lost counts.
+    std::optional<std::uint64_t> clears;       // By the module, on a port that it could clear.
     std::optional<std::uint64_t> unprobed;     // A mask of the counters that have never answered the module.
     std::optional<std::uint64_t> error_source; // An ibpma_error_source.
     std::optional<std::chrono::milliseconds> lifespan; // How long sysfs caches hw_counters.

@@ -61,6 +61,7 @@ Figures Report::Row::port_figures() const {
         figures.push_back({"resets", known(port.resets)});
         figures.push_back({"query_errors", known(port.query_errors)});
         figures.push_back({"losses", known(port.losses)});
+        figures.push_back({"clears", known(port.clears)});
     }
     bool lossy = false;
     for (const Traffic traffic : kTraffic) {

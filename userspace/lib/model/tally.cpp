@@ -114,6 +114,7 @@ void Tally::add(PortSums& port, const Sample& sample, const Counter& counter) co
     const auto why = since.why_no_rate(counter);
     if (const Count rise = since.rise(counter); rise.value) {
         sum->any = true;
+        sum->cleared = sum->cleared || since.spans_clear(counter);
         if (rise.at_least)
             sum->why_inexact = to_string(*why);
         if (__builtin_add_overflow(sum->total.value, static_cast<std::uint64_t>(*rise.value),
@@ -131,6 +132,16 @@ void Tally::add(PortSums& port, const Sample& sample, const Counter& counter) co
     sum->last = sample;
 }
 
+// This comes after the speeds, which a clear does not spoil.
+void Tally::mark_cleared(const PortSums& port, PortRecord& totals) {
+    for (const Sum& sum : port.sums) {
+        const auto counter = std::ranges::find(totals.counters, sum.total.name, &Counter::name);
+        if (sum.cleared && !std::exchange(counter->lossy, true))
+            totals.errors.push_back(
+                {counter->name, std::string(to_string(NoRate::cleared)) + "; the total is a lower bound"});
+    }
+}
+
 void Tally::add_result(const PortSums& port, JobTotals& job) const {
     PortRecord& totals = job.record.ports.emplace_back(*port.latest_read);
     JobTotals::Speeds& speeds = job.speeds.emplace_back(JobTotals::Speeds{{}, port.peak});
@@ -140,7 +151,7 @@ void Tally::add_result(const PortSums& port, JobTotals& job) const {
     totals.remarks = port.latest->remarks;
     totals.unread = port.latest->unread;
     totals.gone = port.latest->gone;
-    totals.resets = totals.query_errors = totals.losses = std::nullopt;
+    totals.resets = totals.query_errors = totals.losses = totals.clears = std::nullopt;
     for (const Sum& sum : port.sums) {
         const bool to_the_end = sum.last == port.latest && port.latest_round == rounds_;
         const std::string why =
@@ -166,6 +177,7 @@ void Tally::add_result(const PortSums& port, JobTotals& job) const {
         // For a job shorter than one interval, the mean is the only peak there is.
         speeds.peak[way] = std::max(speeds.peak[way], speeds.mean[way]);
     }
+    mark_cleared(port, totals);
 }
 
 JobTotals Tally::result() const {

@@ -17,7 +17,7 @@ namespace ibpma {
 
 /// What ports did over a job.
 struct JobTotals {
-    /// Bytes a second, received and sent. A mean is known only for a total that is exact.
+    /// Bytes a second, received and sent. A mean is known only for a total that covers the whole job.
     struct Speeds {
         std::array<std::optional<double>, 2> mean;
         std::array<std::optional<double>, 2> peak;
@@ -49,6 +49,7 @@ private:
         Sample last; // The last reading in which the counter was usable.
         std::string why_inexact;
         bool any = false;
+        bool cleared = false;
     };
 
     struct PortSums {
@@ -64,6 +65,7 @@ private:
     void add(PortSums& port, const Sample& sample);
     void add_peak(PortSums& port, const Sample& sample) const;
     void add(PortSums& port, const Sample& sample, const Counter& counter) const;
+    static void mark_cleared(const PortSums& port, PortRecord& totals);
     void add_result(const PortSums& port, JobTotals& job) const;
 
     Clock::duration interval_;
