@@ -288,6 +288,16 @@ TEST_F(Crosscheck, ADeviceThatAnswersNothingIsStaleAndKeepsItsGroup) {
               std::tuple(kBeyond32Bits + 5, 0, 0));
 }
 
+TEST_F(Crosscheck, ClearAllClearsInTimeOnceAFieldHasStoppedWithItsCounter) {
+    port_.firmware = [&](unsigned id) { return std::min(port_.hardware[id], narrow_max(id)); };
+    port_.probe(IBPMA_CLEAR_ALL);
+    count_and_read(IBPMA_LINK_DOWNED, 300);
+    count_and_read(IBPMA_LINK_DOWNED, 200);
+    count_and_read(IBPMA_LINK_DOWNED, 200);
+    EXPECT_EQ(std::tuple(port_.total(IBPMA_LINK_DOWNED), port_.sets, port_.sampler.losses),
+              std::tuple(655, 3, 1));
+}
+
 TEST_F(Crosscheck, ClearAllClearsOnlyWhatTheGroupCannotCarry) {
     port_.firmware = [&](unsigned id) { return id == IBPMA_LINK_DOWNED ? 0 : port_.group[id]; };
     port_.probe(IBPMA_CLEAR_ALL);
