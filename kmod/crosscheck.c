@@ -7,12 +7,14 @@
  */
 #include "crosscheck.h"
 
-#define CHECK_PERIOD_MS	60000
-/* Wait grows fastest, and needs over ten years of a stalled 800 Gb/s link to get here. */
-#define MAX_PLAUSIBLE	BIT_ULL(62)
+#define CHECK_PERIOD_MS		60000
+/* Wait grows fastest: this much on a stalled 800 Gb/s link, and for ten years to reach the next. */
+#define MAX_TICKS_PER_MS	14000000
+#define MAX_PLAUSIBLE		BIT_ULL(62)
 
 /* One counter's new readings. */
 struct step {
+	bool is_error;
 	u64 narrow;
 	bool narrow_fell;
 	u64 counted;	/* the least that the narrow counter has grown */
@@ -20,6 +22,7 @@ struct step {
 	u64 wide;
 	bool wide_fell;
 	u64 growth;	/* of the wide counter, unless it fell */
+	u64 max_unseen;	/* the most that can have come and been cleared since the last reading */
 };
 
 static u64 narrow_max(unsigned int id)
@@ -78,11 +81,40 @@ static enum ibpma_trust judge_value(enum ibpma_trust trust, const struct step *n
 	return trust == IBPMA_DEAD ? IBPMA_DOUBTED : trust;
 }
 
-/*
- * Judges a field by its growth, and returns whether to believe that growth.
- * @excused: the narrow counter may have been cleared since its last reading.
- */
-static bool judge_growth(struct ibpma_checked *field, const struct step *now, bool excused)
+/* For a field that has grown by more than its narrow counter. Returns whether to believe it. */
+static bool judge_excess(struct ibpma_checked *field, const struct step *now, bool port_cleared)
+{
+	enum ibpma_trust was = field->trust;
+
+	if (was == IBPMA_WRONG)
+		return false;
+	/* A field that comes back to life jumps by what was counted long ago. */
+	if (was == IBPMA_DEAD) {
+		field->trust = judge_value(was, now, true);
+		return false;
+	}
+	if (is_believed(was) && (now->stuck || now->narrow_fell)) {
+		field->trust = IBPMA_TRUSTED;
+		return true;
+	}
+	if (now->growth - now->counted > now->max_unseen) {
+		field->trust = port_cleared || now->stuck ? IBPMA_DOUBTED : IBPMA_WRONG;
+		return false;
+	}
+	/* A doubted field only shows that it is alive. Wait may never get a chance to agree. */
+	if (was == IBPMA_DOUBTED) {
+		if (now->stuck || (now->narrow_fell && !now->is_error))
+			field->trust = IBPMA_TRUSTED;
+		return false;
+	}
+	/* The narrow counter shows no reason, so it would have been cleared and have grown back. */
+	if (was == IBPMA_UNTESTED && !port_cleared)
+		field->trust = IBPMA_DOUBTED;
+	return is_believed(field->trust);
+}
+
+/* Judges a field by its growth, and returns whether to believe that growth. */
+static bool judge_growth(struct ibpma_checked *field, const struct step *now, bool port_cleared)
 {
 	enum ibpma_trust was = field->trust;
 
@@ -94,66 +126,46 @@ static bool judge_growth(struct ibpma_checked *field, const struct step *now, bo
 		field->trust = now->growth || was == IBPMA_WRONG ? IBPMA_WRONG : IBPMA_DEAD;
 		return false;
 	}
-	/* Either it had these counts already, or it has just died. */
-	if (now->counted && !now->growth) {
-		if (is_believed(was) && now->wide != now->narrow)
-			field->trust = IBPMA_DOUBTED;
+	/* Either it had these counts already, along with some that were cleared, or it has died. */
+	if (now->counted && !now->growth && now->counted != field->lead) {
+		field->trust = is_believed(was) ? IBPMA_DOUBTED : was;
 		return false;
 	}
 	/* A running counter is a little further on at the second of two queries. */
-	if (now->counted && !now->stuck && now->growth <= now->counted + now->counted / 8) {
+	if (now->counted && !now->stuck && now->growth <= now->counted + now->counted / 8)
 		field->trust = IBPMA_TRUSTED;
-		return is_believed(was);
-	}
-	if (now->growth <= now->counted || was == IBPMA_WRONG)
-		return is_believed(was);
-
-	/* It is ahead. A field that comes back to life jumps by what was counted long ago. */
-	if (was == IBPMA_DEAD) {
-		field->trust = judge_value(was, now, true);
-		return false;
-	}
-	if (now->stuck || excused) {
-		field->trust = now->stuck || now->counted ? IBPMA_TRUSTED : was;
-		return is_believed(was);
-	}
-	field->trust = was == IBPMA_DOUBTED && now->counted < field->lead ? IBPMA_WRONG :
-									    IBPMA_DOUBTED;
-	return false;
+	else if (now->growth > now->counted)
+		return judge_excess(field, now, port_cleared);
+	return is_believed(was);
 }
 
 /*
  * Makes a total grow by the larger of what the two widths counted. Returns false
  * if it cannot be told whether the narrow counter's counts are in it already.
  */
-static bool add_growth(struct ibpma_checked *field, const struct step *now, bool believed,
-		       bool is_error)
+static bool add_growth(struct ibpma_checked *field, const struct step *now, bool believed)
 {
-	u64 repeated = min_t(u64, field->lead_counted, now->counted);
-	/* A few errors can bring the two widths level by chance. */
-	bool certain = believed || !repeated || (!is_error && now->wide == now->narrow);
-	u64 fresh;
+	/* After a fall of the wide counter too, what the narrow one shows is new. */
+	bool restarted = now->wide_fell && (now->narrow_fell || now->is_error);
+	u64 repeated = restarted ? 0 : min_t(u64, field->lead_counted, now->counted);
+	u64 fresh = now->counted - repeated;
 
-	/*
-	 * A lead that the narrow counter does not make up came from a reset. Only wait is
-	 * fast enough to have a real one besides, and an error must not hide behind it.
-	 */
-	if (!believed && repeated < field->lead_counted && is_error && !now->stuck)
-		repeated = 0;
-	/* Both widths have begun again since the lead was counted. */
-	if (now->narrow_fell && now->wide_fell)
-		repeated = 0;
-	fresh = now->counted - repeated;
 	field->lead_counted = believed && now->growth > fresh ? now->growth - fresh : 0;
 	field->extra += field->lead_counted - repeated;
-	return certain;
+	return believed || !repeated;
+}
+
+/* A manager clears a port's counters when wait is nearly full, and wait soon grows back. */
+static bool shows_a_managers_clear(const struct step *wait)
+{
+	return wait->growth > wait->counted + narrow_max(IBPMA_XMIT_WAIT) / 2 &&
+	       wait->growth <= wait->counted + wait->max_unseen;
 }
 
 /* Returns the fields whose growth is believed. */
 static u32 compare(struct ibpma_crosscheck *check, const struct step *steps, u32 own_clears,
 		   struct ibpma_findings *found)
 {
-	const struct step *wait = &steps[IBPMA_XMIT_WAIT];
 	u32 believed = 0, suspects = 0, fell = 0;
 	unsigned int id;
 	bool cleared;
@@ -161,19 +173,18 @@ static u32 compare(struct ibpma_crosscheck *check, const struct step *steps, u32
 	ibpma_for_each_counter(id, IBPMA_GROUP)
 		if (steps[id].narrow_fell)
 			fell |= BIT(id);
-	/* A manager clears a port's counters when wait is nearly full, and wait soon grows back. */
-	cleared = fell || wait->growth > wait->counted + narrow_max(IBPMA_XMIT_WAIT) / 2;
+	cleared = fell || shows_a_managers_clear(&steps[IBPMA_XMIT_WAIT]);
 
 	ibpma_for_each_counter(id, IBPMA_GROUP) {
 		struct ibpma_checked *field = &check->fields[id];
 		const struct step *now = &steps[id];
-		bool may_regrow = field->trust == IBPMA_TRUSTED && (now->counted || now == wait);
 		bool was_wrong = field->trust == IBPMA_WRONG;
 		u64 reach = now->growth + min_t(u64, field->lead, now->counted);
 
-		if (judge_growth(field, now, cleared || may_regrow))
+		if (judge_growth(field, now, cleared))
 			believed |= BIT(id);
-		else if (now->growth > now->counted && !was_wrong)
+		else if (now->growth > now->counted &&
+			 (!was_wrong || now->growth - now->counted <= now->max_unseen))
 			found->lost |= BIT(id);
 
 		if (now->wide_fell && !was_wrong && !(own_clears & BIT(id)))
@@ -204,7 +215,8 @@ static void start(struct ibpma_crosscheck *check, const struct step *steps, bool
 		const struct step *now = &steps[id];
 
 		if (is_believed(field->trust) || now->wide != field->wide)
-			field->trust = judge_value(field->trust, now, vouched);
+			field->trust = judge_value(field->trust, now,
+						   vouched && field->trust != IBPMA_DOUBTED);
 		field->lead = now->wide - min_t(u64, now->wide, now->narrow);
 		if (!check->started && field->trust == IBPMA_TRUSTED)
 			field->extra = field->lead;
@@ -313,6 +325,7 @@ static u32 read_group(struct ibpma_crosscheck *check, struct ibpma_pma *pma, str
 {
 	u64 wide[IBPMA_GROUP_FIELDS];
 	int err = ibpma_pma_get_group(pma, &check->refusals, wide);
+	u64 now_ms = ibpma_now_ms(pma);
 	u32 believed;
 
 	if (err) {
@@ -321,8 +334,11 @@ static u32 read_group(struct ibpma_crosscheck *check, struct ibpma_pma *pma, str
 			   err == -EOPNOTSUPP ? IBPMA_SOURCE_ABSENT : IBPMA_SOURCE_REFUSED);
 		return 0;
 	}
+	/* The extra second is for a coarse clock and for slow queries. */
+	steps[IBPMA_XMIT_WAIT].max_unseen += (now_ms - check->read_at_ms + 1000) * MAX_TICKS_PER_MS;
 	believed = judge(check, steps, wide, own_clears, found);
-	check->due_at_ms = ibpma_now_ms(pma) + CHECK_PERIOD_MS;
+	check->read_at_ms = now_ms;
+	check->due_at_ms = now_ms + CHECK_PERIOD_MS;
 	set_source(check, pma, summary(check));
 	return believed;
 }
@@ -342,6 +358,8 @@ struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ib
 	ibpma_for_each_counter(id, IBPMA_GROUP) {
 		u64 last = check->fields[id].narrow;
 
+		steps[id].is_error = id != IBPMA_XMIT_WAIT;
+		steps[id].max_unseen = narrow_max(id);
 		steps[id].narrow = narrow[id];
 		steps[id].narrow_fell = narrow[id] < last;
 		steps[id].counted = steps[id].narrow_fell ? narrow[id] : narrow[id] - last;
@@ -355,7 +373,7 @@ struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ib
 		struct ibpma_checked *field = &check->fields[id];
 		bool taken = believed & BIT(id);
 
-		if (!add_growth(field, &steps[id], taken, id != IBPMA_XMIT_WAIT) ||
+		if (!add_growth(field, &steps[id], taken) ||
 		    (steps[id].stuck && (found.counting & BIT(id)) && !taken && check->started))
 			found.lost |= BIT(id);
 		field->narrow = narrow[id];

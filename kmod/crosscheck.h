@@ -34,6 +34,7 @@ struct ibpma_crosscheck {
 	bool senseless;		/* most of that reading was implausible */
 	bool warned;
 	u32 stopped;		/* fields seen at their narrow maximum, and not beyond it */
+	u64 read_at_ms;
 	u64 due_at_ms;
 	struct ibpma_refusals refusals;
 	struct ibpma_checked fields[IBPMA_GROUP_FIELDS];

@@ -69,17 +69,54 @@ TEST_F(Crosscheck, ADeadFieldHidesNothingAndCostsTheOthersNothing) {
               std::pair(u64{255}, IBPMA_BIT(LINK_DOWNED)));
 }
 
-TEST_F(Crosscheck, AFieldThatDiesJustAfterAResetHidesNothing) {
-    port_.count(IBPMA_SYMBOL_ERROR, 5);
+TEST_F(Crosscheck, AFieldThatDiesJustAfterAResetIsMarkedIfItDoesNotFall) {
+    for (const bool falls : {true, false}) {
+        Model port(kExtendedCaps, kMlx5);
+        port.count(IBPMA_SYMBOL_ERROR, 5);
+        port.probe(IBPMA_CLEAR_NEVER);
+        port.count(IBPMA_SYMBOL_ERROR, 100);
+        port.hardware = {};
+        port.read();
+        port.firmware = [falls, frozen = port.group](unsigned id) { return falls ? 0 : frozen[id]; };
+        port.count(IBPMA_SYMBOL_ERROR, 3);
+        port.read();
+        EXPECT_EQ(port.total(IBPMA_SYMBOL_ERROR), falls ? 108 : 105);
+        EXPECT_NE(port.sampler.lossy & IBPMA_BIT(SYMBOL_ERROR), 0);
+        port.count(IBPMA_SYMBOL_ERROR, 70000);
+        port.read();
+        EXPECT_EQ(port.sampler.saturated, IBPMA_BIT(SYMBOL_ERROR));
+    }
+}
+
+TEST_F(Crosscheck, ErrorsThatAManagerClearsUnseenAreMarkedUntilTheFieldAgreesAndThenCounted) {
     port_.probe(IBPMA_CLEAR_NEVER);
-    port_.count(IBPMA_SYMBOL_ERROR, 100);
-    port_.hardware = {};
-    port_.read();
-    port_.firmware = [frozen = port_.group](unsigned id) { return frozen[id]; };
-    count_and_read(IBPMA_SYMBOL_ERROR, 3);
-    EXPECT_EQ(port_.total(IBPMA_SYMBOL_ERROR), 108);
-    count_and_read(IBPMA_SYMBOL_ERROR, 70000);
-    EXPECT_EQ(port_.sampler.saturated, IBPMA_BIT(SYMBOL_ERROR));
+    const auto one_unseen = [&] {
+        port_.count(IBPMA_LINK_DOWNED, 1);
+        port_.hardware[IBPMA_LINK_DOWNED] = 0;
+        count_and_read(IBPMA_XMIT_WAIT, 10);
+    };
+    for (int round = 0; round < 3; ++round)
+        one_unseen();
+    EXPECT_EQ(std::tuple(port_.total(IBPMA_LINK_DOWNED), port_.sampler.losses, source()),
+              std::tuple(0, 3, IBPMA_SOURCE_AGREES));
+
+    count_and_read(IBPMA_LINK_DOWNED, 1);
+    for (int round = 0; round < 3; ++round)
+        one_unseen();
+    EXPECT_EQ(port_.total(IBPMA_LINK_DOWNED), 4);
+}
+
+TEST_F(Crosscheck, NoClearExplainsMoreThanALinkCanCount) {
+    port_.count(IBPMA_XMIT_WAIT, 100);
+    port_.count(IBPMA_LINK_DOWNED, 1);
+    port_.probe(IBPMA_CLEAR_NEVER);
+    port_.now_ms += 60000;
+    port_.group[IBPMA_XMIT_WAIT] += 1'000'000'000'000;
+    port_.group[IBPMA_LINK_DOWNED] += 256;
+    port_.count(IBPMA_XMIT_WAIT, 1);
+    count_and_read(IBPMA_LINK_DOWNED, 1);
+    EXPECT_EQ(std::tuple(wait(), port_.total(IBPMA_LINK_DOWNED), source()),
+              std::tuple(101, 2, IBPMA_SOURCE_DISAGREES));
 }
 
 TEST_F(Crosscheck, CountsThatArriveBetweenTheTwoQueriesAreCountedOnce) {
@@ -101,7 +138,9 @@ TEST_F(Crosscheck, WaitThatAManagerClearsAndThatGrowsBackIsExact) {
         count_and_read(IBPMA_XMIT_WAIT, regrowth);
     }
     EXPECT_EQ(std::tuple(wait(), port_.sampler.lossy, source()),
-              std::tuple(30'000'000'600, 0, IBPMA_SOURCE_PROVEN));
+              std::tuple(30'000'000'600, 0, IBPMA_SOURCE_UNTESTED));
+    count_and_read(IBPMA_XMIT_WAIT, 5);
+    EXPECT_EQ(source(), IBPMA_SOURCE_PROVEN);
 }
 
 TEST_F(Crosscheck, AResetThatSparesTheGroupMarksOnlyFieldsThatHaveNeverCounted) {
@@ -124,7 +163,7 @@ TEST_F(Crosscheck, AFieldThatCountsSomethingElseIsNeverBelieved) {
     for (int read = 0; read < 5; ++read)
         count_and_read(IBPMA_RCV_PACKETS, 1000);
     EXPECT_EQ(std::tuple(source(), port_.total(IBPMA_LINK_DOWNED), port_.sampler.losses),
-              std::tuple(IBPMA_SOURCE_DISAGREES, 0, 2));
+              std::tuple(IBPMA_SOURCE_DISAGREES, 0, 1));
 
     port_.hardware[IBPMA_XMIT_WAIT] = 0;
     port_.count(IBPMA_LINK_DOWNED, 300);

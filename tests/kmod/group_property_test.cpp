@@ -68,7 +68,7 @@ public:
     Model model{kExtendedCaps, kQuirk};
 
 private:
-    enum class Fault : std::uint8_t { none, copy, frozen, huge };
+    enum class Fault : std::uint8_t { none, copy, frozen, racing, huge };
 
     u64 field(unsigned id) const {
         switch (faults_[id]) {
@@ -76,6 +76,8 @@ private:
                 return narrow_reading(model, id);
             case Fault::frozen:
                 return frozen_at_[id];
+            case Fault::racing:
+                return model.group[id] + (u64{1} << 48) * model.group_reads;
             case Fault::huge:
                 return (u64{1} << 63) + model.group[id];
             default:
@@ -92,15 +94,13 @@ private:
             faults_[id] = Fault::huge;
             return;
         }
-        // A field that freezes shows only against a narrow counter that can still count.
+        // These show only against a narrow counter that can still count, and has caught up with its field.
         ibpma_sampler_forgive(&model.sampler);
         read();
-        // Wait that freezes so as to equal its narrow counter passes for a burst between two queries.
-        if (id == IBPMA_XMIT_WAIT)
-            read();
+        read();
         if (model.hardware[id] + 1 >= narrow_max(id) || !model.sampler.crosscheck.comparable)
             return;
-        faults_[id] = Fault::frozen;
+        faults_[id] = pick(3) == 0 ? Fault::racing : Fault::frozen;
         frozen_at_[id] = pick(2) == 0 ? 0 : model.group[id];
         model.count(id, 1);
         read();
@@ -157,23 +157,30 @@ RC_GTEST_PROP(WideGroup, ThatIsHonestKeepsWaitExactWhateverAManagerClears, ()) {
     }
 }
 
-RC_GTEST_PROP(WideGroup, ThatIsHonestIsNeverDistrustedWhileCountersRun, ()) {
+RC_GTEST_PROP(WideGroup, ThatHasAgreedStaysExactAndUnmarkedWhileCountersRun, ()) {
     Model model(kExtendedCaps, kMlx5);
-    count_at_random(model);
-    model.on_query = [&](ibpma_method) { count_at_random(model); };
+    for (const unsigned id : kFields)
+        model.count(id, pick(4) == 0 ? 2 * narrow_max(id) : 1);
     model.probe(IBPMA_CLEAR_NEVER);
-    for (int steps = *rc::gen::inRange(1, 40); steps > 0; --steps) {
+    model.on_query = [&](ibpma_method) {
+        for (const unsigned id : {IBPMA_XMIT_WAIT, IBPMA_SYMBOL_ERROR})
+            model.count(id, pick(3) == 0 ? pick(narrow_max(id) / 300) : 0);
+    };
+    for (int steps = *rc::gen::inRange(1, 80); steps > 0; --steps) {
         model.now_ms += pick(30000);
         RC_ASSERT_FALSE(model.read());
-        RC_ASSERT(model.sampler.crosscheck.source != IBPMA_SOURCE_DISAGREES);
-        for (const unsigned id : kFields) {
+        for (const unsigned id : kFields)
             RC_ASSERT(model.total(id) <= model.truth[id]);
-            RC_ASSERT(model.total(id) >= model.sampler.totals[id].reading);
-        }
     }
+
+    model.on_query = nullptr;
+    model.read();
+    for (const unsigned id : kFields)
+        RC_ASSERT(model.total(id) == model.truth[id]);
+    RC_ASSERT(model.sampler.lossy == 0U);
 }
 
-RC_GTEST_PROP(WideGroup, NeverTakesWaitAboveTheTruthThoughResetsComeBetweenQueries, ()) {
+RC_GTEST_PROP(WideGroup, NeverTakesATotalAboveTheTruthThoughResetsComeBetweenQueries, ()) {
     Model model(kExtendedCaps, kMlx5);
     const bool resets_reach_group = pick(2) == 0;
     model.probe(static_cast<ibpma_clear_policy>(pick(3)));
@@ -189,9 +196,12 @@ RC_GTEST_PROP(WideGroup, NeverTakesWaitAboveTheTruthThoughResetsComeBetweenQueri
     for (int steps = *rc::gen::inRange(1, 40); steps > 0; --steps) {
         model.now_ms += pick(30000);
         model.read();
-        for (const unsigned id : kFields)
+        for (const unsigned id : kFields) {
             RC_ASSERT(model.total(id) >= std::exchange(before[id], model.total(id)));
-        RC_ASSERT(model.total(IBPMA_XMIT_WAIT) <= model.truth[IBPMA_XMIT_WAIT]);
+            // An error's field that falls is taken for dead, so that it hides nothing.
+            if (id == IBPMA_XMIT_WAIT || !resets_reach_group)
+                RC_ASSERT(model.total(id) <= model.truth[id]);
+        }
     }
 }
 

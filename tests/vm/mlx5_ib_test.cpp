@@ -103,7 +103,7 @@ std::string use_every_feature() {
     for (const std::string& change : {optional_counters(7), std::string(kBindQp), std::string(kUnbindQp),
                                       std::string("rdma statistic unset link mlx5_0/1 optional-counters")})
         seen += output_of("set -e; { " + change + look +
-                          "; } | sed -E 's/pma_\\w+ [0-9]+ //g; /^hw_counters.pma_/d'");
+                          "; } | sed -E 's/pma_\\w+ [0-9]+ //g; /^hw_counters.pma_|^ *$/d'");
     return seen;
 }
 

@@ -99,6 +99,8 @@ TEST(WideGroup, WaitThatAManagerClearsAndThatGrowsBackIsExact) {
     const Module module;
     const SimDevice device("mlx5_0", "mlx5_ib");
     const SimPort port = device.port();
+    port.advance({{"port_xmit_wait", 5}});
+    by_netlink(port);
     for (const std::uint64_t regrowth : {100, 200, 300}) {
         port.advance({{"port_xmit_wait", 2 * kTicks + regrowth}});
         port.set_narrow_reading({{"port_xmit_wait", regrowth}});

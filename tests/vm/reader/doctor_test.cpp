@@ -214,6 +214,20 @@ TEST_F(Doctor, BringsBackCountersThatFailedTheirFirstProbe) {
     EXPECT_EQ(diagnosis()["counters"]["symbol_error"]["value"], 9);
 }
 
+TEST_F(Doctor, BringsBackAGroupThatWasRefusedForAWhile) {
+    const Module module;
+    const SimDevice device("mlx5_0", "mlx5_ib", {{"firmware", kRefusing}});
+    device.port().advance({{"port_xmit_wait", kTicks}});
+    ASSERT_TRUE(eventually([&] { return by_netlink(device.port()).at("pma_query_errors") == 2; }));
+    const std::string command = commands().at(1);
+    ASSERT_THAT(command, HasSubstr("reprobe"));
+
+    device.set("firmware", kWide);
+    paste(command);
+    ASSERT_TRUE(eventually([&] { return by_netlink(device.port()).at("pma_saturated") == 0; }));
+    expect_to_pass_32_bits(device.port(), "port_xmit_wait");
+}
+
 TEST_F(Doctor, FindsTheLogOfASilentDeviceAndLeavesItAlone) {
     const SimDevice device("sim0", "extended", {{"verbs", 0}});
     device.port().fault("basic=failure extended=failure");

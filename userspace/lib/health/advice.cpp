@@ -14,6 +14,8 @@ namespace {
 
 using health::shell_word;
 
+constexpr const char* kReprobe = "echo 1 | sudo tee /sys/module/ibpma/parameters/reprobe";
+
 std::string whole_name_pattern(std::string_view name) {
     std::string pattern = "^";
     for (const char letter : name) {
@@ -110,7 +112,7 @@ void add_source_fixes(const PortRecord& port, const Surroundings& around, std::v
     if (port.unprobed.value_or(0) != 0) {
         fixes.push_back(
             {"some counters have never answered the module, which by now asks for them rarely or not at all",
-             "echo 1 | sudo tee /sys/module/ibpma/parameters/reprobe"});
+             kReprobe});
     } else if (source == Source::module_sysfs && around.netlink_tried) {
         fixes.push_back(
             {"rdma statistic and containers do not see this port's PMA counters until its driver binds again",
@@ -155,6 +157,11 @@ void add_parameter_fix(const PortRecord& port, const Surroundings& around,
             return kind && kind->is_traffic() == traffic;
         });
     };
+    const bool group_set_aside =
+        port.error_source == IBPMA_SOURCE_REFUSED || port.error_source == IBPMA_SOURCE_DISAGREES;
+    if (any_stuck(false) && group_set_aside && around.physical_function)
+        fixes.push_back(
+            {"if firmware's fault has passed, the module can use its 64-bit group again", kReprobe});
     if (any_stuck(false) && port.error_source == IBPMA_SOURCE_TURNED_OFF) {
         fixes.push_back(option_fix("the module can read wait and errors in 64 bits, and clear nothing",
                                    "wide_errors", "1"));
