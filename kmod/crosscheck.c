@@ -127,7 +127,7 @@ static bool judge_growth(struct ibpma_checked *field, const struct step *now, bo
 		return false;
 	}
 	/* Either it had these counts already, along with some that were cleared, or it has died. */
-	if (now->counted && !now->growth && now->counted != field->lead) {
+	if (now->counted && !now->growth && (now->counted != field->lead || !is_believed(was))) {
 		field->trust = is_believed(was) ? IBPMA_DOUBTED : was;
 		return false;
 	}
@@ -364,6 +364,9 @@ struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ib
 		steps[id].narrow_fell = narrow[id] < last;
 		steps[id].counted = steps[id].narrow_fell ? narrow[id] : narrow[id] - last;
 		steps[id].stuck = narrow[id] == narrow_max(id);
+		/* A lead shows in the very next reading, or it came from a reset. */
+		if (!steps[id].counted)
+			check->fields[id].lead = 0;
 	}
 	if (is_due(check, steps, ibpma_now_ms(pma)))
 		believed = read_group(check, pma, steps, own_clears, &found);
