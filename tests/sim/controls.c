@@ -40,6 +40,7 @@ static const struct setting {
 	SETTING(driver_delay_us, 0, U32_MAX, true),
 	SETTING(pma_block, 0, SIM_BLOCK_KILLABLE, true),
 	SETTING(driver_block, 0, SIM_BLOCK_KILLABLE, true),
+	SETTING(block_set, 0, U8_MAX, true),
 	SETTING(driver_errno, 0, MAX_ERRNO, true),
 	SETTING(qp_count, 0, U32_MAX, true),
 	SETTING(firmware, 0, SIM_FIRMWARE_NO_PCAM, true),

@@ -98,14 +98,16 @@ static u64 count_of(struct sim_port *port, unsigned int id, bool wide)
 
 static int query_q_counter(struct sim_function *function, void *in, void *out)
 {
-	bool of_port = MLX5_GET(query_q_counter_in, in, counter_set_id) ==
-		       function->port_counter_set;
+	u32 set_id = MLX5_GET(query_q_counter_in, in, counter_set_id);
+	bool of_port = set_id == function->port_counter_set;
 	struct sim_device *sim = function->sim;
+	bool may_block = set_id == (READ_ONCE(sim->set.block_set) ?: set_id);
 	struct sim_port *port = &sim->ports[0];
 	u32 of_qp = READ_ONCE(sim->set.qp_count);
 
 	atomic_inc(&port->refreshes);
-	sim_wait(sim, &sim->set.driver_block, READ_ONCE(sim->set.driver_delay_us));
+	sim_wait(sim, may_block ? &sim->set.driver_block : NULL,
+		 READ_ONCE(sim->set.driver_delay_us));
 	/* In the order of the profile's names. */
 	MLX5_SET(query_q_counter_out, out, rx_write_requests,
 		 of_port ? count_of(port, SIM_FIRST_DRIVER, true) : of_qp);

@@ -142,6 +142,7 @@ struct sim_settings {
 	u32 driver_delay_us;
 	u32 pma_block;
 	u32 driver_block;
+	u32 block_set;
 	u32 driver_errno;
 	u32 qp_count;
 	u32 firmware;

@@ -2,6 +2,7 @@
 // The main job on the kernel's own mlx5_ib, with no parameter set. Only firmware is simulated.
 #include <gmock/gmock.h>
 
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include <ibpma/ibpma.hpp>
@@ -169,6 +170,26 @@ TEST(Mlx5Ib, NoReadOfAQpsCountersIsEverOld) {
     device.set("qp_count", ++count);
     output_of(kUnbindQp);
     EXPECT_EQ(by_netlink(port).at("out_of_buffer"), count);
+}
+
+TEST(Mlx5Ib, AQpThatIsUnboundDuringAnotherReadersRequestLosesNoCounts) {
+    const Module module;
+    const SimDevice device("mlx5_0", "mlx5_ib");
+    output_of(std::string(kBindQp) + " && " + kBindSecondQp);
+    const auto sets = lines_of(output_of("rdma statistic qp show | grep -oP 'cntn \\K[0-9]+'"));
+    ASSERT_EQ(sets.size(), 2);
+
+    // The request has updated the first set, and waits at the second.
+    device.set("block_set", std::stoull(sets[1]));
+    device.set("driver_block", 1);
+    auto request = std::async(std::launch::async, [&] { by_netlink(device.port()); });
+    EXPECT_TRUE(eventually([&] { return device.blocked() == 1; }));
+    device.set("qp_count", 5);
+    EXPECT_EQ(run("rdma statistic qp unbind link mlx5_0/1 cntn " + sets[0] + " lqpn 16777217").status, 0);
+    device.set("qp_count", 0);
+    device.set("driver_block", 0);
+    request.get();
+    EXPECT_EQ(by_netlink(device.port()).at("out_of_buffer"), 5);
 }
 
 TEST(Mlx5Ib, PlanesGiveOnlyTheirOwnTrafficAndGetNoSet) {
