@@ -58,7 +58,7 @@ static inline bool ibpma_holds_mutex(struct mutex *lock)
 
 struct mlx5_core_dev;
 
-/* From Linux 5.18, mlx5_core can be told not to log that firmware refused a register. */
+/* A recent mlx5_core can be told not to log that firmware refused a register. */
 #ifdef IBPMA_HAVE_QUIET_ACCESS_REG
 int mlx5_access_reg(struct mlx5_core_dev *dev, void *data_in, int size_in, void *data_out,
 		    int size_out, u16 reg_id, int arg, int write, bool verbose);

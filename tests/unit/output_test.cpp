@@ -84,7 +84,7 @@ TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
     const Writer writer = csv_writer(CounterFilter(options.counters));
     const std::string row =
         R"(2026-01-31T12:00:00.005Z,"'=a,""b""\x0a",1,ACTIVE,InfiniBand,100000000000,,,,,0,0,)"
-        ",200,,,,,LinkUp,4,EDR,,,,,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
+        ",,200,,,,,LinkUp,4,EDR,,,,,,,,,module-sysfs,,4294967295,1000000,50,port_xmit_wait,port_xmit_data,,"
         "hw_counters/link_downed: unexpected text 'junk'\n";
     EXPECT_EQ(
         writer(Report(record)),

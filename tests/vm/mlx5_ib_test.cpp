@@ -99,12 +99,12 @@ std::string use_every_feature() {
     const std::string look =
         "; rdma statistic show link mlx5_0/1; rdma statistic qp show link mlx5_0/1 | sed 's/cntn [0-9]*//';"
         " rdma statistic mode link mlx5_0/1; rdma statistic mode supported link mlx5_0/1; sleep 0.03;"
-        " cd /sys/class/infiniband/mlx5_0/ports/1; grep '' counters/* hw_counters/*";
+        " cd /sys/class/infiniband/mlx5_0/ports/1; grep '' counters/* hw_counters/*;"
+        " } | sed -E 's/pma_\\w+ [0-9]+ //g; /^hw_counters.pma_|^ *$/d'";
     std::string seen;
     for (const std::string& change : {optional_counters(7), std::string(kBindQp), std::string(kUnbindQp),
                                       std::string("rdma statistic unset link mlx5_0/1 optional-counters")})
-        seen += output_of("set -e; { " + change + look +
-                          "; } | sed -E 's/pma_\\w+ [0-9]+ //g; /^hw_counters.pma_|^ *$/d'");
+        seen += output_of(std::string("set -e; { ").append(change).append(look));
     return seen;
 }
 

@@ -157,8 +157,8 @@ void add_parameter_fix(const PortRecord& port, const Surroundings& around,
             return kind && kind->is_traffic() == traffic;
         });
     };
-    const bool group_set_aside =
-        port.error_source == IBPMA_SOURCE_REFUSED || port.error_source == IBPMA_SOURCE_DISAGREES;
+    const std::uint64_t source = port.error_source.value_or(IBPMA_SOURCE_PMA);
+    const bool group_set_aside = source == IBPMA_SOURCE_REFUSED || source == IBPMA_SOURCE_DISAGREES;
     if (any_stuck(false) && group_set_aside && around.physical_function)
         fixes.push_back(
             {"if firmware's fault has passed, the module can use its 64-bit group again", kReprobe});
