@@ -115,10 +115,13 @@ struct device *sim_add_function(struct sim_device *sim)
 void sim_remove_function(struct sim_device *sim)
 {
 	if (sim->function->bus) {
+		struct pci_host_bridge *bridge = pci_find_host_bridge(sim->function->bus);
+
 		pci_lock_rescan_remove();
 		pci_stop_root_bus(sim->function->bus);
 		pci_remove_root_bus(sim->function->bus);
 		pci_unlock_rescan_remove();
+		pci_free_host_bridge(bridge);
 	}
 	kvfree(sim->function);
 }

@@ -106,7 +106,8 @@ fail_with_console() {
 [[ -s $job/status ]] || fail_with_console "the guest stopped without a result"
 read -r status taint <"$job/status"
 # Our modules are out of tree and unsigned; any other taint is a fault.
-if ((taint & ~(1 << 12 | 1 << 13))) || grep -qE 'BUG[: ]|WARNING:|Call Trace:' "$job/console"; then
-    fail_with_console "the kernel reported a fault"
+if grep -m 3 -B 10 -A 40 -E 'BUG[: ]|WARNING:|Call Trace:' "$job/console" >&2; then
+    fail "Linux $release: the kernel reported the fault above"
 fi
+((!(taint & ~(1 << 12 | 1 << 13)))) || fail_with_console "the kernel is tainted: $taint"
 exit "$status"
