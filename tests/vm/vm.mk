@@ -58,7 +58,7 @@ test-other-ib-core: $(KERNELS)/$(NEWEST)/modules $(KERNELS)/$(NEWEST)/initramfs
 $(LINUX_SOURCE):
 	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12
 
-$(KERNELS)/debug/ready: tests/vm/debug/kernel.config | guest-packages $(LINUX_SOURCE)
+$(KERNELS)/debug/ready: tests/vm/debug/kernel.config tests/vm/debug/build-kernel.sh | guest-packages $(LINUX_SOURCE)
 	@$(NEED) bc bison flex libelf-dev
 	@MAKEFLAGS= tests/vm/debug/build-kernel.sh $(LINUX_SOURCE) $(@D)
 

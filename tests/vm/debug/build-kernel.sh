@@ -14,6 +14,9 @@ if [[ ! -d $source ]]; then
     tar -C "$source.partial" --strip-components=1 -xf "$tarball"
     mv "$source.partial" "$source"
 fi
+# ib_core takes a plane's subdev_lock under its parent's. lockdep would take the two for one, and turn itself off.
+sed -i 's/mutex_lock(&ib_dev->subdev_lock)/mutex_lock_nested(\&ib_dev->subdev_lock, !!ib_dev->parent)/' \
+    "$source/drivers/infiniband/core/device.c"
 kbuild() { make -s -C "$source" -j "$(nproc)" LOCALVERSION=-debug "$@"; }
 
 kbuild KCONFIG_ALLCONFIG="$config" allnoconfig
