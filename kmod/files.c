@@ -154,7 +154,10 @@ static void report_failure(const struct ibpma_port *port, int err)
 		ERR_PTR(err));
 }
 
-/* Gives a file to each entry that is present and has none. Marks get theirs first. */
+/*
+ * Gives a file to each entry that is present and has none. The marks are the first entries, so no
+ * reader sees a counter without them.
+ */
 int ibpma_files_update(struct ibpma_files *files)
 {
 	const struct ibpma_port *port = files->port;
@@ -196,7 +199,7 @@ struct ibpma_files *ibpma_files_add(struct ibpma_port *port)
 	return files;
 }
 
-/* Waits until nobody is reading the files. Marks lose theirs last. */
+/* Removes the marks last, for the same reason. Waits until nobody is reading the files. */
 void ibpma_files_remove(struct ibpma_files *files)
 {
 	unsigned int i;

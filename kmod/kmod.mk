@@ -19,6 +19,7 @@ kmod: KDIR ?= $(firstword $(wildcard /lib/modules/$(KVER)/build/ \
 	$(BUILD)/kernels/*/lib/modules/$(KVER)/build/ $(BUILD)/kernels/$(KVER)/lib/modules/*/build/))
 kmod: release = $(shell sed -n 's/.*UTS_RELEASE "\(.*\)"/\1/p' \
 	$(KDIR)/include/generated/utsrelease.h 2>/dev/null)
+## kmod: the module, for the running kernel or for KVER
 kmod:
 	$(if $(release),,$(error No headers for Linux $(KVER) in $(or $(KDIR),/lib/modules/$(KVER)/build). \
 		Install them (on Debian, linux-headers-$(KVER)), or give KVER=release or KDIR=folder))
@@ -30,6 +31,7 @@ kmod:
 MODPROBE_DIR ?= /lib/modprobe.d
 KERNEL_HOOKS ?= /etc/kernel/postinst.d/dkms-ibpma /etc/kernel/header_postinst.d/dkms-ibpma \
 	/usr/lib/kernel/install.d/41-ibpma.install
+## install-dkms: installs the module's source for DKMS
 install-dkms:
 	install -D -m 644 -t $(DESTDIR)/usr/src/ibpma-$(VERSION) $(KMOD_SOURCES)
 	chmod 755 $(DESTDIR)/usr/src/ibpma-$(VERSION)/ib-core.sh

@@ -10,7 +10,7 @@ endif
 endif
 
 KERNELS := $(BUILD)/kernels
-TEST_PACKAGES := libgtest-dev libgmock-dev librapidcheck-dev libibmad-dev
+TEST_PACKAGES := nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev libibmad-dev
 RELEASE_TESTS := vm;program;install;bench;fabric
 SANITIZED_TESTS := unit;kmod
 RELEASE_OPTIONS := $(PRODUCT_OPTIONS) '-DIBPMA_TESTS=$(RELEASE_TESTS)'
@@ -28,6 +28,7 @@ gtest = tests/tools/gtest.sh $(1)
 TESTS_IN_TURN := test-program test-fabric test-python test-interface test-guest test-other-ib-core \
 	test-docs test-dkms test-install test-systemd test-dist
 
+## test: the tests; Documentation/testing.rst lists the parts, and those that run only on request
 test: test-deps
 	@tests/tools/beside.sh '$(MAKE) sanitized-tests' '$(MAKE) $(TESTS_IN_TURN)'
 	@$(MAKE) test-unit
@@ -39,7 +40,7 @@ test-deps: deps
 release-tests: test-deps
 	$(call cmake,release,$(RELEASE_OPTIONS))
 
-# GCC 13 on guesses that the lifetime tests dangle; ASan knows.
+# GCC 13 and later guess that a reference from a Port dangles; ASan knows.
 sanitized-tests: test-deps
 	$(call cmake,sanitize,'-DIBPMA_TESTS=$(SANITIZED_TESTS)' '-DCMAKE_CXX_FLAGS=$(SANITIZE) -Wno-dangling-reference' \
 		'-DCMAKE_C_FLAGS=$(SANITIZE)',unit_tests kmod_tests)
@@ -50,9 +51,9 @@ test-unit: sanitized-tests
 
 # Unpacked, since installing either would start a server. Debian 12's run on any host, and include promtool.
 $(PROMETHEUS):
-	@tests/tools/unpack.sh --suite bookworm $@ prometheus
+	@scripts/unpack.sh --suite bookworm $@ prometheus
 $(NODE_EXPORTER):
-	@tests/tools/unpack.sh --suite bookworm $@ prometheus-node-exporter
+	@scripts/unpack.sh --suite bookworm $@ prometheus-node-exporter
 
 test-program: release-tests $(PROMETHEUS)
 	@$(NEED) tmux strace curl jq
@@ -77,6 +78,7 @@ test-fresh-root:
 
 USERSPACE_LINTERS := clang-format clang-tidy shellcheck git
 
+## lint: the formatters, linters and type checks
 lint: lint-python lint-userspace lint-sources lint-kernel
 
 # Each file by itself, since the unity build hides a missing include.
@@ -94,6 +96,7 @@ lint-userspace: test-deps
 	@sed -n 's/^ *"file": "\(.*\.c[px][px]\)",\?$$/\1/p' $(BUILD)/lint/compile_commands.json | \
 		xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)/lint --extra-arg=-fno-caret-diagnostics
 
+## bench: the figures of Documentation/performance.rst
 bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-large-fabric bench-widening
 
 bench-snapshot: release-tests guest
@@ -112,12 +115,14 @@ fuzz: test-deps
 		mkdir -p $$corpus; $$fuzzer -max_total_time=$(FUZZ_SECONDS) -use_value_profile=1 -verbosity=0 \
 		-print_funcs=0 -print_final_stats=1 -artifact_prefix=$$corpus- $$corpus || exit; done
 
+## demo: the module and the program on a simulated adapter, in QEMU
 demo: deps all $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
 	@tests/demo/demo.sh
 
 include tests/vm/vm.mk
 include tests/fabric/fabric.mk
 include tests/install/install.mk
+include tests/python/python.mk
 
 # All that `make lint` installs or unpacks, so that it can then run beside `make test`.
 lint-tools: test-deps $(PYTHON_LINTERS)/bin/ruff $(CHECKPATCH) $(foreach series,$(SERIES),$(KERNELS)/$(series)/ready)

@@ -15,7 +15,7 @@ fail() {
 targets=$(sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile kmod/*.mk userspace/*/*.mk tests/*.mk tests/*/*.mk)
 while read -r target; do
     grep -qx -- "$target" <<<"$targets" || fail "the manual names make $target, which does not exist"
-done < <(grep -ohP '(^ *|`)make \K[a-z0-9-]+' "${pages[@]}")
+done < <(make help | grep -ohP '(^ *|`)make \K[a-z0-9-]+' - "${pages[@]}")
 
 for page in "${pages[@]}"; do
     while read -r link; do

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # run-shown.sh host|fabric RUNNER PAGE...: runs each "$ " command of that kind under RUNNER. It must succeed
-# and print the lines shown under it, apart from their numbers.
+# and print the lines shown under it, apart from the numbers that the clock moves.
 set -euo pipefail
 
 kind=$1
@@ -11,9 +11,19 @@ needs_fabric='ibpma (query|reset|fabric)|--fabric|--peer|^ibnetdiscover'
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
-# A number's SI prefix goes with it, and names such as mlx5_0 stay.
-without_numbers() { sed -E 's/(^|[ =:(])[0-9][0-9.:]* ?[kMGTP]?/\1N/g; s/ +/ /g; s/^ | $//g; /^(\.\.\.)?$/d'; }
-missing_lines() { grep -vxFf <(without_numbers <"$work/out") <(without_numbers <"$1") || true; }
+# The simulated adapters send and wait all the time, and each MAD is traffic for ibsim.
+moving='^(TIME|[RT]X)'
+[[ $kind == fabric ]] || moving+='|^(WAIT|COUNTERS/|NETLINK|HW_COUNTERS|MAD)'
+without_moving_numbers() {
+    sed -E 's/^ +| +$//g; s/\([0-9.]+ s,/(N s,/; s/(^|_data )[0-9]{11,}$/\1N/' | awk -F '  +' -v moving="$moving" '
+        /^(TIME\(UTC\)|PORT|COUNTER)  / { split($0, heading) }
+        NF < 2 { split("", heading) }
+        NF && $0 != "..." {
+            for (i = 1; i <= NF; i++) printf "%s|", heading[i] ~ moving && $i ~ /^[0-9]/ ? "N" : $i
+            print ""
+        }'
+}
+missing_lines() { grep -vxFf <(without_moving_numbers <"$work/out") <(without_moving_numbers <"$1") || true; }
 
 run() {
     local command=$1 shown=$2 deadline=$((SECONDS + 60))

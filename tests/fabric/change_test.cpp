@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // A fabric that is no longer what its topology says.
+#include <fstream>
+
 #include "fabric/on_fabric.hpp"
 #include "support/exporter.hpp"
 
@@ -135,9 +137,13 @@ TEST(QdrLinks, HaveAUtilizationWithACacheToo) {
 
 TEST(Wait, IsAShareOfCapacityWhereTheTickIsKnown) {
     const SimFabric fabric(on_switch("0xd2f0", "4xHDR"));
-    const std::vector<std::string> lines = lines_of(fabric.ibpma("fabric -i 300ms").out);
-    EXPECT_THAT(lines.at(0), testing::EndsWith("WAITING  PEER-WAITING"));
-    EXPECT_THAT(lines.at(1), testing::MatchesRegex("a/1 .* - +0.0%"));
+    std::ofstream(fabric.folder() / "before.json") << fabric.ibpma("fabric --json").out;
+    fabric.set("s", 1, {{"PortCounters.PortXmitWait", 1'000'000}});
+    const json port = json::parse(fabric.ibpma("fabric --since before.json --json").out)["ports"].at(0);
+    // A Quantum's tick is 8 bytes, and 4X HDR carries 25 GB/s.
+    EXPECT_DOUBLE_EQ(port.at("xmit_wait_share"), 1e6 * 8 / 25e9 / port.at("interval_seconds").get<double>());
+    EXPECT_THAT(lines_of(fabric.ibpma("fabric --since before.json").out).at(0),
+                testing::EndsWith("WAITING  PEER-WAITING"));
     const std::string page = Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric").scrape();
     EXPECT_THAT(lines_of(page), Contains(testing::StartsWith("ibpma_fabric_wait_tick_bytes")).Times(1));
     EXPECT_THAT(lines_of(page),

@@ -121,7 +121,8 @@ TEST(NoFabric, IsUnknownAndNotAFailure) {
     const SimFabric fabric(2, 4);
     const Outcome outcome = fabric.ibpma("check --fabric -C mlx9");
     EXPECT_EQ(outcome.status, 3);
-    EXPECT_THAT(outcome.out, testing::StartsWith("UNKNOWN: nothing was read: -C: no device 'mlx9'"));
+    EXPECT_THAT(outcome.out,
+                testing::StartsWith("UNKNOWN: nothing was read: no device 'mlx9' to send MADs from"));
 }
 
 } // namespace

@@ -7,7 +7,7 @@ OPENSM := $(BUILD)/opensm
 
 # Unpacked, since installing it would start a subnet manager on this host's real fabric.
 $(OPENSM):
-	@tests/tools/unpack.sh $@ opensm
+	@scripts/unpack.sh $@ opensm
 
 fabric-tools: $(OPENSM)
 	@$(NEED) ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags

@@ -76,8 +76,12 @@ TEST_F(Query, TakesLidsGuidsListsAndSums) {
     const json some = ports("query 4 4-6 --sum").at(0);
     EXPECT_EQ(std::tuple(some["summed_ports"], some["counters"]["port_xmit_discards"]["value"]),
               std::tuple("4 5 6", 100));
-    EXPECT_EQ(host["peer"],
-              (json{{"node", "leaf1"}, {"port", 2}, {"guid", "0x0002c90300200002"}, {"lid", 2}}));
+    EXPECT_EQ(host["peer"], (json{{"node", "leaf1"},
+                                  {"port", 2},
+                                  {"guid", "0x0002c90300200002"},
+                                  {"node_guid", "0x0002c90300200002"},
+                                  {"lid", 2},
+                                  {"switch", true}}));
 }
 
 TEST_F(Query, AnIntervalGivesRatesButNoneForAStuckCounter) {
@@ -97,7 +101,7 @@ TEST_F(Query, WhatCannotBeReadIsNamed) {
              {"query 99", "lid 99: no answer"},
              {"query 4 9", "lid 4 (leaf3) has no port 9; its ports are 0 to 8"},
              {"query 0x0002c90300999999", "no port or node 0x0002c90300999999 is on this fabric"},
-             {"query 4 -C mlx5_0", "-C: no device 'mlx5_0'; this host has ibsim0"},
+             {"query 4 -C mlx5_0", "no device 'mlx5_0' to send MADs from; this host has ibsim0"},
              {"query 4 -P 2", "no active InfiniBand port to send MADs from: ibsim0 has no port 2"}}) {
         const Outcome outcome = fabric.ibpma(arguments);
         EXPECT_EQ(std::tuple(outcome.status, outcome.out, outcome.err),
@@ -151,8 +155,10 @@ TEST_F(Query, ResetClearsWhatIsNamedAndOwnsUpToWhatStays) {
     // ibsim acknowledges a reset of the 64-bit PortRcvPkts, and does not do it.
     const json all = ports("reset 4 3 --all", 1).at(0);
     EXPECT_EQ(std::tuple(all["cleared"], all["counters"]["symbol_error"]["value"]), std::tuple(false, 9));
-    EXPECT_EQ(all["errors"],
-              json::parse(R"([{"what":"port_rcv_packets","message":"not cleared: it reads 5000"}])"));
+    EXPECT_EQ(
+        all["errors"],
+        json::parse(
+            R"([{"what":"port_rcv_packets","message":"not cleared: it reads 5000","cause":"not-reset"}])"));
     EXPECT_EQ(perfquery("4 3", "SymbolErrorCounter"), 0U);
 }
 

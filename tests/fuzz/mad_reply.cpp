@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "fabric/remote_node.hpp"
-#include "json/json.hpp"
+#include "store/json.hpp"
 
 namespace {
 
@@ -62,9 +62,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) try
                           : action == 1 ? node.read_sum(wanted)
                                         : node.reset(fabric::Selection({}, wanted)).last;
     for (const PortRecord& port : record.ports)
-        if (port.counters.empty() && port.errors.empty())
+        if (!port.has_values() && port.faults.empty())
             std::abort();
-    json_text(Report(record));
+    store::json_text(Report(record));
     return 0;
 } catch (const Error&) {
     return 0;

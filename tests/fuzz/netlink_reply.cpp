@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <cstdlib>
 
-#include "local/hw_counters.hpp"
+#include "local/probes/hw_counters.hpp"
 
 namespace {
 
@@ -12,9 +12,8 @@ void parse_as_each_reply(ibpma::netlink::Bytes payload) {
     netlink::parse_port(payload);
 
     const CounterFilter all;
-    PortRecord record;
-    const bool taken = local::NetlinkCounters(all).take({0, {payload.begin(), payload.end()}}, record);
-    if (!taken && !record.counters.empty())
+    const auto probed = local::NetlinkCounters(all).take({0, {payload.begin(), payload.end()}}, {});
+    if (probed.has_value() != netlink::parse_statistics(payload).has_value())
         std::abort();
 }
 

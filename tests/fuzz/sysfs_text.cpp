@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <cstdlib>
 
-#include "local/hw_counters.hpp"
+#include "local/probes/hw_counters.hpp"
 #include "model/link.hpp"
 #include "model/words.hpp"
 #include "output/text.hpp"
@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     if (const auto value = sysfs::parse_counter(text); value && !trim(text).ends_with(std::to_string(*value)))
         std::abort();
     if (const auto rate = sysfs::parse_rate(text);
-        rate && data_rate(rate->bits_per_second, rate->speed) > rate->bits_per_second)
+        rate && data_rate(rate->bits_per_second, rate->mode.speed) > rate->bits_per_second)
         std::abort();
     state_name(sysfs::parse_state(text));
     sysfs::parse_physical_state(text);
@@ -24,7 +24,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     if (const local::HwLayout layout({"pma_stale", std::string(text)}, false); layout.items.size() > 1)
         std::abort();
     const std::string shown = cli::printable(text);
-    if (cli::printable(shown) != shown || cli::printable_lines(shown) != shown ||
+    if (cli::printable(shown) != shown || cli::printable(shown, true) != shown ||
         shown.find('\x1b') != std::string::npos)
         std::abort();
     return 0;

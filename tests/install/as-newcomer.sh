@@ -22,6 +22,6 @@ ibpma doctor
     "ib_core ibpma mlx5_ib" ]]
 [[ $(in_initramfs) == 2 ]]
 
-apt_get purge ibpma ibpma-dkms libibpma0 libibpma-dev
+apt_get purge ibpma ibpma-dkms libibpma1 libibpma-dev
 [[ -z $(our_files) && $(in_initramfs) == 0 ]]
 echo "The README's commands work in a fresh root, and purging leaves nothing."

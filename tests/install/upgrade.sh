@@ -35,10 +35,9 @@ runs dpkg -i build/packages/*.deb
 runs systemctl is-enabled ibpma-exporter
 [[ $(modprobe -c -S "$release" | grep -E '^(options|softdep) .*ibpma' | xargs) == \
     "options ibpma clear=all softdep ib_core post: ibpma" ]]
-# The old example must find every symbol in the new library, and not take the one beside it.
+# A program that was built for the old library keeps it.
 runs env LD_PRELOAD=libibpma.so.0 LD_LIBRARY_PATH=/usr/lib/x86_64-linux-gnu ldd -r "$released/build/bin/bandwidth"
-said "libibpma.so.0 => /usr/lib/x86_64-linux-gnu/libibpma.so.0"
-[[ $(<"$out") != *undefined* ]]
+[[ $(realpath /usr/lib/x86_64-linux-gnu/libibpma.so.0) == *.so.$old && $(<"$out") != *undefined* ]]
 echo "The packages of $old upgrade to $version."
 
 for ofed in 25.04 25.10; do
@@ -54,7 +53,7 @@ runs dpkg -r ibpma-dkms
 run_kernel_hooks "$release"
 has_no_module "$release"
 runs systemctl disable ibpma-exporter
-runs dpkg -P ibpma ibpma-dkms libibpma0 libibpma-dev
+runs dpkg -P ibpma ibpma-dkms libibpma0 libibpma1 libibpma-dev
 [[ $(our_files) == /etc/modprobe.d/ibpma-clear.conf ]]
 echo "Purging leaves only the administrator's own file."
 

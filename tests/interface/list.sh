@@ -51,7 +51,7 @@ make_host() {
     mkdir "$devices/portless"
 }
 
-# The types and numbers in the C header, which its symbols do not show.
+# The types and numbers in the C header.
 c_declarations() {
     local header=$root/userspace/include/ibpma/ibpma.h
     gcc -std=c99 -fsyntax-only -aux-info "$work/prototypes" -xc "$header"
@@ -70,9 +70,12 @@ metrics() {
     awk '$2 == "TYPE" { type = $4 } !/^#/ { gsub(/="[^"]*"/, "", $0); print "metric", $1, type }'
 }
 
+# Of a port's reading, the manual documents three keys.
 json_keys() {
     jq -r --arg name "$1" '
-        paths(type != "object" and type != "array") as $path
+        del(.ports[].reading | .blocks, .state, .physical_state, .widths, .speeds, .wait_tick_bytes, .device_us,
+            .lifespan_ms, .omni_path, .unprobed, .error_source)
+        | paths(type != "object" and type != "array") as $path
         | ($path | map(if type == "number" then "[]" else "." + . end) | join("")) as $key
         | "json \($name) \($key | sub("counters\\.[^.]*"; "counters.NAME")) \(getpath($path) | type)"'
 }
@@ -94,7 +97,6 @@ fabric_page() {
 }
 
 list() {
-    nm -DC --defined-only "$root/build/lib/libibpma.so" | sed 's/^[^ ]* . /symbol /'
     c_declarations
     /usr/bin/python3 -I "$root/tests/interface/python_names.py" "$root/userspace/python/ibpma"
     counter_names | awk '{ print "counter", $1, "bit", NR - 1 }'

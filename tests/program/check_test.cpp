@@ -164,6 +164,24 @@ TEST_F(Check, AFileOfTheFirstReleaseOpens) {
     EXPECT_THAT(since("check").out, HasSubstr("fail  errors  mlx5_0/1  link_downed +2 in"));
 }
 
+TEST_F(Check, OtherJsonTakesNoMemoryHoweverLargeItIs) {
+    std::string zeros(20'000'001, ',');
+    for (size_t index = 0; index < zeros.size(); index += 2)
+        zeros[index] = '0';
+    save(R"({"ports":[{"port":1,"counters":{},"later":[)" + zeros + "]}]}");
+    const Outcome outcome = run("ulimit -d 20000; " + command("check --since " + file("before.json")));
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("it has no 'version' and 'ports'"));
+}
+
+TEST_F(Check, AStateOfTheLastReleaseStillKnowsWhatIsExpected) {
+    fs::copy_file(IBPMA_ROOT "/tests/stored/state-0.2.0.jsonl", file("state"));
+    for (int round = 0; round < 2; ++round)
+        EXPECT_THAT(with_state().out,
+                    testing::ContainsRegex("mlx5_7 +the device has gone\n.* 4X EDR, and was 4X NDR\n"));
+    EXPECT_FALSE(fs::exists(file("state.damaged")));
+}
+
 TEST_F(Check, AFileThatIsNoReadingIsNamedWithTheCause) {
     const std::string good = output_of(command("--json"));
     const auto changed = [&](const char* from, const char* to) {
@@ -174,8 +192,8 @@ TEST_F(Check, AFileThatIsNoReadingIsNamedWithTheCause) {
              {good.substr(0, 200), "it is cut short"},
              {output_of(command("--csv")), "it is not a JSON object"},
              {R"({"name":"other"})", "it has no 'version' and 'ports'"},
-             {good + good, "it goes on after its first reading"},
-             {R"({"a":)" + std::string(1'000'000, '['), "it is cut short"},
+             {good + good, "it goes on after its first JSON value"},
+             {R"({"a":)" + std::string(1'000'000, '['), "it is nested over 1000 deep"},
              {changed(R"("version":1)", R"("version":2)"), "it has version 2"},
              {changed(R"("value":0)", R"("value":1.8e19)"),
               "the 'value' of port_xmit_data is not an exact whole number"},

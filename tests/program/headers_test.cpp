@@ -19,11 +19,24 @@ TEST(Headers, AnotherLayoutOfStringsIsSentToTheCHeaderWhichTakesIt) {
     }
 }
 
-TEST(Headers, TheManualNamesEveryFunctionOfTheCHeader) {
-    const auto names = [](const std::string& file) {
-        return output_of("grep -oP 'ibpma_\\w+(?=\\()' " IBPMA_ROOT "/" + file + " | sort -u");
-    };
-    EXPECT_EQ(names("Documentation/libibpma.3.rst"), names("userspace/include/ibpma/ibpma.h"));
+TEST(Headers, TheLibraryExportsWhatTheyDeclareAndNothingOfItsInside) {
+    const std::string exported =
+        "nm -DC --defined-only --without-symbol-versions $(dirname " IBPMA_PROGRAM ")/../lib/libibpma.so.1";
+    EXPECT_EQ(
+        output_of(exported + " | grep -oP ' ibpma_\\w+$' | tr -d ' ' | sort"),
+        output_of("grep -oP 'ibpma_\\w+(?=\\()' " IBPMA_ROOT "/userspace/include/ibpma/ibpma.h | sort -u"));
+    EXPECT_EQ(
+        output_of(
+            exported +
+            " | grep -oP '^\\S+ . ([a-z ]+ for )?\\K(?!ibpma_)(ibpma::)?\\w+' | LC_ALL=C sort -u | xargs"),
+        "IBPMA_1 ibpma::Check ibpma::Error ibpma::Fabric ibpma::Job ibpma::Port ibpma::Rates ibpma::Reader "
+        "ibpma::Snapshot ibpma::rates ibpma::sum ibpma::to_string\n");
+}
+
+TEST(Startup, OnlyServeLoadsTheHttpLibrary) {
+    const Outcome outcome = run("LD_DEBUG=libs " IBPMA_PROGRAM " --json --sysfs-root /tmp");
+    EXPECT_THAT(outcome.err, HasSubstr("libutf8proc"));
+    EXPECT_THAT(outcome.err, testing::Not(HasSubstr("microhttpd")));
 }
 
 } // namespace

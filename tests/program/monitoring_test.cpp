@@ -42,7 +42,12 @@ TEST_F(Monitoring, EveryAlertIsTestedAndEveryQueryNamesRecordedMetrics) {
             EXPECT_TRUE(std::regex_search(list, std::regex("[ \"]" + match->str(1) + "[ {\"]")))
                 << match->str(1);
     };
-    expect_each_in(rules, R"(alert: (\w+))", read_file(IBPMA_ROOT "/tests/program/alerts_test.yml"));
+    // An alert counts as tested only if some test expects it to fire.
+    const std::string firing =
+        R"re(alertname="\K\w+(?=", alertstate="firing".*\n.*\n +exp_samples:\s+(- |\[)\{labels))re";
+    expect_each_in(rules, R"(alert: (\w+))",
+                   " " + output_of("grep -zoP '" + firing +
+                                   "' " IBPMA_ROOT "/tests/program/alerts_test.yml | tr '\\0' ' '"));
     expect_each_in(rules + read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"),
                    R"(((ibpma|node_infiniband)_\w+))",
                    output_of("grep ^metric " IBPMA_ROOT "/tests/interface/record.txt"));

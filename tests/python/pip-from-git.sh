@@ -10,5 +10,5 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 unset MAKEFLAGS MAKELEVEL
 "$1" -m venv venv
-venv/bin/pip install -q --no-index "git+file://$root@$(git -C "$root" rev-parse HEAD)"
+venv/bin/pip install -q "git+file://$root@$(git -C "$root" rev-parse HEAD)"
 venv/bin/python -IB -m unittest discover -s "$root/tests/python" -k Measuring

@@ -17,10 +17,9 @@ import threading
 import time
 import unittest
 from pathlib import Path
-from unittest import mock
 
 import ibpma
-from host import ROOT, OnHost, write
+from host import ROOT, OnHost, add_port, write
 
 
 class Measuring(OnHost):
@@ -59,16 +58,48 @@ class Measuring(OnHost):
             pass
         self.assertEqual((every.tx_bytes, named.tx_bytes, later.tx_bytes), (None, None, None))
 
+    def add_planes(self):
+        """Several ports on the function of a device that has one are its planes."""
+        planes = Path(self.root, "class/infiniband/smi0")
+        add_port(self.root, "smi0")
+        shutil.copytree(planes / "ports/1", planes / "ports/2")
+        for device in (planes, planes.with_name("mlx5_0")):
+            (device / "device").symlink_to("../../../0000:1a:00.0")
+
     def test_a_plane_counts_only_if_it_is_all_that_was_named(self):
+        self.add_planes()
         with (
             ibpma.measure(sysfs_root=self.root) as every,
-            ibpma.measure("mlx5_1", sysfs_root=self.root) as plane,
+            ibpma.measure("smi0", sysfs_root=self.root) as planes,
         ):
             write(self.root, "mlx5_0", port_xmit_data=4)
-            write(self.root, "mlx5_1", port_xmit_data=1)
-        # Only netlink can say that a device is a plane.
-        with mock.patch.object(ibpma.Port, "is_plane", property(lambda port: port.device == "mlx5_1")):
-            self.assertEqual((every.tx_bytes, plane.tx_bytes), (16, 4))
+            write(self.root, "smi0", port_xmit_data=1)
+        self.assertEqual((every.tx_bytes, planes.tx_bytes), (16, 4))
+
+    def test_a_new_plane_does_not_make_up_for_an_adapter_that_has_gone(self):
+        with ibpma.measure(sysfs_root=self.root) as m:
+            self.add_planes()
+            shutil.rmtree(Path(self.root, "class/infiniband/mlx5_1"))
+        self.assertIsNone(m.tx_bytes)
+
+    def test_a_short_block_outwaits_the_cache_of_sysfs(self):
+        write(self.root, "efa0", "hw_counters", tx_bytes=1, lifespan=10)
+        with ibpma.measure("efa0", sysfs_root=self.root) as m:
+            write(self.root, "efa0", "hw_counters", tx_bytes=8)
+        self.assertEqual(m.tx_bytes, 7)
+
+    def test_a_snapshot_from_json_has_its_link_and_gives_rates_and_a_verdict_with_a_state(self):
+        write(self.root, "mlx5_0", ".", lid="0x7")
+        reader, state = ibpma.Reader(sysfs_root=self.root), Path(self.root, "state")
+        before = ibpma.Snapshot.from_json(reader.snapshot().to_json())
+        port = before["mlx5_0/1"]
+        self.assertEqual((port.width, port.speed, port.lid, port.physical_state), (4, "EDR", 7, "LinkUp"))
+        self.assertEqual(ibpma.check(before, state=state).verdict, "ok")
+        write(self.root, "mlx5_0", port_rcv_data=3, link_downed=1)
+        self.assertEqual(ibpma.rates(before, reader.snapshot()).rx_bytes, 12)
+        self.assertEqual(ibpma.check(reader.snapshot(), state=state).verdict, "fail")
+        with self.assertRaisesRegex(ibpma.Error, "not a snapshot: it is cut short"):
+            ibpma.Snapshot.from_json(b"{")
 
     def test_a_host_with_no_port_has_no_sum(self):
         with ibpma.measure(exclude="mlx5", sysfs_root=self.root) as m:

@@ -9,7 +9,7 @@ root=$2
 shift 2
 [[ ! -d $root ]] || exit 0
 rm -rf "$root.new"
-"$(dirname "$0")/unpack.sh" --suite "$suite" --arch "$architecture" --whole "$root.new" \
+"$(dirname "$0")/../../scripts/unpack.sh" --suite "$suite" --arch "$architecture" --whole "$root.new" \
     base-files bash coreutils dash debianutils diffutils dpkg findutils grep gzip init-system-helpers libc-bin \
     mawk ncurses-base sed sysvinit-utils util-linux xz-utils "$@"
 

@@ -13,7 +13,6 @@ protected:
         tree.add_stock_port("mlx5_0");
         tree.write(kCounters, {{"port_rcv_data", 1}});
         netlink->devices = {{.index = 7, .name = "mlx5_0", .last_port = 1, .protocol = "ib"}};
-        extras.explain = true;
     }
 
     void load_module(bool before_the_driver) {
@@ -31,17 +30,17 @@ protected:
 
 TEST_F(Choice, TheModuleByNetlinkComesFirst) {
     load_module(true);
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 3, Source::module_netlink},
-                                             Counter{"out_of_buffer", 9, Source::driver_netlink}));
-    EXPECT_THAT(port().passed_over, IsEmpty());
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 3, Source::module_netlink},
+                                                 Counter{"out_of_buffer", 9, Source::driver_netlink}));
+    EXPECT_THAT(passed_over(port()), IsEmpty());
 }
 
 TEST_F(Choice, AModuleThatCameLateIsReadFromFilesBesideTheDriverByNetlink) {
     load_module(false);
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs},
-                                             Counter{"out_of_buffer", 9, Source::driver_netlink}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs},
+                                                 Counter{"out_of_buffer", 9, Source::driver_netlink}));
     EXPECT_THAT(
-        port().passed_over,
+        passed_over(port()),
         ElementsAre(Problem{"module-netlink", "the device was registered before the module was loaded"}));
 }
 
@@ -49,7 +48,7 @@ TEST_F(Choice, FilesStandInWhileNetlinkFails) {
     load_module(true);
     netlink->statistics_error = EIO;
     EXPECT_EQ(data(), (Counter{"port_rcv_data", 2, Source::module_sysfs}));
-    EXPECT_THAT(port().errors, IsEmpty());
+    EXPECT_THAT(errors_of(port()), IsEmpty());
     netlink->statistics_error = 0;
     EXPECT_EQ(counter(port(60s), "port_rcv_data"), (Counter{"port_rcv_data", 3, Source::module_netlink}));
 }
@@ -58,13 +57,13 @@ TEST_F(Choice, AHostThatRefusesNetlinkIsReadFromFiles) {
     load_module(true);
     netlink->socket_error = EPROTONOSUPPORT;
     EXPECT_EQ(data(), (Counter{"port_rcv_data", 2, Source::module_sysfs}));
-    EXPECT_THAT(port().passed_over,
+    EXPECT_THAT(passed_over(port()),
                 ElementsAre(Problem{"module-netlink", "netlink: Protocol not supported"}));
 }
 
 TEST_F(Choice, WithoutTheModuleTheStockFilesAreRead) {
     EXPECT_EQ(data(), (Counter{"port_rcv_data", 1, Source::counters}));
-    EXPECT_THAT(port().errors, IsEmpty());
+    EXPECT_THAT(errors_of(port()), IsEmpty());
 }
 
 TEST_F(Choice, ARouteThatWasAskedForIsTheOnlyOne) {
@@ -75,8 +74,8 @@ TEST_F(Choice, ARouteThatWasAskedForIsTheOnlyOne) {
     options.route = Route::netlink;
     netlink->statistics_error = EIO;
     const PortRecord read = port();
-    EXPECT_THAT(read.counters, IsEmpty());
-    EXPECT_THAT(read.errors, ElementsAre(Problem{"netlink", "Input/output error"}));
+    EXPECT_THAT(counters_of(read), IsEmpty());
+    EXPECT_THAT(errors_of(read), ElementsAre(Problem{"netlink", "Input/output error"}));
 }
 
 /// A transport to one node that answers at once.
@@ -123,7 +122,7 @@ TEST_F(Choice, AnErrorCounterAloneNeedsNoMad) {
     };
     tree.write("mlx5_0/ports/1/lid", "0x5");
     options.counters = {"symbol_error"};
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"symbol_error", 0, Source::counters}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"symbol_error", 0, Source::counters}));
     EXPECT_EQ(opened, 0);
 }
 
@@ -138,7 +137,7 @@ TEST_F(Choice, ByMadACounterThatTheModuleClearsHasNoRate) {
     node.set(IB_GSI_PORT_COUNTERS_EXT, 1, IB_PC_EXT_RCV_BYTES_F, 4);
     node.set(IB_GSI_PORT_COUNTERS, 1, IB_PC_ERR_SYM_F, 3);
     const PortRecord after = port();
-    EXPECT_EQ(Interval(&before, after).why_no_rate(counter(after, "symbol_error")), NoRate::cleared);
+    EXPECT_EQ(Interval(&before, after).find("symbol_error")->why, NoRate::cleared);
     EXPECT_EQ(Interval(&before, after).increase("port_rcv_data"), 4U);
 }
 

@@ -31,10 +31,11 @@ TEST_F(Drivers, NoneShowsAZeroThatItNeverCounts) {
     const Record record = snapshot();
     for (size_t place = 0; place < filled.size(); ++place) {
         const PortRecord& read = record.ports.at(place);
-        EXPECT_EQ(std::pair(read.device, read.counters.size()), filled[place]);
-        EXPECT_EQ(read.find("port_xmit_wait") != nullptr, read.device.starts_with("mlx")) << read.device;
-        EXPECT_THAT(read.errors, IsEmpty());
-        EXPECT_FALSE(read.unreadable);
+        EXPECT_EQ(std::pair(read.node->name, counters_of(read).size()), filled[place]);
+        EXPECT_EQ(read.find("port_xmit_wait") != nullptr, read.node->name.starts_with("mlx"))
+            << read.node->name;
+        EXPECT_THAT(errors_of(read), IsEmpty());
+        EXPECT_FALSE(read.unreadable());
     }
 }
 
@@ -66,13 +67,13 @@ TEST_F(Drivers, AnEmptyFileIsNoCounterAndLeavesTrafficToTheDriver) {
     tree.write(kHwCounters, {{"rx_bytes", 7}});
     const PortRecord read = port();
     EXPECT_EQ(traffic_total(read, Traffic::rx_bytes), 7U);
-    EXPECT_THAT(read.errors, IsEmpty());
-    EXPECT_THAT(read.unread, IsEmpty());
+    EXPECT_THAT(errors_of(read), IsEmpty());
+    EXPECT_THAT(unread_of(read), IsEmpty());
 
     tree.write(kCounters, {{"symbol_error", 1}});
     EXPECT_EQ(counter(port(), "symbol_error").value, 1U);
     tree.write("mlx5_0/ports/1/counters/symbol_error", "");
-    EXPECT_THAT(port().errors, ElementsAre(Problem{"counters/symbol_error", "the file is empty"}));
+    EXPECT_THAT(errors_of(port()), ElementsAre(Problem{"counters/symbol_error", "the file is empty"}));
 }
 
 TEST_F(Drivers, TheDevicesOwnCountersComeOnceWithItsFirstPort) {
@@ -80,9 +81,10 @@ TEST_F(Drivers, TheDevicesOwnCountersComeOnceWithItsFirstPort) {
     for (const std::string number : {"1", "2"})
         tree.write("mana_0/ports/" + number + "/hw_counters", {{"rx_bytes", 5}});
     const Record record = snapshot();
-    EXPECT_THAT(record.ports.at(0).counters, ElementsAre(Counter{"rx_bytes", 5, Source::driver_sysfs},
-                                                         Counter{"device_rx_bytes", 9, Source::driver_sysfs},
-                                                         Counter{"sent_cnps", 3, Source::driver_sysfs}));
+    EXPECT_THAT(counters_of(record.ports.at(0)),
+                ElementsAre(Counter{"rx_bytes", 5, Source::driver_sysfs},
+                            Counter{"device_rx_bytes", 9, Source::driver_sysfs},
+                            Counter{"sent_cnps", 3, Source::driver_sysfs}));
     EXPECT_THAT(names(record.ports.at(1)), ElementsAre("rx_bytes"));
 }
 
@@ -104,8 +106,8 @@ protected:
     void expect_two_planes_under_their_port() {
         std::vector<std::pair<std::string, std::optional<std::string>>> ports;
         for (const PortRecord& read : snapshot().ports) {
-            ports.emplace_back(port_label(read), read.plane_of);
-            EXPECT_EQ(read.counters.size(), read.plane_of ? 8U : 21U);
+            ports.emplace_back(port_label(read), read.plane_of());
+            EXPECT_EQ(counters_of(read).size(), read.plane_of() ? 8U : 21U);
         }
         using testing::Pair;
         EXPECT_THAT(ports, ElementsAre(Pair("mlx5_0/1", none), Pair("smi0/1", "mlx5_0/1"),
@@ -131,7 +133,7 @@ TEST_F(Planes, AreInNoSeriesOfAPort) {
         page,
         HasSubstr(R"(ibpma_plane_received_bytes_total{device="smi0",port="2",plane_of="mlx5_0/1"} 400)"));
     EXPECT_THAT(page, Not(HasSubstr(R"(device="smi0",port="2"})")));
-    const std::string table = cli::totals_text(record, cli::Listing::notable);
+    const std::string table = cli::totals_text(record, cli::Listed::notable);
     EXPECT_THAT(table, HasSubstr("\n  smi0/2 "));
     EXPECT_THAT(table, HasSubstr("smi0: each port is a plane of mlx5_0/1, which counts its traffic too"));
 }

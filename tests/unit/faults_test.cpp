@@ -21,7 +21,7 @@ size_t open_descriptors() {
 TEST_F(Faults, NoClassFolderIsNoPortsAndNoError) {
     const Record record = snapshot();
     EXPECT_THAT(record.ports, IsEmpty());
-    EXPECT_THAT(record.errors, IsEmpty());
+    EXPECT_THAT(errors_of(record), IsEmpty());
 }
 
 TEST_F(Faults, EveryFileAndFolderIsOptional) {
@@ -29,10 +29,10 @@ TEST_F(Faults, EveryFileAndFolderIsOptional) {
     fs::create_directories(tree.path("portless"));
     const Record record = snapshot();
     ASSERT_EQ(record.ports.size(), 1U);
-    EXPECT_THAT(record.ports[0].errors, IsEmpty());
-    EXPECT_FALSE(record.ports[0].unreadable);
-    EXPECT_EQ(record.ports[0].state, std::nullopt);
-    EXPECT_THAT(record.errors, ElementsAre(Problem{"portless/ports", "No such file or directory"}));
+    EXPECT_THAT(errors_of(record.ports[0]), IsEmpty());
+    EXPECT_FALSE(record.ports[0].unreadable());
+    EXPECT_EQ(record.ports[0].link.state, std::nullopt);
+    EXPECT_THAT(errors_of(record), ElementsAre(Problem{"portless/ports", "No such file or directory"}));
 }
 
 TEST_F(Faults, EachBadFileIsNamedAndTheRestKept) {
@@ -51,7 +51,7 @@ TEST_F(Faults, EachBadFileIsNamedAndTheRestKept) {
     fs::create_directory(tree.path("mlx5_0/board_id"));
 
     const PortRecord read = port();
-    EXPECT_THAT(read.errors,
+    EXPECT_THAT(errors_of(read),
                 ElementsAre(Problem{"board_id", "Is a directory"},
                             Problem{"counters/symbol_error", "unexpected text '-1'"},
                             Problem{"counters/link_downed", "No such file or directory"},
@@ -59,9 +59,9 @@ TEST_F(Faults, EachBadFileIsNamedAndTheRestKept) {
                             Problem{"counters/VL15_dropped", "Input/output error"},
                             Problem{"counters/port_xmit_wait", "longer than 255 bytes"},
                             Problem{"rate", "unexpected text 'fast'"}));
-    EXPECT_EQ(read.counters.size(), 16U);
-    EXPECT_EQ(read.rate_bits_per_second, std::nullopt);
-    EXPECT_FALSE(read.unreadable);
+    EXPECT_EQ(counters_of(read).size(), 16U);
+    EXPECT_EQ(read.link.rate, std::nullopt);
+    EXPECT_FALSE(read.unreadable());
 }
 
 TEST_F(Faults, AFailingFileIsRetriedAtOnceThenAtDoublingPausesUpToAMinute) {
@@ -70,8 +70,8 @@ TEST_F(Faults, AFailingFileIsRetriedAtOnceThenAtDoublingPausesUpToAMinute) {
         const std::string text = "junk at " + std::to_string(second);
         tree.write("mlx5_0/ports/1/counters/symbol_error", text);
         const PortRecord read = port();
-        ASSERT_TRUE(read.unreadable);
-        if (read.errors.at(0).message == "unexpected text '" + text + "'")
+        ASSERT_TRUE(read.unreadable());
+        if (errors_of(read).at(0).message == "unexpected text '" + text + "'")
             read_at.push_back(second);
     }
     EXPECT_THAT(read_at, ElementsAre(0, 1, 2, 4, 8, 16, 32, 64, 124, 184));
@@ -86,8 +86,8 @@ TEST_F(Faults, AFileThatIsReplacedIsReadAnewAndOneThatGoesIsNamed) {
     fs::rename(tree.path("new"), tree.path("mlx5_0/ports/1/counters/symbol_error"));
     fs::remove(tree.path("mlx5_0/ports/1/counters/link_downed"));
     const PortRecord read = port();
-    EXPECT_THAT(read.counters, ElementsAre(Counter{"symbol_error", 2, Source::counters}));
-    EXPECT_THAT(read.errors, ElementsAre(Problem{"counters/link_downed", "No such file or directory"}));
+    EXPECT_THAT(counters_of(read), ElementsAre(Counter{"symbol_error", 2, Source::counters}));
+    EXPECT_THAT(errors_of(read), ElementsAre(Problem{"counters/link_downed", "No such file or directory"}));
 }
 
 TEST_F(Faults, AnExcludedDeviceIsNeverOpened) {
@@ -97,7 +97,7 @@ TEST_F(Faults, AnExcludedDeviceIsNeverOpened) {
     options.exclude = R"(^MLX5_\d\d$)";
     const Record record = snapshot();
     ASSERT_EQ(record.ports.size(), 1U);
-    EXPECT_EQ(record.ports[0].device, "mlx5_0");
+    EXPECT_EQ(record.ports[0].node->name, "mlx5_0");
     EXPECT_EQ(tree.release("mlx5_12/node_guid", ""), 0U);
 }
 
@@ -111,10 +111,10 @@ TEST_F(Faults, ABlockedReadCostsItsDeviceAndIsNotRepeatedEvenAfterARename) {
     for (int sample = 0; sample < 3; ++sample) {
         const Record record = snapshot();
         for (size_t hung = 0; hung < 3; ++hung) {
-            EXPECT_THAT(record.ports.at(hung).errors, ElementsAre(timed_out));
-            EXPECT_TRUE(record.ports[hung].unreadable);
+            EXPECT_THAT(errors_of(record.ports.at(hung)), ElementsAre(timed_out));
+            EXPECT_TRUE(record.ports[hung].unreadable());
         }
-        EXPECT_EQ(record.ports.at(3).counters.size(), 21U);
+        EXPECT_EQ(counters_of(record.ports.at(3)).size(), 21U);
         if (sample == 1)
             fs::rename(tree.path("c"), tree.path("c2"));
     }
@@ -124,7 +124,7 @@ TEST_F(Faults, ABlockedReadCostsItsDeviceAndIsNotRepeatedEvenAfterARename) {
     tree.release("c2/ports/1/counters/port_rcv_data", "5");
     ASSERT_TRUE(eventually([&] { return !collector->has_abandoned_read(); }));
     for (const PortRecord& read : snapshot().ports)
-        EXPECT_EQ(counter(read, "port_rcv_data").value, read.device == "d" ? 0U : 5U);
+        EXPECT_EQ(counter(read, "port_rcv_data").value, read.node->name == "d" ? 0U : 5U);
 }
 
 TEST_F(Faults, AReaderCanGoWhileAReadIsBlocked) {
@@ -132,7 +132,7 @@ TEST_F(Faults, AReaderCanGoWhileAReadIsBlocked) {
     tree.block("mlx5_0/ports/1/state");
     const size_t before = open_descriptors();
     options.timeout = 500ms;
-    EXPECT_TRUE(port().unreadable);
+    EXPECT_TRUE(port().unreadable());
     collector.reset();
     EXPECT_EQ(tree.release("mlx5_0/ports/1/state", ""), 1U);
     EXPECT_TRUE(eventually([&] { return open_descriptors() == before; }));
@@ -160,7 +160,7 @@ TEST_F(Faults, ADeviceThatGoesIsReportedUntilItReturnsOrADayHasPassed) {
     for (const char* device : {"a", "b", "vf"})
         fs::remove_all(tree.path(device));
     const Record after = snapshot();
-    EXPECT_THAT(after.ports.at(0).errors, ElementsAre(Problem{"device", "it has gone from this host"}));
+    EXPECT_THAT(errors_of(after.ports.at(0)), ElementsAre(Problem{"device", "it has gone from this host"}));
     EXPECT_EQ(cli::rate_note(intervals(before, after).at(0)), "the device has gone");
     const std::string page = cli::host_metrics(after);
     EXPECT_THAT(page, HasSubstr("ibpma_device_up{device=\"a\"} 0\n"));
@@ -169,7 +169,7 @@ TEST_F(Faults, ADeviceThatGoesIsReportedUntilItReturnsOrADayHasPassed) {
     const auto listed = [&](Clock::duration later) {
         std::string text;
         for (const PortRecord& read : snapshot(later).ports)
-            text += read.device + (read.gone ? "- " : "+ ");
+            text += read.node->name + (read.gone() ? "- " : "+ ");
         return text;
     };
     EXPECT_EQ(listed(1s), "a- b- c+ vf- ");
@@ -200,23 +200,23 @@ TEST_F(Faults, ADeviceThatIsRenamedOrComesBackUnderAnotherNameHasNotGone) {
     fs::remove_all(tree.path("c"));
     const Record record = snapshot();
     EXPECT_EQ(record.ports.size(), 2U);
-    EXPECT_THAT(record.ports, testing::Each(testing::Field(&PortRecord::gone, false)));
+    EXPECT_THAT(record.ports, testing::Each(testing::Property(&PortRecord::gone, false)));
 }
 
 TEST_F(Faults, ADownPortHasItsPhysicalStateAndNoPlaceholderRate) {
     tree.add_stock_port("mlx5_0");
     tree.write("mlx5_0/ports/1/rate", "100 Gb/sec (2X HDR)");
     const PortRecord up = port();
-    EXPECT_EQ(std::pair(up.mode.width, up.mode.speed),
+    EXPECT_EQ(std::pair(up.link.mode.width, up.link.mode.speed),
               std::pair(std::optional(2U), std::optional(Speed::hdr)));
     tree.write("mlx5_0/ports/1/rate", "0 GB/sec");
-    EXPECT_THAT(port().errors, IsEmpty());
+    EXPECT_THAT(errors_of(port()), IsEmpty());
 
     tree.write("mlx5_0/ports/1/rate", "10 Gb/sec (4X SDR)");
     tree.write("mlx5_0/ports/1/state", "1: DOWN");
     tree.write("mlx5_0/ports/1/phys_state", "2: Polling");
     const PortRecord down = port();
-    EXPECT_EQ(std::tuple(down.rate_bits_per_second, down.data_bits_per_second, down.mode.width),
+    EXPECT_EQ(std::tuple(down.link.rate, down.link.data_rate, down.link.mode.width),
               std::tuple(none, none, none));
     tree.write(kCounters, {{"link_downed", 1}});
     const PortRecord still_down = port();
@@ -232,7 +232,7 @@ TEST_F(Faults, AChosenDeviceThatGoesIsNamed) {
     options.ports = {"mlx5_0"};
     snapshot();
     fs::remove_all(tree.path("mlx5_0"));
-    EXPECT_THAT(snapshot().errors, ElementsAre(Problem{"mlx5_0", "no such device; this host has none"}));
+    EXPECT_THAT(errors_of(snapshot()), ElementsAre(Problem{"mlx5_0", "no such device; this host has none"}));
 }
 
 TEST_F(Faults, ManyDevicesAreReadWithinHalfOfASmallDescriptorLimit) {
@@ -247,7 +247,7 @@ TEST_F(Faults, ManyDevicesAreReadWithinHalfOfASmallDescriptorLimit) {
     snapshot();
     size_t counters = 0;
     for (const PortRecord& read : snapshot().ports)
-        counters += read.counters.size();
+        counters += counters_of(read).size();
     EXPECT_EQ(counters, 256U * 21);
     EXPECT_LE(open_descriptors() - before, 512U);
     setrlimit(RLIMIT_NOFILE, &limit);

@@ -38,6 +38,91 @@ protected:
     SysfsTree tree;
 };
 
+TEST_F(Handles, APortHasItsLinkAndItsLidLiveOrFromJson) {
+    tree.write("mlx5_0/ports/1/rate", "100 Gb/sec (2X HDR)");
+    tree.write("mlx5_0/ports/1/lid", "0x1a");
+    const auto reader = c_reader();
+    const auto live = c_snapshot(reader.get());
+    const std::string json = ibpma_snapshot_to_json(live.get());
+    const Port port = Snapshot::from_json(json).ports().at(0);
+    EXPECT_EQ(std::tuple(port.width(), port.speed(), port.lid(), port.physical_state()),
+              std::tuple(2U, "HDR", 26, "LinkUp"));
+
+    const auto again = owned(ibpma_snapshot_from_json(json.c_str()), ibpma_snapshot_free);
+    EXPECT_EQ(ibpma_snapshot_to_json(again.get()), json);
+    const ibpma_port* in_c = ibpma_snapshot_port(again.get(), 0);
+    std::uint64_t width = 0, lid = 0;
+    EXPECT_TRUE(ibpma_port_number(in_c, IBPMA_NUMBER_WIDTH, &width) &&
+                ibpma_port_number(in_c, IBPMA_NUMBER_LID, &lid));
+    EXPECT_EQ(std::pair(width, lid), std::pair(2UL, 26UL));
+    EXPECT_STREQ(ibpma_port_text(in_c, IBPMA_TEXT_SPEED), "HDR");
+    EXPECT_STREQ(ibpma_port_text(in_c, IBPMA_TEXT_PHYSICAL_STATE), "LinkUp");
+    EXPECT_EQ(ibpma_snapshot_from_json(" "), nullptr);
+    EXPECT_STREQ(ibpma_last_error(), "that is not a snapshot: it is empty");
+
+    tree.write("mlx5_0/ports/1/lid", "0xffff");
+    EXPECT_EQ(Reader({.sysfs_root = tree.root()}).snapshot().ports()[0].lid(), none);
+}
+
+TEST_F(Handles, ASumCountsNoPlaneAndIsUnknownIfAnAdapterLeavesWhileAPlaneAppears) {
+    const auto add_planes = [&] {
+        for (const unsigned plane : {1U, 2U})
+            tree.add_stock_port("smi0", plane);
+        for (const char* device : {"mlx5_0", "smi0"})
+            std::filesystem::create_symlink("../../../0000:1a:00.0", tree.path(device) / "device");
+    };
+    tree.add_stock_port("mlx5_1");
+    Reader reader({.sysfs_root = tree.root()});
+    const Snapshot first = reader.snapshot();
+    add_planes();
+    set({{"port_xmit_data", 101}});
+    tree.write("mlx5_1/ports/1/counters", {{"port_xmit_data", 2}});
+    const Snapshot second = reader.snapshot();
+    EXPECT_EQ(second.ports().size(), 4U);
+    EXPECT_EQ(sum(first, second).tx_bytes, 12U);
+    EXPECT_EQ(sum(first, second).seconds,
+              std::max(rates(first, second)[0].seconds(), rates(first, second)[3].seconds()));
+
+    std::filesystem::remove_all(tree.path("mlx5_1"));
+    const Snapshot third = reader.snapshot();
+    EXPECT_EQ(sum(first, third).tx_bytes, none);
+    EXPECT_EQ(sum(first, Reader({.sysfs_root = tree.root()}).snapshot()).tx_bytes, none);
+    EXPECT_EQ(sum(third, reader.snapshot()).tx_bytes, 0U) << "it had gone before";
+    EXPECT_EQ(Check().judge({second, third}).findings.at(0).message, "the device has gone");
+}
+
+TEST_F(Handles, AJobsEndsWaitForSysfssCache) {
+    tree.write("efa0/ports/1/hw_counters", {{"rx_bytes", 1}, {"lifespan", 20}});
+    const auto reader = c_reader("efa0");
+    const auto first = owned(ibpma_reader_first_snapshot(reader.get()), ibpma_snapshot_free);
+    tree.write("efa0/ports/1/hw_counters", {{"rx_bytes", 6}});
+    const auto last = owned(ibpma_reader_last_snapshot(reader.get()), ibpma_snapshot_free);
+    std::uint64_t moved = 0;
+    EXPECT_TRUE(ibpma_rates_sum(owned(ibpma_rates_new(first.get(), last.get()), ibpma_rates_free).get(),
+                                IBPMA_RX_BYTES, &moved));
+    EXPECT_EQ(moved, 5U);
+}
+
+TEST_F(Handles, AStateCarriesAFlapFromOneCheckToTheNext) {
+    set({{"link_downed", 0}});
+    const auto judge = [&] {
+        Check check;
+        check.state(tree.root() + "/state");
+        return check.judge({Reader({.sysfs_root = tree.root()}).snapshot()});
+    };
+    EXPECT_EQ(judge().verdict, "ok");
+    set({{"link_downed", 1}});
+    EXPECT_EQ(judge().findings.at(0).counter, "link_downed");
+    EXPECT_EQ(judge().verdict, "fail");
+
+    const auto check = owned(ibpma_check_new(), ibpma_check_free);
+    EXPECT_EQ(ibpma_check_state(check.get(), tree.root().c_str()), 0);
+    const auto now = c_snapshot(c_reader().get());
+    ibpma_snapshot* const one = now.get();
+    EXPECT_EQ(ibpma_check_judge(check.get(), &one, 1), nullptr);
+    EXPECT_EQ(ibpma_last_error(), "state " + tree.root() + ": Is a directory");
+}
+
 TEST_F(Handles, RatesGiveBytesUnitsAndReasons) {
     Reader reader({.sysfs_root = tree.root()});
     const Snapshot before = reader.snapshot();
@@ -163,7 +248,7 @@ TEST_F(Handles, CFailuresSetErrnoAndNameTheCause) {
     EXPECT_EQ(ibpma_reader_new_verbs(nullptr, 1, nullptr), nullptr);
     EXPECT_THAT(failure(), testing::Pair(EINVAL, "the verbs context is null"));
     EXPECT_EQ(ibpma_reader_new_fabric("mlx5_0/one", nullptr), nullptr);
-    EXPECT_THAT(failure(), testing::Pair(EINVAL, HasSubstr("'mlx5_0/one' is not a device or a port")));
+    EXPECT_THAT(failure(), testing::Pair(EINVAL, HasSubstr("'mlx5_0/one' is not DEVICE or DEVICE/PORT")));
     EXPECT_EQ(ibpma_options_add_port(nullptr, "mlx5_0"), -1);
     EXPECT_EQ(ibpma_job_add(nullptr, nullptr), -1);
     EXPECT_EQ(ibpma_port_text(ibpma_snapshot_find(nullptr, "mlx5_0/1"), IBPMA_TEXT_NAME), nullptr);

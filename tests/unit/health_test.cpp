@@ -5,9 +5,9 @@
 
 #include "health/check.hpp"
 #include "host.hpp"
-#include "json/json.hpp"
 #include "model/words.hpp"
 #include "output/verdict.hpp"
+#include "store/json.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -17,49 +17,42 @@ using health::Severity;
 using testing::ThrowsMessage;
 
 void set_mode(PortRecord& port, unsigned width, Speed speed) {
-    port.mode = {width, speed};
-    port.rate_bits_per_second = port.data_bits_per_second =
+    port.link.mode = {width, speed};
+    port.link.rate = port.link.data_rate =
         width * kSpeeds[static_cast<size_t>(speed)].megabits_per_lane * 1'000'000;
 }
 
 void bring_up(PortRecord& port) {
-    port.link_layer = kInfiniBand;
-    port.state = kStateActive;
-    port.physical_state = kPhysicalLinkUp;
+    port.link.state = kStateActive;
+    port.link.physical_state = kPhysicalLinkUp;
     set_mode(port, 4, Speed::hdr);
-    port.offered = {1U << 1 | 1U << 4,
-                    1U << static_cast<unsigned>(Speed::edr) | 1U << static_cast<unsigned>(Speed::hdr)};
+    port.link.offered = {1U << 1 | 1U << 4,
+                         1U << static_cast<unsigned>(Speed::edr) | 1U << static_cast<unsigned>(Speed::hdr)};
 }
 
 void take_down(PortRecord& port) {
-    port.state = kStateDown;
-    port.physical_state = 2;
-    port.mode = {};
-    port.rate_bits_per_second = port.data_bits_per_second = none;
+    port.link.state = kStateDown;
+    port.link.physical_state = 2;
+    port.link.mode = {};
+    port.link.rate = port.link.data_rate = none;
 }
 
-Counter& counter_of(PortRecord& port, std::string_view name) {
-    return *std::ranges::find(port.counters, name, &Counter::name);
+Value& counter_of(PortRecord& port, std::string_view name) {
+    return const_cast<Value&>(*port.find(name));
 }
 
 PortRecord counting_port(unsigned number, std::uint64_t guid, std::mt19937& random) {
-    PortRecord port{.port = number,
-                    .guid = guid,
-                    .node_guid = guid,
-                    .series = {.remote_node = guid},
-                    .taken = Clock::time_point(1000h)};
+    PortRecord port{{Node{.guid = guid}, guid, number}};
+    port.taken = port.block(Source::mad).taken = {1000h};
     // Old errors never count.
     for (const PmaCounter& kind : kPmaCounters)
-        port.counters.push_back({std::string(kind.name), random() % 10, Source::mad});
+        port.blocks[0].values.push_back({CounterId(kind.name), random() % 10});
     take_down(port);
     return port;
 }
 
-Record later(Record record, Clock::duration time) {
-    record.time += time;
-    for (PortRecord& port : record.ports)
-        port.taken += time;
-    return record;
+Record later(const Record& record, Clock::duration time) {
+    return moved(record, record.moment->time + time, floor<std::chrono::microseconds>(time));
 }
 
 std::vector<std::string> lines(const health::Verdict& verdict) {
@@ -85,7 +78,7 @@ public:
             add_switch(name, kHostsPerLeaf + spines + 1);
             for (unsigned port = 1; port <= kHostsPerLeaf; ++port) {
                 const std::string host = "host" + std::to_string(leaf * kHostsPerLeaf + port) + " mlx5_0";
-                now.ports.emplace_back(counting_port(1, ++guids_, random)).node = host;
+                now.ports.emplace_back(counting_port(1, ++guids_, random)).node.edit().name = host;
                 connect(name + "/" + std::to_string(port), host + "/1");
             }
             for (unsigned spine = 0; spine < spines; ++spine)
@@ -93,6 +86,7 @@ public:
                         "spine" + std::to_string(spine) + "/" + std::to_string(leaf + 1));
         }
         std::ranges::shuffle(now.ports, random);
+        now.stamp(Moment{.boot_id = "boot"});
         before = now;
         now = later(now, 5s);
     }
@@ -102,21 +96,21 @@ public:
     void connect(const std::string& a, const std::string& b) {
         for (const auto& [near, far] : {std::pair(&at(a), &at(b)), std::pair(&at(b), &at(a))}) {
             bring_up(*near);
-            near->peer = Peer{far->node, far->guid, none, far->port};
+            near->peer = *far;
         }
     }
 
     /// One end of a random cable, on a switch.
     PortRecord& any_end() {
         for (;;)
-            if (PortRecord& port = now.ports[random() % now.ports.size()]; port.is_switch && port.peer)
+            if (PortRecord& port = now.ports[random() % now.ports.size()]; port.node->is_switch && port.peer)
                 return port;
     }
 
     void cut(const std::string& label) {
-        for (PortRecord* port : {&at(label), &at(peer_label(*at(label).peer))}) {
+        for (PortRecord* port : {&at(label), &at(port_label(*at(label).peer))}) {
             take_down(*port);
-            ++counter_of(*port, "link_downed").value;
+            ++counter_of(*port, "link_downed").number;
             port->peer = cached ? port->peer : none;
         }
     }
@@ -124,18 +118,13 @@ public:
     /// Discovery leaves out a node that it cannot reach, and a sweep from a cache lists it as silent.
     void lose(const std::string& node) {
         if (!cached)
-            std::erase_if(now.ports, [&](const PortRecord& port) { return port.node == node; });
+            std::erase_if(now.ports, [&](const PortRecord& port) { return port.node->name == node; });
         for (PortRecord& port : now.ports) {
-            if (port.node == node)
-                port = {.node = node,
-                        .is_switch = port.is_switch,
-                        .port = port.port,
-                        .guid = port.guid,
-                        .peer = port.peer,
-                        .node_guid = port.guid,
-                        .errors = {{"ClassPortInfo", "no answer"}},
-                        .unreadable = true};
-            else if (!cached && port.peer && port.peer->node == node)
+            if (port.node->name == node)
+                port = {PortId(port), port.moment, {},
+                        {},           port.peer,   {},
+                        {},           {},          {{Cause::unread, "ClassPortInfo", "no answer"}}};
+            else if (!cached && port.peer && port.peer->node->name == node)
                 port.peer = none;
         }
     }
@@ -151,7 +140,7 @@ public:
     std::mt19937 random;
     bool cached = random() % 2 == 0;
     Record before;
-    Record now;
+    Record now{.scope = {.fabric = true}};
     health::Policy policy;
 
 private:
@@ -159,9 +148,8 @@ private:
         ++guids_;
         for (unsigned number = 1; number <= ports; ++number) {
             PortRecord& port = now.ports.emplace_back(counting_port(number, guids_, random));
-            port.node = name;
-            port.is_switch = true;
-            port.bytes_per_wait_tick = 8;
+            port.node = Node{name, {}, guids_, true};
+            port.link.bytes_per_wait_tick = 8;
         }
     }
 
@@ -174,10 +162,10 @@ TEST(FabricVerdict, AHealthyFabricHasNoFindingWhateverItCountedBefore) {
     for (unsigned seed = 0; seed < kSeeds; ++seed) {
         FatTree tree(seed);
         for (PortRecord& port : tree.now.ports)
-            counter_of(port, "port_xmit_data").value += tree.random();
+            counter_of(port, "port_xmit_data").number += tree.random();
         const health::Verdict verdict = tree.verdict();
         const auto ends =
-            static_cast<size_t>(std::ranges::count(tree.now.ports, kStateActive, &PortRecord::state));
+            static_cast<size_t>(std::ranges::count_if(tree.now.ports, &Link::active, &PortRecord::link));
         ASSERT_THAT(lines(verdict), IsEmpty()) << seed;
         ASSERT_EQ(std::tuple(verdict.checked, verdict.active, verdict.unmeasured),
                   std::tuple(ends / 2, ends / 2, 0U))
@@ -186,47 +174,47 @@ TEST(FabricVerdict, AHealthyFabricHasNoFindingWhateverItCountedBefore) {
 }
 
 TEST(FabricVerdict, EachPlantedFaultGivesExactlyOneFindingThatNamesBothEnds) {
-    struct Fault {
+    struct Planted {
         Kind kind;
         Severity severity;
         std::function<void(FatTree&, PortRecord& near, PortRecord& far)> plant;
     };
-    const std::vector<Fault> faults{
+    const std::vector<Planted> faults{
         {Kind::down, Severity::fail,
          [](FatTree& tree, PortRecord& near, const PortRecord& far) {
-             const std::string host = far.is_switch ? "" : far.node;
+             const std::string host = far.node->is_switch ? "" : far.node->name;
              tree.cut(port_label(near));
              tree.lose(host);
          }},
         {Kind::down, Severity::fail,
-         [](FatTree&, PortRecord& near, PortRecord& far) { near.state = far.state = 2; }},
+         [](FatTree&, PortRecord& near, PortRecord& far) { near.link.state = far.link.state = 2; }},
         {Kind::slow, Severity::fail,
          [](FatTree&, PortRecord& near, PortRecord& far) {
              set_mode(near, 4, Speed::edr);
              set_mode(far, 4, Speed::edr);
          }},
         {Kind::errors, Severity::fail,
-         [](FatTree&, PortRecord&, PortRecord& far) { counter_of(far, "symbol_error").value += 121; }},
+         [](FatTree&, PortRecord&, PortRecord& far) { counter_of(far, "symbol_error").number += 121; }},
         {Kind::errors, Severity::fail,
          [](FatTree&, PortRecord& near, PortRecord& far) {
-             ++counter_of(near, "link_downed").value;
-             ++counter_of(far, "link_downed").value;
+             ++counter_of(near, "link_downed").number;
+             ++counter_of(far, "link_downed").number;
          }},
         {Kind::errors, Severity::warn,
-         [](FatTree&, PortRecord& near, PortRecord&) { counter_of(near, "symbol_error").value += 120; }},
+         [](FatTree&, PortRecord& near, PortRecord&) { counter_of(near, "symbol_error").number += 120; }},
         {Kind::congested, Severity::warn,
          [](FatTree&, PortRecord& near, PortRecord&) {
-             counter_of(near, "port_xmit_wait").value += 1'600'000'000;
+             counter_of(near, "port_xmit_wait").number += 1'600'000'000;
          }},
         {Kind::blind, Severity::unknown,
          [](FatTree&, PortRecord&, PortRecord& far) { counter_of(far, "link_downed").saturated = true; }},
     };
     for (unsigned seed = 0; seed < kSeeds; ++seed) {
-        for (const Fault& fault : faults) {
+        for (const Planted& fault : faults) {
             FatTree tree(seed);
             PortRecord& near = tree.any_end();
-            const std::set ends{port_label(near), peer_label(*near.peer)};
-            fault.plant(tree, near, tree.at(peer_label(*near.peer)));
+            const std::set ends{port_label(near), port_label(*near.peer)};
+            fault.plant(tree, near, tree.at(port_label(*near.peer)));
             const health::Verdict verdict = tree.verdict();
             ASSERT_THAT(lines(verdict), testing::SizeIs(1))
                 << "seed " << seed << ", fault " << &fault - faults.data();
@@ -238,11 +226,59 @@ TEST(FabricVerdict, EachPlantedFaultGivesExactlyOneFindingThatNamesBothEnds) {
     }
 }
 
+TEST(FabricVerdict, AFailAtEitherEndOutranksAWarnAtTheOther) {
+    for (const auto& [worse, other] :
+         {std::pair("leaf0/1", "host1 mlx5_0/1"), {"host1 mlx5_0/1", "leaf0/1"}}) {
+        FatTree tree(1);
+        ++counter_of(tree.at(worse), "link_downed").number;
+        ++counter_of(tree.at(other), "symbol_error").number;
+        EXPECT_THAT(lines(tree.verdict()), ElementsAre(std::string("fail errors ") + worse + " - " + other +
+                                                       ": link_downed +1 in 5 s; the limit is 0 in 1 h; at " +
+                                                       other + ", symbol_error +1 in 5 s"));
+    }
+}
+
+TEST(FabricVerdict, ARepeatedGuidIsHiddenNeitherByAWarningNorByAChoiceOfItsHost) {
+    FatTree tree(1);
+    const std::uint64_t guid = *tree.at("host1 mlx5_0/1").guid;
+    tree.now.faults = {{Cause::duplicate, "twin", "two cables", {guid}},
+                       {Cause::hole, "leaf0", "no answer", {tree.at("leaf0/3").guid}}};
+    tree.at("leaf0/3").faults = {{Cause::unread, "PortCounters", "no answer"}};
+    const auto narrowed_to = [&](const char* host) {
+        Record now = tree.now;
+        health::keep_hosts({}, now, {host});
+        return lines(judge({}, now, tree.policy));
+    };
+    const std::string twin = "unknown blind : twin: two cables; run: sudo ibpma fabric";
+    EXPECT_THAT(narrowed_to("host1"), ElementsAre(twin));
+    EXPECT_THAT(narrowed_to("host2"), IsEmpty());
+    EXPECT_THAT(narrowed_to("host3"),
+                ElementsAre("unknown blind : leaf0: no answer; run: sudo ibpma fabric"));
+
+    tree.now.faults.pop_back();
+    tree.connect("leaf0/1", "host2 mlx5_0/1");
+    tree.connect("leaf0/2", "host1 mlx5_0/1");
+    EXPECT_THAT(lines(tree.verdict()), ElementsAre(twin, HasSubstr("warn moved"), HasSubstr("warn moved")));
+}
+
+TEST(FabricVerdict, AStoredSweepGivesTheVerdictOfTheLiveOne) {
+    for (unsigned seed = 0; seed < kSeeds; ++seed) {
+        FatTree tree(seed);
+        counter_of(tree.any_end(), "port_xmit_wait").number += 1'600'000'000;
+        set_mode(tree.any_end(), 4, Speed::edr);
+        tree.lose("host2 mlx5_0");
+        const Record before = store::parse_record(store::json_text(Report(tree.before)));
+        const Record now = store::parse_record(store::json_text(Report(tree.now)));
+        ASSERT_THAT(lines(tree.verdict()), testing::Not(IsEmpty()));
+        ASSERT_EQ(lines(judge({&before, 1}, now, tree.policy)), lines(tree.verdict())) << seed;
+    }
+}
+
 TEST(FabricVerdict, ADeadSwitchIsBlamedAndNotItsCablesOrItsHosts) {
     for (unsigned seed = 0; seed < kSeeds; ++seed) {
         FatTree tree(seed);
         for (const PortRecord& port : tree.before.ports)
-            if (port.node == "leaf0" && port.peer && port.port > FatTree::kHostsPerLeaf)
+            if (port.node->name == "leaf0" && port.peer && port.number > FatTree::kHostsPerLeaf)
                 tree.cut(port_label(port));
         tree.lose_leaf0_and_its_hosts();
         ASSERT_THAT(
@@ -258,7 +294,7 @@ TEST(FabricVerdict, NodesBehindADeadLinkAreOneFindingAfterIt) {
         if (tree.at(spare).peer)
             tree.cut(spare);
     for (PortRecord& port : tree.now.ports)
-        port.peer = port.state == kStateActive ? port.peer : none;
+        port.peer = port.link.state == kStateActive ? port.peer : none;
     tree.before = later(tree.now, -5s);
     tree.cut("leaf0/4");
     tree.lose_leaf0_and_its_hosts();
@@ -272,7 +308,7 @@ TEST(FabricVerdict, ASilentNodeIsBlindAndOneThatHasGoneIsMissing) {
     for (const bool cached : {true, false}) {
         FatTree tree(1);
         tree.cached = cached;
-        tree.now.via = "mlx5_0/1";
+        tree.now.scope.via = "mlx5_0/1";
         const std::string guid = guid_text(*tree.at("host2 mlx5_0/1").guid);
         tree.lose("host2 mlx5_0");
         EXPECT_THAT(lines(tree.verdict()),
@@ -286,10 +322,11 @@ TEST(FabricVerdict, ASilentNodeIsBlindAndOneThatHasGoneIsMissing) {
 TEST(FabricVerdict, AFabricThatGivesNoCountersIsOneFinding) {
     FatTree tree(1);
     for (PortRecord& port : tree.now.ports) {
-        port.counters.clear();
-        port.unreadable = true;
+        port.blocks.clear();
+        port.faults = {{Cause::unread, "ClassPortInfo", "no answer"}};
     }
-    tree.now.errors = {{"leaf0", "no answer"}, {"partition", "the likely cause"}};
+    tree.now.faults = {{Cause::partition, "partition", "the likely cause"},
+                       {Cause::hole, "leaf0", "no answer"}};
     EXPECT_THAT(lines(tree.verdict()), ElementsAre("unknown blind : partition: the likely cause"));
 }
 
@@ -297,7 +334,7 @@ TEST(FabricVerdict, ACableInAnotherPortHasMovedAndIsNotDown) {
     FatTree tree(1);
     tree.cached = false;
     const std::string spare = port_label(*std::ranges::find_if(
-        tree.now.ports, [](const PortRecord& port) { return port.node == "leaf1" && !port.peer; }));
+        tree.now.ports, [](const PortRecord& port) { return port.node->name == "leaf1" && !port.peer; }));
     take_down(tree.at("leaf0/1"));
     tree.at("leaf0/1").peer = none;
     tree.connect(spare, "host1 mlx5_0/1");
@@ -311,7 +348,7 @@ TEST(FabricVerdict, ALinkIsSlowAgainstWhatBothEndsOfferButNotWhatOneDoes) {
         set_mode(tree.at(end), 4, Speed::edr);
     const auto alone = [&] { return lines(judge({}, tree.now, tree.policy)); };
     EXPECT_THAT(alone(), ElementsAre(testing::EndsWith("4X EDR, where both ends offer HDR")));
-    tree.at("host1 mlx5_0/1").offered.speeds = 1U << static_cast<unsigned>(Speed::edr);
+    tree.at("host1 mlx5_0/1").link.offered.speeds = 1U << static_cast<unsigned>(Speed::edr);
     EXPECT_THAT(alone(), IsEmpty());
     tree.policy.expect("hdr");
     EXPECT_THAT(alone(), ElementsAre(testing::EndsWith("100 Gb/s, where 200 Gb/s is expected")));
@@ -321,18 +358,18 @@ TEST(FabricVerdict, HostsKeepTheirOwnLinksAndThoseBetweenThem) {
     FatTree tree(1);
     const auto kept = [&](const char* list) {
         Record now = tree.now;
-        const std::vector<Problem> absent = health::keep_hosts({}, now, health::parse_host_list(list));
+        health::keep_hosts({}, now, health::parse_host_list(list));
         std::set<std::string> labels;
         for (const PortRecord& port : now.ports)
-            if (port.node.starts_with("leaf"))
+            if (port.node->name.starts_with("leaf"))
                 labels.insert(port_label(port));
-        return std::pair(labels, absent);
+        return std::pair(labels, errors_of(now));
     };
     EXPECT_THAT(kept("host[1-2]").first, ElementsAre("leaf0/1", "leaf0/2"));
     std::set<std::string> expected{"leaf0/1", "leaf1/1"};
     for (const PortRecord& port : tree.now.ports)
-        if (port.peer && port.peer->node.starts_with("spine") &&
-            (port.node == "leaf0" || port.node == "leaf1"))
+        if (port.peer && port.peer->node->name.starts_with("spine") &&
+            (port.node->name == "leaf0" || port.node->name == "leaf1"))
             expected.insert(port_label(port));
     EXPECT_EQ(kept("HOST1.example.org,host4").first, expected);
     EXPECT_THAT(kept("host1,host01").second,
@@ -344,7 +381,8 @@ protected:
     HostVerdict() {
         for (unsigned device = 0; device < 3; ++device) {
             PortRecord& port = now.ports.emplace_back(counting_port(1, 0x10 + device, random));
-            port.device = "mlx5_" + std::to_string(device);
+            port.node = Node{.name = "mlx5_" + std::to_string(device), .adapter = Adapter()};
+            port.host = HostPort{std::string(kInfiniBand)};
             bring_up(port);
         }
     }
@@ -353,16 +391,14 @@ protected:
     std::vector<std::string> run(Clock::duration time = 30s) {
         now = later(now, time);
         std::vector<Record> earlier;
-        for (const std::string& line : file) {
-            StoredRecord stored = parse_record(line);
-            stored.align(now, {"boot"});
-            earlier.push_back(stored.record);
-        }
+        earlier.reserve(file.size());
+        for (const std::string& line : file)
+            earlier.push_back(store::parse_record(line));
         const health::Memory memory = remember(earlier, now, policy, 16);
-        std::vector<std::string> next{json_text(Report(memory.roster), "boot")};
+        std::vector<std::string> next{store::json_text(Report(memory.roster))};
         for (const size_t place : memory.kept)
             next.push_back(file[place]);
-        next.push_back(json_text(Report(now), "boot"));
+        next.push_back(store::json_text(Report(now)));
         file = next;
         return lines(judge(earlier, now, policy));
     }
@@ -372,10 +408,10 @@ protected:
         return lines(judge({}, now, policy));
     }
 
-    std::uint64_t& value(std::string_view name) { return counter_of(now.ports[0], name).value; }
+    std::uint64_t& value(std::string_view name) { return counter_of(now.ports[0], name).number; }
 
     std::mt19937 random{1};
-    Record now{std::chrono::system_clock::from_time_t(1769860800)};
+    Record now{Moment{WallClock::from_time_t(1769860800), "host", "boot"}};
     health::Policy policy;
     std::vector<std::string> file;
 };
@@ -438,7 +474,7 @@ TEST_F(HostVerdict, ErrorsOnEitherSideOfAResetAddUp) {
 TEST_F(HostVerdict, ACounterThatRunsIntoItsMaximumFailsAndIsBlind) {
     value("link_downed") = 250;
     run();
-    counter_of(now.ports[0], "link_downed") = {"link_downed", 255, Source::mad, true};
+    counter_of(now.ports[0], "link_downed") = {CounterId("link_downed"), 255, true};
     EXPECT_THAT(run(),
                 ElementsAre("fail errors mlx5_0/1: link_downed +5 or more in 30 s; the limit is 0 in 1 h",
                             "unknown blind mlx5_0/1: link_downed stuck at the maximum; run: sudo ibpma reset "
@@ -459,9 +495,57 @@ TEST_F(HostVerdict, APortSeenActiveStaysExpectedAtItsRate) {
                                    "fail down mlx5_1/1: was 4X HDR; Polling", "fail down mlx5_2/1: Polling"));
 }
 
+TEST_F(HostVerdict, EachDefaultLimitFailsAtOneOverItsCount) {
+    run();
+    for (const auto& [name, allowed] : {std::pair("link_downed", 0U),
+                                        {"local_link_integrity_errors", 0U},
+                                        {"excessive_buffer_overrun_errors", 0U},
+                                        {"symbol_error", 120U}}) {
+        value(name) += allowed + 1;
+        EXPECT_THAT(run(), ElementsAre(std::string("fail errors mlx5_0/1: ") + name + " +" +
+                                       std::to_string(allowed + 1) + " in 30 s; the limit is " +
+                                       std::to_string(allowed) + " in 1 h"));
+        run(2h);
+    }
+}
+
+TEST_F(HostVerdict, AStaleCounterWithALimitIsUnknownAndItsReadingIsNeverComparedWith) {
+    run();
+    counter_of(now.ports[0], "symbol_error").stale = true;
+    EXPECT_THAT(
+        run(),
+        ElementsAre("unknown blind mlx5_0/1: symbol_error cannot be read; run: ibpma doctor mlx5_0/1"));
+    counter_of(now.ports[0], "symbol_error").stale = false;
+    value("symbol_error") += 5;
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: symbol_error +5 in 60 s"));
+}
+
+TEST_F(HostVerdict, TheLastReadingBeforeARiseIsKeptSoThatTheRiseHasItsTime) {
+    run();
+    run(20min);
+    run(20min);
+    ++value("link_downed");
+    run(1min);
+    EXPECT_THAT(run(1min),
+                ElementsAre("fail errors mlx5_0/1: link_downed +1 in 2 min; the limit is 0 in 1 h"));
+}
+
+TEST_F(HostVerdict, ASingleLaneIsSlowUnlessItIsAPlaneOfXdr) {
+    set_mode(now.ports[0], 1, Speed::xdr);
+    set_mode(now.ports[1], 1, Speed::ndr);
+    EXPECT_THAT(run(), ElementsAre("fail slow mlx5_1/1: 1X NDR, a single lane"));
+}
+
+TEST_F(HostVerdict, AnotherAdapterUnderTheOldNameIsNotComparedWithTheOldOne) {
+    run();
+    now.ports[0].guid = now.ports[0].node.edit().guid = 0x99;
+    value("link_downed") += 3;
+    EXPECT_THAT(run(), ElementsAre("fail missing mlx5_0: the device has gone"));
+}
+
 TEST_F(HostVerdict, ARenameIsNoFinding) {
     run();
-    std::swap(now.ports[0].device, now.ports[1].device);
+    std::swap(now.ports[0].node, now.ports[1].node);
     EXPECT_THAT(run(), IsEmpty());
 }
 
@@ -473,11 +557,10 @@ TEST_F(HostVerdict, WithNoActivePortEveryPortIsDown) {
 }
 
 TEST_F(HostVerdict, ACountIsMetByTheFastPortsAndIgnoresManagementPortsAndPlanes) {
-    now.ports[2].link_layer = kEthernet;
-    now.ports[2].rate_bits_per_second = 100'000'000'000;
+    now.ports[2].host.edit().link_layer = kEthernet;
+    now.ports[2].link.rate = 100'000'000'000;
     now.ports.push_back(now.ports[0]);
-    now.ports.back().device = "smi0";
-    now.ports.back().plane_of = "mlx5_0/1";
+    now.ports.back().node = Node{.name = "smi0", .adapter = Adapter{.plane_of = "mlx5_0/1"}};
     EXPECT_THAT(expecting("2x200G"), IsEmpty());
     EXPECT_THAT(expecting("3xHDR"), ElementsAre("fail missing : 2 ports of the 3 expected at 200 Gb/s"));
     EXPECT_THAT(expecting("200"), ElementsAre("fail slow mlx5_2/1: 100 Gb/s, where 200 Gb/s is expected"));
@@ -488,7 +571,7 @@ TEST_F(HostVerdict, ACountIsMetByTheFastPortsAndIgnoresManagementPortsAndPlanes)
 
 TEST_F(HostVerdict, TheFirstLineFitsIn80BytesAndTextStaysText) {
     for (PortRecord& port : now.ports) {
-        port.device.insert(0, "\x1b|交换机交换机交换机交换机交换机交换机交换机交换机交换机");
+        port.node.edit().name.insert(0, "\x1b|交换机交换机交换机交换机交换机交换机交换机交换机交换机");
         set_mode(port, 1, Speed::hdr);
     }
     const health::Verdict verdict = judge({}, now, policy);

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 
+#include "api/access.hpp"
 #include "fake_netlink.hpp"
 #include "local/collector.hpp"
 #include "mad/exchange.hpp"
@@ -32,6 +33,43 @@ using testing::IsEmpty;
 
 inline constexpr auto none = std::nullopt;
 
+/// These four give parts of a record in their public form, which is easy to compare and to print.
+inline std::vector<Counter> counters_of(const PortRecord& port) {
+    return Access::snapshot({.ports = {port}, .is_totals = true}).ports().at(0).counters();
+}
+
+inline std::vector<Problem> errors_of(const auto& holder, bool unsupported = false) {
+    std::vector<Problem> problems;
+    for (const Fault& fault : holder.faults)
+        if ((fault.cause == Cause::unsupported) == unsupported)
+            problems.push_back({fault.what, fault.message});
+    return problems;
+}
+
+inline std::vector<Problem> unsupported_of(const PortRecord& port) {
+    return errors_of(port, true);
+}
+
+inline std::vector<std::string> unread_of(const PortRecord& port) {
+    std::vector<std::string> names;
+    for (const Block& block : port.blocks)
+        for (const CounterId& id : block.unread)
+            names.push_back(id->name);
+    return names;
+}
+
+/// Moves a record to another time by the wall clock, and on by `monotonic` on the other clock.
+inline Record moved(Record record, WallClock::time_point time, std::chrono::microseconds monotonic = {}) {
+    record.moment.edit().time = time;
+    record.stamp(record.moment);
+    for (PortRecord& port : record.ports) {
+        port.taken.middle += monotonic;
+        for (Block& block : port.blocks)
+            block.taken.middle += monotonic;
+    }
+    return record;
+}
+
 /// A made-up host, read by one long-lived collector on a clock that moves only when told. The
 /// collector chooses its own sources, as it does on a real host.
 class Host : public testing::Test {
@@ -55,6 +93,10 @@ protected:
     }
 
     PortRecord port(Clock::duration later = 1s) { return snapshot(later).ports.at(0); }
+
+    std::vector<Problem> passed_over(const PortRecord& port) const {
+        return collector->host_setup(port).passed_over;
+    }
 
     void add_module(const SysfsTree::Values& values) const {
         tree.write(kHwCounters, {{"pma_saturated", 0},
@@ -85,15 +127,16 @@ protected:
 
     static std::vector<std::string> names(const PortRecord& port) {
         std::vector<std::string> all;
-        all.reserve(port.counters.size());
-        for (const Counter& each : port.counters)
-            all.push_back(each.name);
+        for (const Value* each : port.values())
+            all.push_back(each->id->name);
         return all;
     }
 
     static Counter counter(const PortRecord& port, std::string_view name) {
-        const Counter* found = port.find(name);
-        return found ? *found : Counter{"absent"};
+        for (const Counter& each : counters_of(port))
+            if (each.name == name)
+                return each;
+        return {"absent"};
     }
 
     SysfsTree tree;

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Handles that are temporaries, and handles in a child of fork(). AddressSanitizer is half of each test.
+// Handles that are temporaries, and handles in a child of fork().
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include <thread>
 
 #include <ibpma/ibpma.hpp>
 
@@ -58,50 +56,21 @@ TEST_F(Lifetime, ListsOutliveTheirTemporaries) {
     EXPECT_EQ(seen, "portless/ports counters/symbol_error port_rcv_data port_rcv_data");
 }
 
-TEST_F(Lifetime, TextsAndPortsOutliveTheirTemporariesWhileTheThreadReadsOn) {
-    Reader reader = new_reader();
-    const std::string_view device = reader.snapshot().ports()[0].device();
-    const std::string& layer = reader.snapshot().ports()[0].link_layer();
-    const std::string& netdev = reader.snapshot().ports()[0].netdev();
-    const std::string& address = reader.snapshot().ports()[0].bus_address();
-    const Port& port = rates(reader.snapshot(), reader.snapshot()).back().port();
-    receive(11);
-    for (int round = 0; round < 100; ++round)
-        ASSERT_EQ(reader.snapshot().ports()[1].counters()[0].value, 11U);
-    EXPECT_EQ(device, "a_name_that_is_too_long_to_be_a_short_string");
-    EXPECT_EQ(layer + netdev + address, "InfiniBand");
-    EXPECT_EQ(port.rx_bytes(), 40U);
-}
-
-TEST_F(Lifetime, EachDepthOfARecursionKeepsItsOwnList) {
-    Reader reader = new_reader();
-    const std::function<std::string(unsigned)> descend = [&](unsigned depth) {
-        std::string seen;
-        receive(depth);
-        for (const Counter& counter : reader.snapshot().ports()[1].counters()) {
-            seen = depth < 3 ? descend(depth + 1) : "";
-            seen += std::to_string(counter.value);
-        }
-        return seen;
-    };
-    EXPECT_EQ(descend(1), "321");
-}
-
-TEST_F(Lifetime, APollingLoopKeepsOneSnapshotAndItsThreadsEndFreesIt) {
-    std::vector<std::weak_ptr<const PortRecord>> records;
-    const auto alive = [&] {
-        return std::ranges::count(records, false, &std::weak_ptr<const PortRecord>::expired);
-    };
-    std::thread([&] {
-        Reader reader = new_reader();
-        while (records.size() < 50) {
-            const Port port = reader.snapshot().ports()[1];
-            EXPECT_EQ(port.counters().size(), 1U);
-            records.emplace_back(Access::pointer(port));
-        }
-        EXPECT_EQ(alive(), 1);
-    }).join();
-    EXPECT_EQ(alive(), 0);
+TEST_F(Lifetime, ASnapshotGoesWithItsLastHandleOrList) {
+    std::optional<Snapshot> snapshot = new_reader().snapshot();
+    const std::weak_ptr data = Access::data(*snapshot);
+    std::optional<Rates> rate = rates(*snapshot, *snapshot).back();
+    const std::string& device = rate->port().device();
+    std::optional<List<Counter>> counters = snapshot->ports()[1].counters();
+    const Counter& first = snapshot->ports()[1].counters()[0];
+    snapshot.reset();
+    EXPECT_EQ(device, "mlx5_0");
+    rate.reset();
+    ASSERT_FALSE(data.expired());
+    EXPECT_EQ(&first, &counters->front());
+    EXPECT_EQ(std::vector<Counter>(*counters), (std::vector{Counter{"port_rcv_data", 10}}));
+    counters.reset();
+    EXPECT_TRUE(data.expired());
 }
 
 TEST_F(Lifetime, AChildReplacesOrDestroysItsParentsReader) {

@@ -77,7 +77,7 @@ TEST_F(Load, AProgramThatTakesEveryFreeDescriptorCostsNoDevice) {
     descriptors.use_up();
     for (int sample = 0; sample < 3; ++sample)
         for (const PortRecord& read : snapshot().ports)
-            EXPECT_EQ(std::pair(read.counters.size(), read.errors),
+            EXPECT_EQ(std::pair(counters_of(read).size(), errors_of(read)),
                       std::pair(size_t{21}, std::vector<Problem>()));
 }
 
@@ -92,9 +92,9 @@ TEST_F(Load, WithNoDescriptorAtAllADeviceIsNeitherUpNorDownAndComesStraightBack)
     descriptors.use_up();
     const Record starved = snapshot();
     descriptors.give_back();
-    EXPECT_THAT(starved.ports.at(0).errors.at(0).message, HasSubstr("no descriptor left"));
+    EXPECT_THAT(errors_of(starved.ports.at(0)).at(0).message, HasSubstr("no descriptor left"));
     EXPECT_THAT(cli::host_metrics(starved), testing::Not(HasSubstr("ibpma_device_up{")));
-    EXPECT_THAT(port(1ms).counters, ElementsAre(Counter{"symbol_error", 1, Source::counters}));
+    EXPECT_THAT(counters_of(port(1ms)), ElementsAre(Counter{"symbol_error", 1, Source::counters}));
 }
 
 TEST_F(Load, OnlyAUeventThatChangesAPortOpensItsFilesAgain) {
@@ -109,13 +109,13 @@ TEST_F(Load, OnlyAUeventThatChangesAPortOpensItsFilesAgain) {
     after_uevent();
     const Watch opened(tree.path(kCounters), IN_OPEN);
     fs::rename(tree.path("mlx5_0/device/net/ib0"), tree.path("mlx5_0/device/net/ibp1"));
-    EXPECT_EQ(after_uevent().netdev, "ibp1");
+    EXPECT_EQ(after_uevent().host->netdev, "ibp1");
     EXPECT_FALSE(opened.happened());
 
     add_module({});
     after_uevent(); // This one comes while the module is still adding its files.
     tree.write(kHwCounters, {{"port_rcv_data", 2}});
-    EXPECT_THAT(after_uevent().counters, ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
+    EXPECT_THAT(counters_of(after_uevent()), ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
 }
 
 TEST_F(Load, OneRefusedFileIsRetriedForThemAll) {
@@ -129,7 +129,7 @@ TEST_F(Load, OneRefusedFileIsRetriedForThemAll) {
         std::deque<Watch> watches;
         for (const std::string& file : files)
             watches.emplace_back(folder / file, IN_OPEN);
-        EXPECT_EQ(port(60s).errors.size(), 3U);
+        EXPECT_EQ(errors_of(port(60s)).size(), 3U);
         for (size_t i = 0; i < files.size(); ++i)
             EXPECT_EQ(watches[i].happened(), files[i] == turn) << turn;
     }
@@ -153,8 +153,28 @@ TEST(Workers, JobsThatOnlyLackCpuBringNoMoreThreads) {
     };
     local::Workers workers;
     EXPECT_THAT(workers.run(std::vector<std::function<void()>>(7, spin), Clock::now() + 60s),
-                testing::Each(local::Workers::Outcome::finished));
+                testing::Each(local::Workers::JobState::finished));
     EXPECT_EQ(threads.size(), 1U);
+}
+
+TEST(Workers, JobsThatSleptTheLastTimeEachGetAThreadAtOnce) {
+    local::Workers workers;
+    const auto sleep = [] { std::this_thread::sleep_for(1ms); };
+    workers.run(std::vector<std::function<void()>>(8, sleep), Clock::now() + 1h);
+
+    // These are too short to bring more threads by keeping others waiting.
+    std::mutex mutex;
+    std::set<std::thread::id> threads;
+    const auto note = [&] {
+        std::this_thread::sleep_for(5ms);
+        const std::lock_guard lock(mutex);
+        threads.insert(std::this_thread::get_id());
+    };
+    EXPECT_TRUE(eventually([&] {
+        threads.clear();
+        workers.run(std::vector<std::function<void()>>(8, note), Clock::now() + 1h);
+        return threads.size() == 8;
+    }));
 }
 
 TEST(Workers, AThreadTakesLittleAddressSpace) {

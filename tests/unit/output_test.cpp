@@ -3,11 +3,11 @@
 #include "console.hpp"
 #include "health/advice.hpp"
 #include "host.hpp"
-#include "json/json.hpp"
 #include "model/words.hpp"
 #include "output/formats.hpp"
 #include "output/metrics.hpp"
 #include "output/tables.hpp"
+#include "store/json.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -18,11 +18,7 @@ using testing::Not;
 
 class Output : public Host {
 protected:
-    Record at_noon() {
-        Record record = snapshot();
-        record.time = std::chrono::system_clock::from_time_t(1769860800) + 5ms;
-        return record;
-    }
+    Record at_noon() { return moved(snapshot(), WallClock::from_time_t(1769860800) + 5ms); }
 
     void add_troubled_port() {
         tree.add_port("mlx5_0");
@@ -44,7 +40,7 @@ protected:
 
 TEST_F(Output, TheTableMarksWhatCannotBeTakenAtItsWord) {
     add_troubled_port();
-    EXPECT_EQ(totals_text(at_noon(), Listing::notable),
+    EXPECT_EQ(totals_text(at_noon(), Listed::notable),
               "PORT      STATE       LINK     RX        TX  RX-PKTS  TX-PKTS     WAIT  ERRORS  SOURCE\n"
               "mlx5_0/1  ACTIVE  100 Gb/s  200 B  4.00 MB?        -        -  >=4.29G     >=3  module-sysfs\n"
               "\n"
@@ -63,16 +59,19 @@ TEST_F(Output, JsonLeavesOutWhatIsUnknown) {
     tree.add_port("mlx5_0");
     tree.write(kCounters, {{"port_rcv_data", 50}, {"port_xmit_data", UINT64_MAX}});
     tree.write("mlx5_0/ports/1/counters/VL15_dropped", "\xff\x1b");
-    const Record record = at_noon();
+    Record record = at_noon();
+    record.stamp(Moment{record.moment->time, "gpu1"});
     EXPECT_EQ(
-        json_text(Report(record)),
-        R"({"version":1,"time":"2026-01-31T12:00:00.005Z","ports":[{"device":"mlx5_0","port":1,)"
+        store::json_text(Report(record)),
+        R"({"version":1,"time":"2026-01-31T12:00:00.005Z","time_ns":1769860800005000000,"host":"gpu1",)"
+        R"("ports":[{"device":"mlx5_0","port":1,)"
         R"("state":"ACTIVE","link_layer":"InfiniBand","rate_bits_per_second":100000000000,"rx_bytes":200,)"
-        R"("physical_state":"LinkUp","width":4,"speed":"EDR",)"
+        R"("physical_state":"LinkUp","width":4,"speed":"EDR","data_bits_per_second":100000000000,"reading":{)"
+        R"("blocks":[{"source":"counters","unread":["VL15_dropped"]}],"device_us":0},)"
         R"("counters":{"port_xmit_data":{"value":18446744073709551615,"source":"counters",)"
         R"("saturated":true,"stale":false},)"
         R"("port_rcv_data":{"value":50,"source":"counters","saturated":false,"stale":false}},)"
-        R"("errors":[{"what":"counters/VL15_dropped","message":"unexpected text '\ufffd\u001b'"}]}]})"
+        R"("errors":[{"what":"counters/VL15_dropped","message":"unexpected text '\uFFFD\u001B'","cause":"unread"}]}]})"
         "\n");
 }
 
@@ -114,9 +113,11 @@ TEST_F(Output, TheRateTableSaysWhyARateIsMissing) {
 TEST_F(Output, AProblemIsNewsOnce) {
     add_troubled_port();
     ProblemLog log;
-    EXPECT_THAT(log.news(snapshot()),
-                ElementsAre("mlx5_0/1: hw_counters/link_downed: unexpected text 'junk'"));
-    EXPECT_THAT(log.news(snapshot()), IsEmpty());
+    testing::internal::CaptureStderr();
+    log.tell_news(snapshot());
+    log.tell_news(snapshot());
+    EXPECT_EQ(testing::internal::GetCapturedStderr(),
+              "ibpma: mlx5_0/1: hw_counters/link_downed: unexpected text 'junk'\n");
 }
 
 TEST(Text, HumanAmountsHaveThreeDigits) {
@@ -214,6 +215,16 @@ TEST_F(Output, MetricsCarryTheModulesMarksLanesAndFlits) {
                            "ibpma_lossy" + port + R"(,counter="symbol_error"} 1)",
                        }));
     EXPECT_THAT(lines, Not(testing::Contains(HasSubstr("ibpma_transmitted_bytes_total"))));
+}
+
+TEST_F(Output, ASymptomIsNotADriversValueToo) {
+    tree.write(kHwCounters, {{"out_of_seq_request", 3}});
+    std::vector<std::string> lines = samples();
+    std::erase_if(
+        lines, [](const std::string& line) { return line.find("out_of_seq_request") == std::string::npos; });
+    EXPECT_THAT(
+        lines,
+        ElementsAre(R"(ibpma_loss_events_total{device="mlx5_0",port="1",counter="out_of_seq_request"} 3)"));
 }
 
 TEST_F(Output, DoctorsCommandsAreSafeToPaste) {

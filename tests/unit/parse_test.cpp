@@ -5,7 +5,7 @@
 #include "command.hpp"
 #include "host.hpp"
 #include "http_server.hpp"
-#include "local/hw_counters.hpp"
+#include "local/probes/hw_counters.hpp"
 #include "sysfs/parse.hpp"
 
 namespace ibpma::test {
@@ -32,7 +32,7 @@ TEST(SysfsText, StatesAreKnownByNumberOrName) {
 TEST(SysfsText, RatesAreExact) {
     const auto rate = sysfs::parse_rate("2.5 Gb/sec (1X SDR)\n").value();
     EXPECT_EQ(rate.bits_per_second, 2'500'000'000U);
-    EXPECT_EQ(rate.speed, "SDR");
+    EXPECT_EQ(rate.mode, (LinkMode{1, Speed::sdr}));
     EXPECT_EQ(sysfs::parse_rate("400 Gb/sec").value().bits_per_second, 400'000'000'000U);
     for (const char* odd : {"100", "-1 Gb/sec", "1.x Gb/sec", "100 Mb/sec", "99999999999 Gb/sec", " Gb/sec"})
         EXPECT_FALSE(sysfs::parse_rate(odd)) << odd;
@@ -88,7 +88,7 @@ TEST(NetlinkBytes, AStandardNameBeforeTheModulesEntriesIsTheDrivers) {
     std::vector<std::pair<std::string, bool>> owners;
     owners.reserve(layout.items.size());
     for (const auto& item : layout.items)
-        owners.emplace_back(item.name, item.from_module);
+        owners.emplace_back(item.id->name, item.from_module);
     EXPECT_EQ(owners,
               (decltype(owners){{"symbol_error", true}, {"link_downed", false}, {"cc_rx_ce_pkts", false}}));
 }

@@ -69,11 +69,11 @@ TEST_F(RateRules, UtilizationIsOfWhatLineCodingLeaves) {
     EXPECT_EQ(at_32_gbits(), none) << "the rate changed in between";
     EXPECT_EQ(at_32_gbits(), 1);
     tree.write("mlx5_0/ports/1/rate", "56 Gb/sec (4X FDR)");
-    EXPECT_EQ(port().data_bits_per_second, 54'545'454'545U);
+    EXPECT_EQ(port().link.data_rate, 54'545'454'545U);
     tree.add_port("roce");
     tree.write("roce/ports/1/link_layer", "Ethernet");
     tree.write("roce/ports/1/rate", "40 Gb/sec (4X QDR)");
-    EXPECT_EQ(snapshot().ports.at(1).data_bits_per_second, 40'000'000'000U);
+    EXPECT_EQ(snapshot().ports.at(1).link.data_rate, 40'000'000'000U);
 }
 
 TEST_F(RateRules, AResetCostsOneIntervalOfEveryCounterThatItMayHaveCleared) {
@@ -159,6 +159,65 @@ TEST_F(RateRules, NoRateSpansAChangeOfSourceOrAReloadOfTheModule) {
     EXPECT_EQ(next().rx_bytes_per_second(), none);
 }
 
+TEST_F(RateRules, AChangeOfSourceCostsOnlyTheCountersThatChangedIt) {
+    tree.write(kCounters, {{"port_rcv_data", 1}, {"symbol_error", 0}});
+    next();
+    tree.write("mlx5_0/ports/1/counters_ext", {{"port_rcv_data_64", 1'000'000}});
+    const Rates rates = next();
+    EXPECT_EQ(rates.increase("port_rcv_data"), none);
+    EXPECT_EQ(rates.increase("symbol_error"), 0U);
+    EXPECT_EQ(note, "changed source: port_rcv_data");
+}
+
+TEST_F(RateRules, AnErrorCounterThatVanishesMakesNewErrorsALowerBound) {
+    tree.write(kCounters, {{"link_downed", 0}, {"symbol_error", 0}});
+    const PortRecord before = port();
+    tree.write(kCounters, {{"symbol_error", 2}});
+    PortRecord after = port();
+    EXPECT_EQ(cli::exact_cell(Interval(&before, after).increase(Group::error)), "2");
+    after.keep_only([](const CounterKind& kind) { return kind.name != "link_downed"; });
+    EXPECT_EQ(cli::exact_cell(Interval(&before, after).increase(Group::error)), ">=2");
+}
+
+TEST_F(RateRules, EachSourceIsTimedByItsOwnReadAndAGaugeThatFallsIsNoReset) {
+    tree.write(kCounters, {{"port_rcv_data", 0}});
+    tree.write(kHwCounters, {{"np_cnp_sent", 0}});
+    PortRecord before = port();
+    tree.write(kCounters, {{"port_rcv_data", 3}});
+    tree.write(kHwCounters, {{"np_cnp_sent", 12}});
+    PortRecord after = port();
+    after.block(Source::driver_sysfs).taken.middle += 3s;
+    before.block(Source::counters).gauges = {{CounterId("celsius"), 61.5}};
+    after.block(Source::counters).gauges = {{CounterId("celsius"), -2}};
+    const Interval interval(&before, after);
+    EXPECT_EQ(std::pair(interval.per_second("port_rcv_data"), interval.per_second("np_cnp_sent")),
+              std::pair(std::optional(3.0), std::optional(3.0)));
+    EXPECT_EQ(interval.steps().size(), 2U);
+}
+
+TEST_F(RateRules, ADeviceThatNetlinkListsIsOneSeriesFromEveryNamespaceUntilIbCoreIsLoadedAgain) {
+    netlink->devices = {{.index = 3, .name = "mlx5_0", .last_port = 1}};
+    tree.write("../../module/ib_core/first", "");
+    std::uint64_t bytes = 0;
+    // Each namespace has a folder of its own for the device.
+    const auto from_new_namespace = [&] {
+        tree.add_port("next");
+        fs::remove_all(tree.path("mlx5_0"));
+        fs::rename(tree.path("next"), tree.path("mlx5_0"));
+        netlink->statistics[netlink->devices[0].index] = {{"rx_bytes", bytes += 7}};
+        collector.reset();
+        return next().rx_bytes();
+    };
+    from_new_namespace();
+    EXPECT_EQ(from_new_namespace(), 7U);
+    netlink->devices[0].index = 4;
+    EXPECT_EQ(from_new_namespace(), none);
+    fs::rename(tree.path("../../module/ib_core"), tree.path("../../module/gone"));
+    tree.write("../../module/ib_core/second", "");
+    EXPECT_EQ(from_new_namespace(), none);
+    EXPECT_EQ(from_new_namespace(), 7U);
+}
+
 TEST_F(RateRules, ARenameKeepsItsRateAndAReplacementDoesNot) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     next();
@@ -200,9 +259,9 @@ TEST_F(RateRules, AStalledReadGivesNoSpike) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     PortRecord before = port();
     PortRecord after = port();
-    after.taken_width = 600ms;
+    after.taken.length = after.blocks[0].taken.length = 600ms;
     EXPECT_EQ(Interval(&before, after).per_second(Traffic::rx_bytes), none);
-    before.taken_width = 600ms;
+    before.taken.length = before.blocks[0].taken.length = 600ms;
     EXPECT_EQ(Interval(&before, after).per_second(Traffic::rx_bytes), 0);
     EXPECT_EQ(Interval(&after, before).seconds(), none);
 }
@@ -218,7 +277,7 @@ TEST_F(RateRules, APortsTimeIsThatOfItsTrafficCounters) {
         };
         const PortRecord port = local::Collector({.sysfs_root = tree.root()}, extras).read().ports.at(0);
         close(watch);
-        return std::pair(port.taken.time_since_epoch() / 1s, port.taken_width / 1s);
+        return std::pair(port.taken.middle / 1s, port.taken.length / 1s);
     };
     tree.write(kHwCounters, {{"rx_bytes", 1}});
     EXPECT_EQ(timing(tree.path(kHwCounters) / "rx_bytes"), std::pair(11L, 2L));
@@ -237,26 +296,28 @@ TEST(Ticker, KeepsToItsGridAndDropsMissedTicks) {
     EXPECT_EQ(ticker.due(), start + 60ms);
 }
 
-struct PortTally : JobTotals::Speeds {
+struct PortTally {
+    Speeds mean;
+    Speeds peak;
     PortRecord totals;
 };
 
 class JobTally : public Host {
 protected:
     PortTally after(std::initializer_list<const char*> readings) {
-        Tally tally(1s);
+        Totals tally(1s);
         for (const char* reading : readings) {
             tree.write("mlx5_0/ports/1/counters/port_rcv_data", reading);
             tally.add(snapshot());
         }
         const JobTotals job = tally.result();
-        return {job.speeds.at(0), job.record.ports.at(0)};
+        return {job.means.at(0), job.peaks.at(0), job.record.ports.at(0)};
     }
 };
 
 TEST_F(JobTally, GivesTotalMeanAndPeak) {
     const PortTally tally = after({"100", "110", "160", "160", "200"});
-    EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 100, Source::counters}));
+    EXPECT_THAT(counters_of(tally.totals), ElementsAre(Counter{"port_rcv_data", 100, Source::counters}));
     EXPECT_EQ(tally.mean[0], 100);
     EXPECT_EQ(tally.peak[0], 200);
     EXPECT_EQ(tally.mean[1], none);
@@ -264,15 +325,15 @@ TEST_F(JobTally, GivesTotalMeanAndPeak) {
 
 TEST_F(JobTally, AFailedSampleInTheMiddleLosesNothing) {
     const PortTally tally = after({"100", "junk", "160"});
-    EXPECT_THAT(tally.totals.counters, ElementsAre(Counter{"port_rcv_data", 60, Source::counters}));
-    EXPECT_THAT(tally.totals.errors, IsEmpty());
+    EXPECT_THAT(counters_of(tally.totals), ElementsAre(Counter{"port_rcv_data", 60, Source::counters}));
+    EXPECT_THAT(errors_of(tally.totals), IsEmpty());
 }
 
 TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
     const auto expect_lower_bound = [](const PortTally& tally, std::uint64_t total, const std::string& why) {
-        EXPECT_THAT(tally.totals.counters,
+        EXPECT_THAT(counters_of(tally.totals),
                     ElementsAre(Counter{"port_rcv_data", total, Source::counters, false, false, true}));
-        EXPECT_EQ(tally.totals.errors.back(),
+        EXPECT_EQ(errors_of(tally.totals).back(),
                   (Problem{"port_rcv_data", why + "; the total is a lower bound"}));
         EXPECT_EQ(tally.mean[0], none);
     };
@@ -284,12 +345,12 @@ TEST_F(JobTally, WhatIsNotAccountedForMakesALowerBound) {
 
 TEST_F(JobTally, OnlyAJobThatLosesCountsIsALowerBound) {
     add_module({{"port_rcv_data", 0}, {"pma_lossy", 1 << 15}, {"pma_losses", 1}});
-    Tally tally(1s);
+    Totals tally(1s);
     tally.add(snapshot());
     const auto total_after = [&](const SysfsTree::Values& values) {
         tree.write(kHwCounters, values);
         tally.add(snapshot());
-        return tally.result().record.ports.at(0).counters.at(0);
+        return counters_of(tally.result().record.ports.at(0)).at(0);
     };
     EXPECT_EQ(total_after({{"port_rcv_data", 5}}), (Counter{"port_rcv_data", 5, Source::module_sysfs}));
     EXPECT_EQ(total_after({{"port_rcv_data", 8}, {"pma_losses", 2}}),
@@ -298,49 +359,65 @@ TEST_F(JobTally, OnlyAJobThatLosesCountsIsALowerBound) {
 
 TEST_F(JobTally, AJobThatSpansTheModulesOwnClearIsALowerBoundWithAMean) {
     add_module({{"port_rcv_data", 0}, {"pma_lossy", 1 << 15}, {"pma_losses", 0}, {"pma_clears", 1}});
-    Tally tally(1s);
+    Totals tally(1s);
     tally.add(snapshot());
     tree.write(kHwCounters, {{"port_rcv_data", 5}});
     tally.add(snapshot());
-    EXPECT_FALSE(tally.result().record.ports.at(0).counters.at(0).lossy);
+    EXPECT_FALSE(counters_of(tally.result().record.ports.at(0)).at(0).lossy);
 
     tree.write(kHwCounters, {{"port_rcv_data", 8}, {"pma_clears", 2}});
     tally.add(snapshot());
     const JobTotals job = tally.result();
-    EXPECT_EQ(job.record.ports.at(0).counters.at(0),
+    EXPECT_EQ(counters_of(job.record.ports.at(0)).at(0),
               (Counter{"port_rcv_data", 8, Source::module_sysfs, false, false, true}));
-    EXPECT_THAT(job.record.ports.at(0).errors,
+    EXPECT_THAT(errors_of(job.record.ports.at(0)),
                 ElementsAre(Problem{"port_rcv_data", "cleared by the module; the total is a lower bound"}));
-    EXPECT_EQ(job.speeds.at(0).mean[0], 16);
+    EXPECT_EQ(job.means.at(0)[0], 16);
 }
 
 TEST_F(JobTally, ARenameLeavesOnePortEvenIfItWasChosenByItsOldName) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     options.ports = {"mlx5_0"};
-    Tally tally(1s);
+    Totals tally(1s);
     tally.add(snapshot());
     fs::rename(tree.path("mlx5_0"), tree.path("ibp26s0"));
     tree.write("ibp26s0/ports/1/counters", {{"port_rcv_data", 3}});
     tally.add(snapshot());
     const Record job = tally.result().record;
     ASSERT_EQ(job.ports.size(), 1U);
-    EXPECT_EQ(job.ports[0].device, "ibp26s0");
-    EXPECT_THAT(job.ports[0].counters, ElementsAre(Counter{"port_rcv_data", 2, Source::counters}));
+    EXPECT_EQ(job.ports[0].node->name, "ibp26s0");
+    EXPECT_THAT(counters_of(job.ports[0]), ElementsAre(Counter{"port_rcv_data", 2, Source::counters}));
+}
+
+TEST_F(JobTally, APortThatVanishesHasALowerBoundAndALiveViewForgetsIt) {
+    Totals totals;
+    for (const std::uint64_t words : {100U, 110U}) {
+        tree.write(kCounters, {{"port_rcv_data", words}});
+        totals.add(snapshot());
+    }
+    totals.add({});
+    const PortRecord port = totals.result().record.ports.at(0);
+    EXPECT_THAT(counters_of(port),
+                ElementsAre(Counter{"port_rcv_data", 10, Source::counters, false, false, true}));
+    EXPECT_THAT(errors_of(port),
+                ElementsAre(Problem{"port_rcv_data", "missing at the end; the total is a lower bound"}));
+    totals.forget_absent();
+    EXPECT_EQ(totals.ports().size(), 0U);
 }
 
 TEST_F(JobTally, ThePeakIsTakenOverIntervalsThatTheCacheAllows) {
-    Tally tally(1s);
+    Totals tally(1s);
     for (const std::uint64_t bytes : {0U, 10U, 80U, 81U, 82U}) {
         tree.write(kHwCounters, {{"rx_bytes", bytes}, {"lifespan", 250}});
         tally.add(snapshot());
     }
-    EXPECT_EQ(tally.result().speeds.at(0).peak[0], 40);
+    EXPECT_EQ(tally.result().peaks.at(0)[0], 40);
 }
 
 TEST_F(JobTally, ACounterStuckThroughoutHasNoTotal) {
     const PortTally tally = after({"4294967295", "4294967295"});
-    EXPECT_THAT(tally.totals.counters, IsEmpty());
-    EXPECT_THAT(tally.totals.errors, ElementsAre(Problem{"port_rcv_data", "saturated; no total"}));
+    EXPECT_THAT(counters_of(tally.totals), IsEmpty());
+    EXPECT_THAT(errors_of(tally.totals), ElementsAre(Problem{"port_rcv_data", "saturated; no total"}));
 }
 
 } // namespace

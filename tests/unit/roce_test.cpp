@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // Loss, congestion and capacity on Ethernet transports.
 #include "host.hpp"
-#include "json/json.hpp"
 #include "output/metrics.hpp"
 #include "output/tables.hpp"
+#include "store/json.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -53,19 +53,19 @@ TEST_F(Roce, LossIsInEveryFormatAndUnknownWhereNothingCountsIt) {
     const Record after = snapshot();
 
     using testing::ContainsRegex;
-    const std::string shown = cli::totals_text(after, cli::Listing::notable);
+    const std::string shown = cli::totals_text(after, cli::Listed::notable);
     EXPECT_THAT(shown, ContainsRegex(
                            "ERRORS +LOSS +SOURCE\nmlx5_0/1 [^\n]* 43 +driver-sysfs\nother0/1 [^\n]* - +-\n"));
     EXPECT_THAT(shown, ContainsRegex("local_ack_timeout_err +41 +driver-sysfs +losing packets\n"));
     EXPECT_THAT(cli::RateTable(cli::RateTable::Rows::ports, false)({before, after}),
                 ContainsRegex("LOSS +NOTE\n[^\n]* 42 +losing packets \\(42\\)\n[^\n]*other0/1[ -]*\n"));
-    Tally tally(1s);
+    Totals tally(1s);
     tally.add(before);
     tally.add(after);
     EXPECT_THAT(cli::job_text(tally.result(), false),
                 ContainsRegex("local_ack_timeout_err +40 +losing packets\n"));
 
-    const std::string json = json_text({before, after});
+    const std::string json = store::json_text({before, after});
     EXPECT_THAT(json, HasSubstr(R"("loss_events":43,)"));
     EXPECT_THAT(json, HasSubstr(R"("new_loss_events":42,)"));
     EXPECT_THAT(json.substr(json.find("other0")), Not(HasSubstr("loss_events")));
@@ -84,7 +84,7 @@ TEST_F(Roce, A32BitCounterOfTheDriverHasNoIncreaseAcrossItsTop) {
         tree.write(kHwCounters, {{"rx_write_requests", requests}});
         tree.write(kCounters, {{"port_rcv_packets", packets}});
         const PortRecord earlier = std::exchange(before, port(60s));
-        return Interval(&earlier, before).why_no_rate(counter(before, "rx_write_requests"));
+        return Interval(&earlier, before).find("rx_write_requests")->why;
     };
     EXPECT_EQ(why_after(5, 11), NoRate::wrapped);
     EXPECT_EQ(why_after(6, 4'000'000'000), none);
@@ -117,14 +117,14 @@ TEST_F(Roce, NarrowTrafficHasARateOnlyIfItCannotHaveGoneRound) {
 using Gigabits = std::pair<std::optional<std::uint64_t>, std::optional<std::uint64_t>>;
 Gigabits in_gigabits(const PortRecord& port) {
     const auto scale = [](auto bits) { return bits ? std::optional(*bits / 1'000'000'000) : none; };
-    return {scale(port.rate_bits_per_second), scale(port.data_bits_per_second)};
+    return {scale(port.link.rate), scale(port.link.data_rate)};
 }
 
 TEST_F(Roce, CapacityIsTheNetdevsSpeedAndABondHasNone) {
     add_roce_port("mlx5_0", "eth0", "800000");
     tree.write("mlx5_0/ports/1/rate", "10 Gb/sec (4X SDR)");
     EXPECT_EQ(in_gigabits(port()), Gigabits(800, 800));
-    EXPECT_EQ(port().mode.speed, none);
+    EXPECT_EQ(port().link.mode.speed, none);
     tree.write("../net/eth0/master/bonding/mode", "802.3ad 4");
     EXPECT_EQ(in_gigabits(port()), Gigabits(800, none));
     for (const char* unknown : {"-1", "4294967295"}) {
@@ -147,7 +147,7 @@ TEST_F(Roce, APortIsChosenByItsNetdev) {
     for (const unsigned number : {1U, 2U})
         tree.add_port("mlx4_0", number);
     tree.write("mlx4_0/device/net/ib1/dev_port", "1");
-    EXPECT_THAT(local::Collector({.ports = {"ENP1S0", "ib1"}, .sysfs_root = tree.root()}).ports(),
+    EXPECT_THAT(Reader({.ports = {"ENP1S0", "ib1"}, .sysfs_root = tree.root()}).ports(),
                 ElementsAre(PortName{"mlx4_0", 2}, PortName{"mlx5_1", 1}));
 }
 

@@ -12,9 +12,9 @@ namespace {
 namespace fs = std::filesystem;
 
 using Sources = Host;
-using Totals = std::array<std::optional<std::uint64_t>, 4>;
-Totals totals(const PortRecord& port) {
-    Totals all;
+using TrafficTotals = std::array<std::optional<std::uint64_t>, 4>;
+TrafficTotals totals(const PortRecord& port) {
+    TrafficTotals all;
     std::ranges::transform(kTraffic, all.begin(),
                            [&](Traffic traffic) { return traffic_total(port, traffic); });
     return all;
@@ -25,12 +25,12 @@ TEST_F(Sources, DataCountsWordsAtAnyLinkWidth) {
     tree.write(kCounters, {{"port_rcv_data", 10}, {"port_xmit_data", 3}, {"port_rcv_packets", 2}});
     for (const char* rate : {"25 Gb/sec (1X EDR)", "100 Gb/sec (2X HDR)", "300 Gb/sec (12X EDR)"}) {
         tree.write("mlx5_0/ports/1/rate", rate);
-        EXPECT_EQ(totals(port()), (Totals{40, 12, 2, 0}));
+        EXPECT_EQ(totals(port()), (TrafficTotals{40, 12, 2, 0}));
     }
 }
 
 TEST_F(Sources, EachVendorsNamesGiveTheSameTraffic) {
-    const std::vector<std::pair<SysfsTree::Values, Totals>> vendors{
+    const std::vector<std::pair<SysfsTree::Values, TrafficTotals>> vendors{
         {{{"rx_bytes", 400}, {"tx_bytes", 800}, {"rx_pkts", 3}, {"tx_pkts", 5}, {"recv_bytes", 1}},
          {400, 800, 3, 5}},
         {{{"rx_bytes", 123}, {"tx_bytes", 456}}, {123, 456, none, none}},
@@ -81,9 +81,9 @@ TEST_F(Sources, Hfi1IsKnownByWhatItOffersAndCountsFlits) {
     fs::create_directory(tree.path("by_driver/device"));
     fs::create_symlink("../../bus/pci/drivers/hfi1", tree.path("by_driver/device/driver"));
     const Record record = snapshot();
-    EXPECT_EQ(totals(record.ports[0]), (Totals{80, none, 2, none}));
-    EXPECT_EQ(totals(record.ports[1]), (Totals{80, none, 2, none}));
-    EXPECT_EQ(totals(record.ports[2]), (Totals{40, none, 2, none}));
+    EXPECT_EQ(totals(record.ports[0]), (TrafficTotals{80, none, 2, none}));
+    EXPECT_EQ(totals(record.ports[1]), (TrafficTotals{80, none, 2, none}));
+    EXPECT_EQ(totals(record.ports[2]), (TrafficTotals{40, none, 2, none}));
 }
 
 TEST_F(Sources, FilesThatSayNoPmaLeaveTrafficToTheDriver) {
@@ -92,15 +92,15 @@ TEST_F(Sources, FilesThatSayNoPmaLeaveTrafficToTheDriver) {
     tree.add_stock_port("mlx5_0");
     const Record record = snapshot();
     EXPECT_EQ(record.ports[0].find("port_rcv_data"), nullptr);
-    EXPECT_EQ(totals(record.ports[0]), (Totals{11, none, none, none}));
-    EXPECT_THAT(record.ports[0].errors, IsEmpty());
-    EXPECT_EQ(record.ports[1].counters.size(), 21U);
+    EXPECT_EQ(totals(record.ports[0]), (TrafficTotals{11, none, none, none}));
+    EXPECT_THAT(errors_of(record.ports[0]), IsEmpty());
+    EXPECT_EQ(counters_of(record.ports[1]).size(), 21U);
 }
 
 TEST_F(Sources, AFailingPmaIsNotReplacedByTheDriversOtherTotal) {
     tree.write("mlx5_0/ports/1/counters/port_rcv_data", "junk");
     tree.write(kHwCounters, {{"rx_bytes", 5}});
-    EXPECT_EQ(totals(port()), Totals{});
+    EXPECT_EQ(totals(port()), TrafficTotals{});
 }
 
 TEST_F(Sources, EachNarrowCounterIsSaturatedAtItsOwnMaximum) {
@@ -115,7 +115,7 @@ TEST_F(Sources, EachNarrowCounterIsSaturatedAtItsOwnMaximum) {
                            {"port_rcv_data", 4294967295},
                            {"port_xmit_data", UINT64_MAX}});
     std::vector<std::string> saturated;
-    for (const Counter& each : port().counters)
+    for (const Counter& each : counters_of(port()))
         if (each.saturated)
             saturated.push_back(each.name);
     EXPECT_THAT(saturated, ElementsAre("port_xmit_data", "link_downed", "port_xmit_discards",
@@ -126,7 +126,7 @@ TEST_F(Sources, TrafficWithNoSignOf64BitsSticksAt32) {
     tree.write(kCounters, {{"port_rcv_data", 4294967295}, {"port_xmit_data", 4294967296}});
     EXPECT_EQ(counter(port(), "port_rcv_data"),
               (Counter{"port_rcv_data", 4294967295, Source::counters, true}));
-    EXPECT_EQ(totals(port()), (Totals{none, 17179869184, none, none}));
+    EXPECT_EQ(totals(port()), (TrafficTotals{none, 17179869184, none, none}));
     tree.write(kCounters, {{"port_xmit_data", 4294967295}});
     EXPECT_FALSE(counter(port(), "port_xmit_data").saturated);
 }
@@ -134,8 +134,8 @@ TEST_F(Sources, TrafficWithNoSignOf64BitsSticksAt32) {
 TEST_F(Sources, BytesBeyond64BitsAreAbsentAndNamed) {
     tree.write(kCounters, {{"port_rcv_data", 1ULL << 62}, {"port_xmit_data", (1ULL << 62) - 1}});
     const PortRecord read = port();
-    EXPECT_EQ(totals(read), (Totals{none, UINT64_MAX - 3, none, none}));
-    EXPECT_THAT(read.errors,
+    EXPECT_EQ(totals(read), (TrafficTotals{none, UINT64_MAX - 3, none, none}));
+    EXPECT_THAT(errors_of(read),
                 ElementsAre(Problem{"rx_bytes", "the total does not fit in 64 bits; see port_rcv_data"}));
 }
 
@@ -143,10 +143,10 @@ TEST_F(Sources, CountersExtComesFirstUnlessItWasNeverFilled) {
     tree.write(kCounters, {{"port_rcv_data", 4294967295}, {"port_rcv_packets", 77}, {"symbol_error", 1}});
     tree.write("mlx5_0/ports/1/counters_ext",
                {{"port_rcv_data_64", 9}, {"port_rcv_packets_64", 0}, {"port_unicast_rcv_packets", 4}});
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 9, Source::counters_ext},
-                                             Counter{"port_rcv_packets", 77, Source::counters},
-                                             Counter{"unicast_rcv_packets", 4, Source::counters_ext},
-                                             Counter{"symbol_error", 1, Source::counters}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 9, Source::counters_ext},
+                                                 Counter{"unicast_rcv_packets", 4, Source::counters_ext},
+                                                 Counter{"port_rcv_packets", 77, Source::counters},
+                                                 Counter{"symbol_error", 1, Source::counters}));
     tree.write("mlx5_0/ports/1/counters_ext/port_rcv_data_64", "junk");
     EXPECT_EQ(port().find("port_rcv_data"), nullptr);
 }
@@ -167,16 +167,16 @@ TEST_F(Sources, TheModuleIsTheAuthorityAndItsMasksMarkCounters) {
                 {"pma_resets", 4},
                 {"pma_query_errors", 5}});
     const PortRecord read = port();
-    EXPECT_THAT(read.counters,
+    EXPECT_THAT(counters_of(read),
                 ElementsAre(Counter{"port_xmit_data", 8, Source::module_sysfs, false, true},
                             Counter{"port_rcv_data", 50'000'000'000, Source::module_sysfs},
                             Counter{"link_downed", 255, Source::module_sysfs, false, false, true},
                             Counter{"port_xmit_wait", 7, Source::module_sysfs, true, false, true},
                             Counter{"vl0_data", 2, Source::module_sysfs},
                             Counter{"out_of_buffer", 3, Source::driver_sysfs}));
-    EXPECT_EQ(totals(read), (Totals{200'000'000'000, none, none, none}));
-    EXPECT_EQ(read.resets, 4U);
-    EXPECT_EQ(read.query_errors, 5U);
+    EXPECT_EQ(totals(read), (TrafficTotals{200'000'000'000, none, none, none}));
+    EXPECT_EQ(read.host->module.resets, 4U);
+    EXPECT_EQ(read.host->module.query_errors, 5U);
 }
 
 TEST_F(Sources, NoEntryOfTheModuleIsTakenForTheDrivers) {
@@ -186,9 +186,11 @@ TEST_F(Sources, NoEntryOfTheModuleIsTakenForTheDrivers) {
                 {"pma_error_source", 3},
                 {"pma_of_a_later_release", 4}});
     const PortRecord read = port();
-    EXPECT_THAT(read.counters, ElementsAre(Counter{"port_rcv_data", 1, Source::module_sysfs}));
-    EXPECT_EQ(std::tuple(read.losses, read.unprobed, read.error_source), std::tuple(2U, 5U, 3U));
-    EXPECT_THAT(read.unread, ElementsAre("symbol_error", "link_downed"));
+    EXPECT_THAT(counters_of(read), ElementsAre(Counter{"port_rcv_data", 1, Source::module_sysfs}));
+    EXPECT_EQ(
+        std::tuple(read.host->module.losses, read.host->module.unprobed, read.host->module.error_source),
+        std::tuple(2U, 5U, 3U));
+    EXPECT_THAT(unread_of(read), ElementsAre("symbol_error", "link_downed"));
 }
 
 TEST_F(Sources, APortThatAnswersTheModuleLateIsFollowedWithoutAUevent) {
@@ -197,11 +199,11 @@ TEST_F(Sources, APortThatAnswersTheModuleLateIsFollowedWithoutAUevent) {
     tree.write(kHwCounters, {{"pma_unprobed", 7}});
     port();
     const PortRecord unserved = port();
-    EXPECT_THAT(unserved.counters, ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
-    EXPECT_EQ(unserved.unprobed, 7U);
+    EXPECT_THAT(counters_of(unserved), ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
+    EXPECT_EQ(unserved.host->module.unprobed, 7U);
     add_module({{"port_rcv_data", 2}, {"pma_unprobed", 0}});
     port();
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
 }
 
 TEST_F(Sources, AnUnreadableMaskLeavesNothingVouchedFor) {
@@ -212,27 +214,27 @@ TEST_F(Sources, AnUnreadableMaskLeavesNothingVouchedFor) {
 
 TEST_F(Sources, PrefixedNamesReadAsPlainOnesBesideTheDriversOwn) {
     add_module({{"pma_link_downed", 1}, {"link_downed", 2}, {"pma_vl1_xmit_wait", 3}});
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"link_downed", 1, Source::module_sysfs},
-                                             Counter{"vl1_xmit_wait", 3, Source::module_sysfs},
-                                             Counter{"driver_link_downed", 2, Source::driver_sysfs}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"link_downed", 1, Source::module_sysfs},
+                                                 Counter{"vl1_xmit_wait", 3, Source::module_sysfs},
+                                                 Counter{"driver_link_downed", 2, Source::driver_sysfs}));
 }
 
 TEST_F(Sources, ALaneThatTheModuleHasNoValueForIsAbsent) {
     add_module({{"vl0_data", UINT64_MAX}, {"vl1_data", 3}});
     const PortRecord read = port();
-    EXPECT_THAT(read.counters, ElementsAre(Counter{"vl1_data", 3, Source::module_sysfs}));
-    EXPECT_THAT(read.errors,
+    EXPECT_THAT(counters_of(read), ElementsAre(Counter{"vl1_data", 3, Source::module_sysfs}));
+    EXPECT_THAT(errors_of(read),
                 ElementsAre(Problem{"vl0_data", "it is stuck at its hardware maximum, or its query fails"}));
 }
 
 TEST_F(Sources, ALongLivedReaderFollowsTheModuleInAndOut) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
     add_module({{"port_rcv_data", 2}});
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 2, Source::module_sysfs}));
     fs::remove_all(tree.path(kHwCounters));
-    EXPECT_THAT(port().counters, ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
-    EXPECT_THAT(port().errors, IsEmpty());
+    EXPECT_THAT(counters_of(port()), ElementsAre(Counter{"port_rcv_data", 1, Source::counters}));
+    EXPECT_THAT(errors_of(port()), IsEmpty());
 }
 
 TEST_F(Sources, OnlyTheCountersAskedForAreRead) {
@@ -286,11 +288,11 @@ TEST_F(Sources, ThePublicHandlesTellWhoAPortIsAndOutliveTheirReader) {
               std::tuple("mlx5_0", 2U, "ACTIVE", "InfiniBand", 100'000'000'000U));
     EXPECT_EQ(std::tuple(read.guid(), read.bus_address(), read.netdev()),
               std::tuple(0x0002c90300a1b2c3U, "0000:1a:00.0", "ib1"));
-    EXPECT_EQ((Totals{read.rx_bytes(), read.tx_bytes(), read.rx_packets(), read.tx_packets()}),
-              (Totals{4, 8, 3, 5}));
+    EXPECT_EQ((TrafficTotals{read.rx_bytes(), read.tx_bytes(), read.rx_packets(), read.tx_packets()}),
+              (TrafficTotals{4, 8, 3, 5}));
     EXPECT_EQ(read.counter("port_xmit_data"), (Counter{"port_xmit_data", 2, Source::counters}));
     EXPECT_EQ(read.counter("QP1_dropped"), none);
-    EXPECT_EQ(snapshot().ports.at(1).netdev, "eth3");
+    EXPECT_EQ(snapshot().ports.at(1).host->netdev, "eth3");
 }
 
 } // namespace

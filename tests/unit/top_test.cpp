@@ -34,12 +34,12 @@ protected:
     std::string alarms() {
         std::string text;
         for (const Line& line : render(history, view, {80, 24, true}))
-            for (const Line::Span& span : line.spans())
-                text += span.style == Style::alarm ? span.text : "";
+            for (const Line::Piece& piece : line.pieces())
+                text += piece.style == Style::alarm ? piece.text : "";
         return text;
     }
 
-    History history;
+    Totals history{{}, 400};
     View view;
 };
 

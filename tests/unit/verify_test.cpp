@@ -19,31 +19,35 @@ struct TwoRounds {
     bool mlx5 = false;
 };
 
-class ScriptedPort final : public RecordSource {
+/// One path's view of the script.
+class ScriptedPort final : public RecordReader {
 public:
-    explicit ScriptedPort(TwoRounds script) : script_(std::move(script)) {}
+    ScriptedPort(const TwoRounds& script, const size_t& round, bool stock)
+        : script_(script), round_(round), stock_(stock) {}
 
-    Record read(const Reading& /*reading*/) override {
-        const std::uint64_t stock = script_.stock[round];
-        PortRecord port{.device = "mlx5_0", .port = 1};
-        port.counters = {
-            {script_.counter, stock, Source::counters, stock == 65535},
-            {"unicast_rcv_packets", 0, Source::counters},
-            {script_.counter, script_.other[round], script_.source, false, false, script_.lossy}};
+    Record read(const ReadOptions& /*options*/) override {
+        PortRecord port{{.node = Node{.name = "mlx5_0", .adapter = Adapter()}, .number = 1}};
+        const std::uint64_t number = (stock_ ? script_.stock : script_.other)[round_];
+        port.block(stock_ ? Source::counters : script_.source).values = {
+            {CounterId(script_.counter), number, stock_ && number == 65535, false, !stock_ && script_.lossy}};
+        if (stock_)
+            port.blocks[0].values.push_back({CounterId("unicast_rcv_packets")});
         return {.ports = {port}};
     }
 
-    size_t round = 0;
-
 private:
-    TwoRounds script_;
+    const TwoRounds& script_;
+    const size_t& round_;
+    bool stock_;
 };
 
 Verification verified(const TwoRounds& script) {
-    ScriptedPort port(script);
-    const auto sleep = [&](Clock::duration time) { port.round += time >= std::chrono::seconds(1) ? 1 : 0; };
-    return verify({port, nullptr, &port, sleep}, [&](const PortRecord&) {
-        return Surroundings{.driver_folder = script.mlx5 ? "/sys/bus/pci/drivers/mlx5_core" : ""};
+    size_t round = 0;
+    ScriptedPort stock(script, round, true);
+    ScriptedPort other(script, round, false);
+    const auto sleep = [&](Clock::duration time) { round += time >= std::chrono::seconds(1) ? 1 : 0; };
+    return verify({stock, other, nullptr, &other, sleep}, [&](const PortRecord&) {
+        return HostSetup{.driver_folder = script.mlx5 ? "/sys/bus/pci/drivers/mlx5_core" : ""};
     });
 }
 

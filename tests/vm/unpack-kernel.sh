@@ -3,8 +3,8 @@
 # unpack-kernel.sh SERIES DIR: put Debian's newest image, modules and headers of that series in DIR, as
 # boot/vmlinuz-RELEASE and lib/modules/RELEASE/build. The series "arm64" is 6.12 for that CPU.
 set -euo pipefail
-tools=$(dirname "$0")/../tools
-# shellcheck source=tests/tools/debian.sh
+tools=$(dirname "$0")/../../scripts
+# shellcheck source=scripts/debian.sh
 source "$tools/debian.sh"
 
 series=$1

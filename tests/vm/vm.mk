@@ -56,7 +56,7 @@ test-other-ib-core: $(KERNELS)/$(NEWEST)/modules $(KERNELS)/$(NEWEST)/initramfs
 	@tests/vm/other-ib-core.sh $(NEWEST) $(BUILD)/other-ib-core
 
 $(LINUX_SOURCE):
-	@tests/tools/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12
+	@scripts/unpack.sh $(BUILD)/tools/linux-source linux-source-6.12
 
 $(KERNELS)/debug/ready: tests/vm/debug/kernel.config tests/vm/debug/build-kernel.sh | guest-packages $(LINUX_SOURCE)
 	@$(NEED) bc bison flex libelf-dev

@@ -31,15 +31,9 @@ std::vector<Flag> local_port_flags(fabric::Connection& connection) {
     const auto set_port = [&connection](const std::string& value) {
         connection.port = static_cast<unsigned>(parse_count("-P", value, 1, 254));
     };
-    const auto set_device = [&connection, set_port](const std::string& value) {
-        const size_t slash = value.find('/');
-        connection.device = trim(value.substr(0, slash));
-        if (slash != std::string::npos)
-            set_port(value.substr(slash + 1));
-    };
     std::vector<Flag> flags{
         {"-C,--ca", Flag::Takes::value, "DEV", "Send MADs from this device (default: the first active)",
-         set_device},
+         [&connection](const std::string& value) { connection.send_from(value); }},
         {"-P,--port", Flag::Takes::value, "N", "Send MADs from this port of it", set_port}};
     std::ranges::move(subnet_flags(connection), std::back_inserter(flags));
     return flags;
@@ -148,14 +142,14 @@ void LocalRequest::check_fabric_flags(bool whole_fabric, const std::string& fabr
 void LocalRequest::check_counter_names(const Record& record) const {
     // A port that could not be read may be the one that has it.
     if (record.ports.empty() ||
-        std::ranges::any_of(record.ports, [](const auto& p) { return !p.errors.empty(); }))
+        std::ranges::any_of(record.ports, [](const auto& p) { return p.has_read_errors(); }))
         return;
     for (const std::string& word : options.counters) {
         const CounterFilter one({word});
-        const auto wanted = [&](const auto& counter) { return one.wants(counter.name); };
+        const auto wanted = [&](const Value* value) { return one.wants(value->id->name); };
         if (kind_of(lower_case(word)).origin != Origin::lane && !one.wants_any(Origin::standard) &&
             std::ranges::none_of(record.ports,
-                                 [&](const auto& p) { return std::ranges::any_of(p.counters, wanted); }))
+                                 [&](const auto& p) { return std::ranges::any_of(p.values(), wanted); }))
             throw Error(std::errc::invalid_argument,
                         "--counters: no port has '" + word + "'; 'ibpma show --all' lists what there is");
     }

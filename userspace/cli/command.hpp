@@ -87,8 +87,7 @@ struct LocalRequest {
     /// Throws Error if --fabric comes with a choice of local ports, or if `fabric_flag` comes without it.
     void check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const;
     CounterFilter filter() const { return CounterFilter(options.counters); }
-    /// Throws Error for a --counters word that is neither in the table nor on any port: it is likely
-    /// mistyped.
+    /// Throws Error for a --counters word that neither the table nor any port has, as a likely typing error.
     void check_counter_names(const Record& record) const;
 };
 

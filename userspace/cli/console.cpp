@@ -11,6 +11,7 @@
 
 #include <ibpma/error.hpp>
 
+#include "io/files.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -35,21 +36,6 @@ bool names_descriptor(const fs::path& path) {
     return fs::canonical(path.parent_path(), error).string().starts_with("/proc/");
 }
 
-void require_success(bool succeeded) {
-    if (!succeeded)
-        throw std::system_error(errno, std::generic_category());
-}
-
-void fill_and_close(int fd, const Fill& fill) {
-    try {
-        fill(fd);
-    } catch (...) {
-        close(fd);
-        throw;
-    }
-    require_success(close(fd) == 0);
-}
-
 } // namespace
 
 void print(std::string_view text) {
@@ -62,14 +48,14 @@ void tell(std::string_view message) {
 }
 
 void tell_if_no_device(const Options& options, const Record& record) {
-    if (record.ports.empty() && record.errors.empty())
+    if (record.ports.empty() && record.faults.empty())
         tell(options.exclude.empty() ? "no RDMA devices found"
                                      : "no RDMA devices found, but for any excluded");
 }
 
 void tell_problems(const Record& record) {
-    for (const Problem& problem : record.errors)
-        tell(problem.what + ": " + problem.message);
+    for (const Fault& fault : record.faults)
+        tell(fault.text());
 }
 
 void set_failure_statuses(ExitStatus failure, ExitStatus usage) {
@@ -89,27 +75,18 @@ int report_failure(const std::function<int()>& work) {
     }
 }
 
-std::vector<std::string> ProblemLog::news(const Record& record) {
-    std::vector<std::string> lines;
-    std::set<std::string> present;
-    const auto note = [&](const std::string& prefix, const std::vector<Problem>& problems) {
-        for (const Problem& problem : problems) {
-            const auto [line, first] = present.insert(prefix + problem.what + ": " + problem.message);
-            if (first && !known_.contains(*line))
-                lines.push_back(*line);
-        }
-    };
-    note("", record.errors);
-    for (const PortRecord& port : record.ports)
-        if (!port.errors.empty())
-            note(port_label(port) + ": ", port.errors);
-    known_ = std::move(present);
-    return lines;
-}
-
 void ProblemLog::tell_news(const Record& record) {
-    for (const std::string& line : news(record))
-        tell(line);
+    std::set<std::string> present;
+    const auto note = [&](const std::string& line) {
+        if (present.insert(line).second && !known_.contains(line))
+            tell(line);
+    };
+    for (const Fault& fault : record.faults)
+        note(fault.text());
+    for (const PortRecord& port : record.ports)
+        for (const Fault& fault : port.errors())
+            note(port_label(port) + ": " + fault.text());
+    known_ = std::move(present);
 }
 
 OutputFile::OutputFile(const std::string& path) : typed_(path) {
@@ -131,44 +108,17 @@ OutputFile::OutputFile(const std::string& path) : typed_(path) {
                                 "cannot write '" + path + "'");
 }
 
-void replace_file(const fs::path& path, const Fill& fill) {
-    // A textfile collector reads only names that end in .prom, and this one does not.
-    std::string temporary = path.string() + ".XXXXXX";
-    const mode_t mask = umask(0);
-    umask(mask);
-    const int fd = mkostemp(temporary.data(), O_CLOEXEC);
-    require_success(fd >= 0);
-    try {
-        fill_and_close(fd, [&](int) {
-            require_success(fchmod(fd, 0666 & ~mask) == 0);
-            fill(fd);
-            require_success(fsync(fd) == 0);
-        });
-        require_success(std::rename(temporary.c_str(), path.c_str()) == 0);
-    } catch (...) {
-        unlink(temporary.c_str());
-        throw;
-    }
-}
-
-void OutputFile::replace_with(const Fill& fill) const try {
+void OutputFile::replace_with(const std::function<void(int fd)>& fill) const try {
     if (!in_place_)
-        return replace_file(path_, fill);
-    const int fd = stream_ >= 0 ? dup(stream_) : open(typed_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC);
-    require_success(fd >= 0);
-    fill_and_close(fd, fill);
-} catch (const std::system_error& error) {
-    throw std::system_error(error.code(), "cannot write '" + typed_ + "'");
+        io::replace_file(path_, fill);
+    else
+        fill(stream_ >= 0 ? stream_ : io::open_file(typed_, O_WRONLY | O_APPEND).get());
+} catch (const Error& error) {
+    throw std::runtime_error("cannot write '" + typed_ + "': " + error.what());
 }
 
 void OutputFile::replace_with(std::string_view text) const {
-    replace_with([&](int fd) {
-        while (!text.empty()) {
-            const ssize_t written = write(fd, text.data(), text.size());
-            require_success(written >= 0);
-            text.remove_prefix(static_cast<size_t>(written));
-        }
-    });
+    replace_with([&](int fd) { io::write_all(fd, text); });
 }
 
 } // namespace ibpma::cli

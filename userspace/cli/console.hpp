@@ -37,24 +37,14 @@ void set_failure_statuses(ExitStatus failure, ExitStatus usage);
 /// Returns the work's exit status. If the work throws, tells why and returns kUsage or kFailure.
 int report_failure(const std::function<int()>& work);
 
-/// Keeps a long-running command from repeating itself. A problem is told once, and again only after it has
-/// been away.
+/// Tells a long-running command's problems once, and again only if they have gone and come back.
 class ProblemLog {
 public:
-    /// Lines for the record's problems that the last record did not have.
-    std::vector<std::string> news(const Record& record);
-
     void tell_news(const Record& record);
 
 private:
     std::set<std::string> known_;
 };
-
-/// Writes a file's content to a descriptor. It throws std::system_error if it cannot.
-using Fill = std::function<void(int fd)>;
-
-/// Fills a new file and renames it to `path`. After any exception, an older file is as it was.
-void replace_file(const std::filesystem::path& path, const Fill& fill);
 
 /// A file that readers see whole or not at all. Failures throw, naming it, and leave an older one as it was.
 /// A stream, such as /dev/stdout or a pipe, is written to and never replaced.
@@ -64,7 +54,8 @@ public:
     explicit OutputFile(const std::string& path);
 
     void replace_with(std::string_view text) const;
-    void replace_with(const Fill& fill) const;
+    /// `fill` writes the content to a descriptor, and throws Error if it cannot.
+    void replace_with(const std::function<void(int fd)>& fill) const;
 
 private:
     std::string typed_;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "http_server.hpp"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <microhttpd.h>
 #include <netdb.h>
@@ -20,10 +21,37 @@
 
 #include <ibpma/error.hpp>
 
+#include "io/files.hpp"
 #include "model/words.hpp"
+
+// With the TLS libraries behind it, libmicrohttpd would take two fifths of the work of every command. So it
+// is loaded at its first call, unless it was linked in, as it is in the static program.
+#define MHD(name) microhttpd_function<&MHD_##name>("MHD_" #name)
+#pragma weak MHD_add_response_header
+#pragma weak MHD_create_response_from_buffer_with_free_callback_cls
+#pragma weak MHD_create_response_from_callback
+#pragma weak MHD_destroy_response
+#pragma weak MHD_lookup_connection_value
+#pragma weak MHD_queue_response
+#pragma weak MHD_start_daemon
+#pragma weak MHD_stop_daemon
 
 namespace ibpma::cli {
 namespace {
+
+template <auto Linked>
+auto microhttpd_function(const char* name) {
+    static const auto function = [name] {
+        if (const auto linked = Linked)
+            return linked;
+        void* library = dlopen("libmicrohttpd.so.12", RTLD_NOW);
+        void* loaded = library ? dlsym(library, name) : nullptr;
+        if (!loaded)
+            throw std::runtime_error(std::string("serve needs libmicrohttpd: ") + dlerror());
+        return reinterpret_cast<decltype(Linked)>(loaded);
+    }();
+    return function;
+}
 
 std::string address_text(std::string_view host, std::string_view port) {
     return host.find(':') == std::string_view::npos ? fmt::format("{}:{}", host, port)
@@ -52,14 +80,13 @@ int listen_on(const ListenAddress& address) {
         throw std::runtime_error(failure + ": " + gai_strerror(error));
     const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(found, freeaddrinfo);
 
-    const int fd = socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    io::UniqueFd listener(socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    const int fd = listener.get();
     const int on = 1;
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
         bind(fd, found->ai_addr, found->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
-        return fd;
-    const int error = errno;
-    close(fd);
-    throw std::system_error(error, std::generic_category(), failure);
+        return listener.release();
+    throw std::system_error(errno, std::generic_category(), failure);
 }
 
 using SharedPage = std::shared_ptr<const Page>;
@@ -69,7 +96,7 @@ constexpr const char* kMetricsType = "text/plain; version=0.0.4; charset=utf-8";
 constexpr const char* kPlainType = "text/plain; charset=utf-8";
 
 std::string_view header(MHD_Connection* connection, const char* name) {
-    const char* value = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+    const char* value = MHD(lookup_connection_value)(connection, MHD_HEADER_KIND, name);
     return value ? value : "";
 }
 
@@ -89,7 +116,7 @@ std::optional<std::chrono::milliseconds> scraper_patience(MHD_Connection* connec
 
 MHD_Response* respond_with_bytes(const SharedPage& page, const std::string& bytes) {
     auto hold = std::make_unique<SharedPage>(page);
-    MHD_Response* response = MHD_create_response_from_buffer_with_free_callback_cls(
+    MHD_Response* response = MHD(create_response_from_buffer_with_free_callback_cls)(
         bytes.size(), const_cast<char*>(bytes.data()),
         [](void* held) { delete static_cast<SharedPage*>(held); }, hold.get());
     if (response)
@@ -98,13 +125,13 @@ MHD_Response* respond_with_bytes(const SharedPage& page, const std::string& byte
 }
 
 MHD_Response* respond_in_pieces(const SharedPage& page) {
-    struct Progress {
+    struct Transfer {
         SharedPage page;
         Exposition::Cursor cursor{};
         std::string unsent{};
     };
     const auto next = [](void* held, std::uint64_t /*position*/, char* buffer, size_t room) -> ssize_t {
-        auto& [page, cursor, unsent] = *static_cast<Progress*>(held);
+        auto& [page, cursor, unsent] = *static_cast<Transfer*>(held);
         try {
             page->metrics()->append_text(unsent, cursor, room - std::min(room, unsent.size()));
         } catch (const std::bad_alloc&) {
@@ -114,10 +141,10 @@ MHD_Response* respond_in_pieces(const SharedPage& page) {
         unsent.erase(0, size);
         return static_cast<ssize_t>(size);
     };
-    auto hold = std::make_unique<Progress>(Progress{page});
+    auto hold = std::make_unique<Transfer>(Transfer{page});
     MHD_Response* response =
-        MHD_create_response_from_callback(page->metrics()->size(), kPieceSize, next, hold.get(),
-                                          [](void* held) { delete static_cast<Progress*>(held); });
+        MHD(create_response_from_callback)(page->metrics()->size(), kPieceSize, next, hold.get(),
+                                           [](void* held) { delete static_cast<Transfer*>(held); });
     if (response)
         std::ignore = hold.release();
     return response;
@@ -132,14 +159,14 @@ MHD_Result send(MHD_Connection* connection, unsigned status, const char* type, c
     if (!response)
         return MHD_NO;
 
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
-    MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+    MHD(add_response_header)(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+    MHD(add_response_header)(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
     if (gzip)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
+        MHD(add_response_header)(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
     if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
-        MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
-    const MHD_Result result = MHD_queue_response(connection, status, response);
-    MHD_destroy_response(response);
+        MHD(add_response_header)(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+    const MHD_Result result = MHD(queue_response)(connection, status, response);
+    MHD(destroy_response)(response);
     return result;
 }
 
@@ -268,19 +295,19 @@ bool accepts_gzip(std::string_view accept_encoding) {
 }
 
 HttpServer::HttpServer(const ListenAddress& address, Scrape scrape, const HttpLimits& limits)
-    : scrape_(std::make_unique<Scrape>(std::move(scrape))), daemon_(nullptr, MHD_stop_daemon) {
+    : scrape_(std::make_unique<Scrape>(std::move(scrape))), daemon_(nullptr, MHD(stop_daemon)) {
     constexpr size_t stack_size = 256 * 1024;
     const int listener = listen_on(address);
     address_ = bound_address(listener);
     // The server uses poll(), because the counter files push descriptors beyond select()'s limit.
     daemon_.reset(
-        MHD_start_daemon(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0,
-                         nullptr, nullptr, on_request, scrape_.get(), MHD_OPTION_LISTEN_SOCKET, listener, //
-                         MHD_OPTION_CONNECTION_LIMIT, limits.connections,                                 //
-                         MHD_OPTION_PER_IP_CONNECTION_LIMIT, limits.connections_per_address,              //
-                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, limits.request_bytes,                        //
-                         MHD_OPTION_CONNECTION_TIMEOUT, static_cast<unsigned>(limits.idle.count()),       //
-                         MHD_OPTION_THREAD_STACK_SIZE, stack_size, MHD_OPTION_END));
+        MHD(start_daemon)(MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC, 0,
+                          nullptr, nullptr, on_request, scrape_.get(), MHD_OPTION_LISTEN_SOCKET, listener, //
+                          MHD_OPTION_CONNECTION_LIMIT, limits.connections,                                 //
+                          MHD_OPTION_PER_IP_CONNECTION_LIMIT, limits.connections_per_address,              //
+                          MHD_OPTION_CONNECTION_MEMORY_LIMIT, limits.request_bytes,                        //
+                          MHD_OPTION_CONNECTION_TIMEOUT, static_cast<unsigned>(limits.idle.count()),       //
+                          MHD_OPTION_THREAD_STACK_SIZE, stack_size, MHD_OPTION_END));
     if (!daemon_)
         throw std::runtime_error("cannot start the HTTP server on " + address_);
 }

@@ -14,6 +14,7 @@
 #include <system_error>
 
 #include "console.hpp"
+#include "io/files.hpp"
 
 namespace ibpma::cli {
 
@@ -161,6 +162,7 @@ int run_detached(const LocalRequest& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command) {
     return run_detached(on_stop, request.options.timeout, [&] {
         local::Collector collector(request.options, request.extras);
+        collector.require_named_ports();
         const int status = report_failure([&] { return command(collector); });
         if (collector.has_abandoned_read())
             leave(status);
@@ -175,16 +177,18 @@ void leave(int status) {
     _exit(status);
 }
 
-Job::Job(const std::vector<std::string>& words) {
+JobProcess::JobProcess(const std::vector<std::string>& words) {
     std::vector<char*> argv;
     argv.reserve(words.size() + 1);
     for (const std::string& word : words)
         argv.push_back(const_cast<char*>(word.c_str()));
     argv.push_back(nullptr);
 
-    std::array<int, 2> report{};
-    if (pipe2(report.data(), O_CLOEXEC) != 0)
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot start a process");
+    const io::UniqueFd from_child(ends[0]);
+    io::UniqueFd to_parent(ends[1]);
     // A signal that came before the job existed did not reach it, so it must not count as delivered.
     sigset_t early = job_signals();
     sigdelset(&early, message_signal());
@@ -192,18 +196,17 @@ Job::Job(const std::vector<std::string>& words) {
     }
     pid_ = fork_or_throw();
     if (pid_ == 0)
-        become_job(argv.data(), report[1]);
-    close(report[1]);
+        become_job(argv.data(), to_parent.get());
+    to_parent = io::UniqueFd();
     int error = 0;
-    started_ = read(report[0], &error, sizeof error) != sizeof error;
-    close(report[0]);
+    started_ = read(from_child.get(), &error, sizeof error) != sizeof error;
     if (!started_)
         tell("cannot run '" + words[0] + "': " + std::generic_category().message(error));
 }
 
 // The parent reports each signal that it gets. If this process got the same signal, the sender addressed the
 // whole group or every process of a batch job, and the job has its own copy. Otherwise it is passed on.
-int Job::wait() const {
+int JobProcess::wait() const {
     constexpr auto spread = 100ms; // How long a sender may take to signal each process in turn.
     const sigset_t signals = job_signals();
     std::multimap<int, Clock::time_point> received;

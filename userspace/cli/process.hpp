@@ -46,7 +46,7 @@ enum class OnStop : std::uint8_t {
     die,
     finish, // The command takes the stop signals with wait_for_signal(). If it is slow to end, it is killed.
     restore_terminal, // The same, but the command also has time to finish a read.
-    pass_to_job,      // Every signal is meant for the command's Job.
+    pass_to_job,      // Every signal is meant for the command's JobProcess.
 };
 
 /// Runs a command that reads local ports, and returns its exit status even if a read never ends.
@@ -79,10 +79,10 @@ Command local_command(Command command, const std::shared_ptr<Work>& work, OnStop
 
 /// The command that `stat` runs, under OnStop::pass_to_job. It starts with the signals and limits that ibpma
 /// was given, and gets each signal once, whether that was sent to ibpma or to the whole process group.
-class Job {
+class JobProcess {
 public:
     /// If the command cannot start, tells why. Its exit status is then 126 or 127, as in a shell.
-    explicit Job(const std::vector<std::string>& words);
+    explicit JobProcess(const std::vector<std::string>& words);
 
     bool started() const { return started_; }
     /// Passes signals on until the command ends, and gives its exit status.

@@ -13,8 +13,7 @@
 namespace ibpma::cli {
 namespace {
 
-/// What is not a number asks for the key, which keeps it out of the shell's history and the list of
-/// processes.
+/// Anything but a number asks for the key, which keeps it out of the shell's history and out of ps.
 std::uint64_t take_m_key(const std::string& typed) {
     auto key = fabric::parse_m_key(typed);
     if (char* answer = key ? nullptr : getpass("M_Key: ")) {

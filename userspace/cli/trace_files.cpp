@@ -2,17 +2,16 @@
 #include "trace_files.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include <array>
 #include <cerrno>
-#include <cstring>
+
 #include <utility>
 
-#include "profile_scanner.hpp"
+#include "profile.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -20,17 +19,18 @@ namespace {
 /// No process has an id this high, so the events cannot land in one of the profile's own.
 constexpr unsigned kBeyondProcessIds = 1U << 22;
 
+/// In the temporary file, this comes before each event's text.
+struct SpoolHeader {
+    std::optional<std::chrono::nanoseconds> time;
+    size_t size = 0;
+};
+
 /// zlib reads and writes plain files as well as gzipped ones.
 using Stream = std::unique_ptr<gzFile_s, int (*)(gzFile)>;
 
-[[noreturn]] void throw_errno() {
-    throw std::system_error(errno, std::generic_category());
-}
-
 Stream open_stream(int fd, const char* mode) {
     Stream stream(gzdopen(fcntl(fd, F_DUPFD_CLOEXEC, 0), mode), gzclose);
-    if (!stream)
-        throw_errno();
+    io::check_call(stream != nullptr);
     return stream;
 }
 
@@ -42,8 +42,7 @@ Stream read_from_start(int fd) {
 void check_stream(gzFile stream) {
     int error = Z_OK;
     gzerror(stream, &error);
-    if (error == Z_ERRNO)
-        throw_errno();
+    io::check_call(error != Z_ERRNO);
     if (error != Z_OK)
         throw std::runtime_error("the gzip data is damaged or cut short");
 }
@@ -53,22 +52,28 @@ void put(gzFile stream, std::string_view text) {
     check_stream(stream);
 }
 
-/// Passes on the stream's next `most` bytes, or as many as there are.
-void read_pieces(gzFile stream, std::uint64_t most, const std::function<void(std::string_view)>& take) {
+io::Input stream_input(gzFile stream) {
+    return [stream](std::span<char> buffer) {
+        const size_t size = gzfread(buffer.data(), 1, buffer.size(), stream);
+        check_stream(stream);
+        return size;
+    };
+}
+
+/// Copies the next `max_bytes`, or as many as there are.
+void copy_stream(gzFile in, gzFile out, std::uint64_t max_bytes) {
     std::vector<char> piece(1 << 16);
     while (const size_t size =
-               gzfread(piece.data(), 1, std::min<std::uint64_t>(piece.size(), most), stream)) {
-        take({piece.data(), size});
-        most -= size;
+               stream_input(in)({piece.data(), std::min<std::uint64_t>(piece.size(), max_bytes)})) {
+        put(out, {piece.data(), size});
+        max_bytes -= size;
     }
-    check_stream(stream);
 }
 
 void write_stream(int fd, bool gzip, const std::function<void(gzFile)>& fill) {
     Stream stream = open_stream(fd, gzip ? "w" : "wT");
     fill(stream.get());
-    if (gzclose(stream.release()) != Z_OK)
-        throw_errno();
+    io::check_call(gzclose(stream.release()) == Z_OK);
 }
 
 std::filesystem::file_time_type time_written(const std::string& path) {
@@ -109,40 +114,39 @@ TraceFiles::TraceFiles(const TraceRequest& request)
     }
 
     std::string name = std::filesystem::temp_directory_path() / "ibpma-trace.XXXXXX";
-    spool_ = mkostemp(name.data(), O_CLOEXEC);
-    if (spool_ < 0)
+    spool_ = io::UniqueFd(mkostemp(name.data(), O_CLOEXEC));
+    if (!spool_)
         throw std::system_error(errno, std::generic_category(), "cannot keep the trace in '" + name + "'");
     unlink(name.c_str());
-    spooling_ = open_stream(spool_, "w1").release();
-    gzputs(spooling_, writer_.begin().c_str());
+    spooling_ = open_stream(spool_.get(), "w1");
+    spool(writer_.begin());
 }
 
-TraceFiles::~TraceFiles() {
-    if (spooling_)
-        gzclose(spooling_);
-    if (spool_ >= 0)
-        close(spool_);
+// An error stays with the stream, so save() learns of it.
+void TraceFiles::spool(const TraceEvents& events) {
+    for (const TraceEvent& event : events) {
+        const SpoolHeader header{event.time, event.json.size()};
+        gzfwrite(&header, sizeof header, 1, spooling_.get());
+        gzfwrite(event.json.data(), 1, header.size, spooling_.get());
+    }
 }
 
 void TraceFiles::add(const Record& record) {
     if (!spooling_)
         return;
     if (before_)
-        gzputs(spooling_, writer_({*before_, record}).c_str());
+        spool(writer_({*before_, record}));
     before_ = record;
 }
 
 void TraceFiles::write_events(gzFile out, bool after_others, std::chrono::nanoseconds base) const {
-    std::string line;
-    read_pieces(read_from_start(spool_).get(), UINT64_MAX, [&](std::string_view piece) {
-        for (size_t end = 0; (end = piece.find('\n')) != std::string_view::npos;
-             piece.remove_prefix(end + 1)) {
-            put(out, std::exchange(after_others, true) ? ",\n" : "\n");
-            put(out, rebase_event(line.append(piece.substr(0, end)), base));
-            line.clear();
-        }
-        line += piece;
-    });
+    const Stream in = read_from_start(spool_.get());
+    for (SpoolHeader header; gzfread(&header, sizeof header, 1, in.get()) == 1;) {
+        TraceEvent event{header.time, std::string(header.size, ' ')};
+        stream_input(in.get())(event.json);
+        put(out, (std::exchange(after_others, true) ? ",\n" : "\n") + event.text(base));
+    }
+    check_stream(in.get());
     put(out, "\n");
 }
 
@@ -163,28 +167,15 @@ void TraceFiles::add_to_profile() const try {
         throw std::runtime_error(exists(path) ? "it is not a regular file"
                                               : "the command wrote no such file");
     const auto written = last_write_time(path);
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> profile(std::fopen(path.c_str(), "re"),
-                                                                  std::fclose);
-    struct stat old {};
-    if (!profile || fstat(fileno(profile.get()), &old) != 0)
-        throw_errno();
+    const io::UniqueFd profile = io::open_file(path, O_RDONLY);
+    const ProfileLayout layout = scan_profile(stream_input(read_from_start(profile.get()).get()));
 
-    ProfileScanner scanner;
-    read_pieces(read_from_start(fileno(profile.get())).get(), UINT64_MAX,
-                [&](std::string_view piece) { scanner.scan(piece); });
-    const ProfileLayout layout = scanner.finish();
-
-    const Stream in = read_from_start(fileno(profile.get()));
-    replace_file(path, [&](int fd) {
-        // Only root may keep another user as the owner; for anyone else the file becomes their own.
-        if ((fchown(fd, old.st_uid, old.st_gid) != 0 && errno != EPERM && errno != EINVAL) ||
-            fchmod(fd, old.st_mode & 0777) != 0)
-            throw_errno();
+    const Stream in = read_from_start(profile.get());
+    io::replace_file(path, [&](int fd) {
         write_stream(fd, gzdirect(in.get()) == 0, [&](gzFile out) {
-            const auto copy = [&](std::string_view piece) { put(out, piece); };
-            read_pieces(in.get(), layout.events_end, copy);
+            copy_stream(in.get(), out, *layout.events_end);
             write_events(out, layout.has_events, layout.base);
-            read_pieces(in.get(), UINT64_MAX, copy);
+            copy_stream(in.get(), out, UINT64_MAX);
         });
         if (last_write_time(path) != written)
             throw std::runtime_error("another process is still writing it");
@@ -198,9 +189,8 @@ void TraceFiles::add_to_profile() const try {
 int TraceFiles::save() {
     if (!spooling_)
         return kSuccess;
-    gzputs(spooling_, writer_.end().c_str());
-    // An error stays with the stream, so this covers every earlier write.
-    if (gzflush(spooling_, Z_FINISH) != Z_OK) {
+    spool(writer_.end());
+    if (gzflush(spooling_.get(), Z_FINISH) != Z_OK) {
         tell("the trace is lost: its temporary file could not be written; set TMPDIR to a folder with room");
         return kFailure;
     }

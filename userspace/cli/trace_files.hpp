@@ -9,6 +9,7 @@
 
 #include "command.hpp"
 #include "console.hpp"
+#include "io/files.hpp"
 #include "output/trace.hpp"
 
 struct gzFile_s;
@@ -29,9 +30,6 @@ class TraceFiles {
 public:
     /// Throws now, before any work is done, if it is plain that the trace could not be saved.
     explicit TraceFiles(const TraceRequest& request);
-    TraceFiles(const TraceFiles&) = delete;
-    TraceFiles& operator=(const TraceFiles&) = delete;
-    ~TraceFiles();
 
     /// Takes each reading in turn. A failure to keep it is told by save().
     void add(const Record& record);
@@ -40,6 +38,7 @@ public:
     int save();
 
 private:
+    void spool(const TraceEvents& events);
     void write_events(gzFile_s* out, bool after_others, std::chrono::nanoseconds base) const;
     void save_alone() const;
     void add_to_profile() const;
@@ -49,8 +48,8 @@ private:
     std::filesystem::file_time_type profile_written_;
     TraceWriter writer_;
     std::optional<Record> before_;
-    int spool_ = -1;
-    gzFile_s* spooling_ = nullptr;
+    io::UniqueFd spool_;
+    std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> spooling_{nullptr, nullptr};
 };
 
 } // namespace ibpma::cli

@@ -6,21 +6,22 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-ibpma_add_layer(model)
+ibpma_add_layer(io)
+ibpma_add_layer(model SHOWS io)
 ibpma_add_layer(netlink)
 ibpma_add_layer(sysfs SHOWS model)
 ibpma_add_layer(mad SHOWS model)
 ibpma_add_layer(local SHOWS model USES netlink sysfs mad)
-ibpma_add_layer(fabric SHOWS model USES mad)
-ibpma_add_layer(json SHOWS model)
+ibpma_add_layer(fabric SHOWS model USES mad local)
 ibpma_add_layer(health SHOWS model)
-ibpma_add_layer(api SHOWS model USES local fabric health)
+ibpma_add_layer(store SHOWS model health)
+ibpma_add_layer(api SHOWS model USES local fabric health store)
 
-target_include_directories(ibpma_model_headers INTERFACE ../include ${IBPMA_ROOT}/kmod)
+target_include_directories(ibpma_io_headers INTERFACE ../include)
+target_include_directories(ibpma_model_headers INTERFACE ${IBPMA_ROOT}/kmod)
 # The Python package's library leaves out the functions that need libibverbs.
 target_compile_options(ibpma_api PRIVATE -ffunction-sections)
-target_link_libraries(ibpma_json PRIVATE nlohmann_json::nlohmann_json)
-foreach(layer model netlink sysfs mad local fabric json health api)
+foreach(layer io model netlink sysfs mad local fabric health store api)
     target_link_libraries(ibpma_${layer} PRIVATE PkgConfig::LIB_DEPENDENCIES)
     list(APPEND objects $<TARGET_OBJECTS:ibpma_${layer}>)
 endforeach()
@@ -40,6 +41,6 @@ target_link_options(ibpma_shared PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/libibpma.map LINKER:--gc-sections LINKER:-z,nodelete)
 set_target_properties(ibpma_shared PROPERTIES
     OUTPUT_NAME ibpma
-    VERSION ${PROJECT_VERSION}
-    SOVERSION 0
+    VERSION 1.${PROJECT_VERSION}
+    SOVERSION 1
     LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/libibpma.map)

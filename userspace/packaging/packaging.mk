@@ -32,10 +32,12 @@ endif
 
 deb rpm: export MAINTAINER := $(MAINTAINER)
 
+## deb: Debian packages, in build/packages
 deb: deps
 	@$(NEED) build-essential debhelper
 	@userspace/packaging/build-deb.sh $(VERSION) "$$MAINTAINER" $(BUILD)
 
+## rpm: RPMs, likewise
 # Where there is no apt, rpmbuild names what is missing.
 rpm:
 	@! command -v apt-get >/dev/null || $(NEED) $(BUILD_PACKAGES) git rpm
@@ -48,6 +50,7 @@ dist-packages:
 $(DIST)/libraries/ready: userspace/packaging/dist/libraries.sh | dist-packages
 	@$< $(DIST_ARCH) $(@D)
 
+## dist: an archive with a static program, for this CPU or for ARCH
 dist: $(DIST)/libraries/ready
 	$(call cmake,$(DIST_FOLDER),$(DIST_OPTIONS) -DIBPMA_LIBRARIES=$(DIST)/libraries,manual ibpma_portable)
 	@userspace/packaging/dist/archive.sh $(VERSION) $(BUILD)/$(DIST_FOLDER) $(DIST)/libraries $(ARCHIVE)

@@ -1,45 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# The Python package: its wheel, tests, linters and benchmark. Included by the top-level Makefile.
+# The Python package. Included by the top-level Makefile.
 
 # The system's own, since the first python3 on PATH may be anything.
 PYTHON ?= /usr/bin/python3
-VENV := $(BUILD)/venv
-PYTHON_LINTERS := $(BUILD)/tools/python-linters
 
-.PHONY: python-library wheel python-venv test-python test-pip-git lint-python bench-measure
+.PHONY: python-library wheel
 
 python-library:
 	$(call cmake,release,$(PRODUCT_OPTIONS),ibpma_python)
 
+## wheel: the Python package, with copies of the libraries that it needs
 wheel: python-library
 	@command -v patchelf >/dev/null || $(NEED) patchelf
+	@$(PYTHON) -c 'import pip, setuptools, wheel' 2>/dev/null || $(NEED) python3-pip python3-setuptools python3-wheel
 	@rm -f $(BUILD)/packages/*.whl
-	@$(PYTHON) -B userspace/python/wheel_backend.py $(BUILD)/packages
-
-# A new virtual environment that holds only the wheel.
-python-venv: deps wheel
-	@$(NEED) python3-venv python3-pip
-	@$(PYTHON) -m venv --clear --without-pip $(VENV)
-	@$(PYTHON) -m pip --isolated --python $(VENV)/bin/python install -q --no-index $(BUILD)/packages/*.whl
-
-test-python: release-tests fabric-tools python-venv
-	@$(VENV)/bin/python -IB -m unittest discover -s tests/python
-
-# This compiles the library once more, from the last commit, so `make test` leaves it out.
-test-pip-git: deps
-	@$(NEED) git python3-venv
-	@tests/python/pip-from-git.sh $(PYTHON)
-
-# Debian 12 has no ruff.
-$(PYTHON_LINTERS)/bin/ruff:
-	@command -v micromamba >/dev/null || { echo "ruff and mypy come from conda-forge: install micromamba" >&2; exit 1; }
-	@echo "Installing ruff and mypy from conda-forge into $(PYTHON_LINTERS)"
-	@micromamba create -q -y -p $(PYTHON_LINTERS) -c conda-forge ruff=0.16 mypy=2.3
-
-lint-python: $(PYTHON_LINTERS)/bin/ruff
-	$(PYTHON_LINTERS)/bin/ruff check -q
-	$(PYTHON_LINTERS)/bin/ruff format -q --diff userspace tests
-	$(PYTHON_LINTERS)/bin/mypy
-
-bench-measure: release-tests python-venv
-	@$(VENV)/bin/python -IB tests/bench/measure.py $(BUILD)/release/tests/bench_pair
+	@IBPMA_PORTABLE=1 $(PYTHON) -B -m pip --isolated wheel -q --no-index --no-build-isolation -w $(BUILD)/packages .

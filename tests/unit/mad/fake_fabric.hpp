@@ -49,7 +49,7 @@ protected:
                  mad::Arrival::Kind kind = mad::Arrival::Kind::reply);
     /// What `network` does unless it is replaced.
     void ask_node(const Sent& request, Clock::duration delay = 10us);
-    Clock::duration elapsed() const { return now_.time_since_epoch(); }
+    Clock::duration elapsed() const { return now_ - kStart; }
 
     std::map<std::uint16_t, FakeNode> nodes; // by LID
     std::function<void(const Sent&)> network = [this](const Sent& request) { ask_node(request); };
@@ -59,7 +59,8 @@ protected:
 private:
     class Transport;
 
-    Clock::time_point now_;
+    static constexpr Clock::time_point kStart{1h};
+    Clock::time_point now_ = kStart;
     std::multimap<Clock::time_point, mad::Arrival> arrivals_;
 };
 

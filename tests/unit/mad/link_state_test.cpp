@@ -26,7 +26,7 @@ protected:
     PortRecord described(std::optional<bool> fdr10 = {}) const {
         PortRecord port;
         const auto info = mad::PortInfo::decode(data);
-        mad::describe_link(port, {info, fdr10}, node, info);
+        port.link = mad::describe_link({info, fdr10}, node, info);
         return port;
     }
 
@@ -36,25 +36,24 @@ protected:
 
 TEST_F(LinkState, HasNoDataRateWhileQdrMayBeFdr10) {
     node.device = 0xbd36;
-    EXPECT_EQ(described().data_bits_per_second, 32'000'000'000U);
+    EXPECT_EQ(described().link.data_rate, 32'000'000'000U);
     node.device = 0xc738;
-    EXPECT_EQ(std::tuple(described().rate_bits_per_second, described().data_bits_per_second,
-                         described().mode.speed),
+    EXPECT_EQ(std::tuple(described().link.rate, described().link.data_rate, described().link.mode.speed),
               std::tuple(40'000'000'000U, std::nullopt, std::nullopt));
-    EXPECT_EQ(described(false).data_bits_per_second, 32'000'000'000U);
-    EXPECT_EQ(std::tuple(described(true).data_bits_per_second, described(true).mode.speed),
+    EXPECT_EQ(described(false).link.data_rate, 32'000'000'000U);
+    EXPECT_EQ(std::tuple(described(true).link.data_rate, described(true).link.mode.speed),
               std::tuple(40'000'000'000U, Speed::fdr10));
 }
 
 TEST_F(LinkState, XdrIsCodeOneWhereItIsAnnounced) {
     set({{IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 8}});
     data[56] = 0x20; // This libibmad is older than the field.
-    EXPECT_EQ(described().mode.speed, Speed::ndr);
+    EXPECT_EQ(described().link.mode.speed, Speed::ndr);
     set({{IB_PORT_CAPMASK2_F, 0x1800}});
-    EXPECT_EQ(std::tuple(described().mode, described().data_bits_per_second),
+    EXPECT_EQ(std::tuple(described().link.mode, described().link.data_rate),
               std::tuple(LinkMode{4, Speed::xdr}, 800'000'000'000U));
     data[56] = 0x40;
-    EXPECT_EQ(described().rate_bits_per_second, std::nullopt);
+    EXPECT_EQ(described().link.rate, std::nullopt);
 }
 
 TEST_F(LinkState, OffersWhatIsBothSupportedAndEnabledUnlessItIsDown) {
@@ -65,12 +64,12 @@ TEST_F(LinkState, OffersWhatIsBothSupportedAndEnabledUnlessItIsDown) {
          {IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, 7},
          {IB_PORT_LINK_SPEED_EXT_ENABLED_F, 10}});
     const auto bit = [](Speed speed) { return 1 << static_cast<int>(speed); };
-    EXPECT_EQ(described().offered.widths, 1 << 1 | 1 << 2);
-    EXPECT_EQ(described().offered.speeds, bit(Speed::sdr) | bit(Speed::edr));
+    EXPECT_EQ(described().link.offered.widths, 1 << 1 | 1 << 2);
+    EXPECT_EQ(described().link.offered.speeds, bit(Speed::sdr) | bit(Speed::edr));
     set({{IB_PORT_LINK_SPEED_EXT_ENABLED_F, 30}});
-    EXPECT_EQ(described().offered.speeds, bit(Speed::sdr));
+    EXPECT_EQ(described().link.offered.speeds, bit(Speed::sdr));
     set({{IB_PORT_STATE_F, 1}});
-    EXPECT_EQ(std::tuple(described().offered.widths, described().mode, described().rate_bits_per_second),
+    EXPECT_EQ(std::tuple(described().link.offered.widths, described().link.mode, described().link.rate),
               std::tuple(0, LinkMode{}, std::nullopt));
 }
 
@@ -82,25 +81,29 @@ TEST_F(LinkState, KnowsTheTickOfListedSwitchesOnly) {
                                                                                    {0xcb20, std::nullopt},
                                                                                    {0xd2f4, std::nullopt}}) {
         node.device = device;
-        EXPECT_EQ(described().bytes_per_wait_tick, bytes) << device;
+        EXPECT_EQ(described().link.bytes_per_wait_tick, bytes) << device;
     }
     node = {.is_switch = false, .vendor = 0x2c9, .device = 0xd2f0}; // The aggregation node inside a switch.
-    EXPECT_EQ(described().bytes_per_wait_tick, std::nullopt);
+    EXPECT_EQ(described().link.bytes_per_wait_tick, std::nullopt);
 }
 
 TEST_F(LinkState, AQuantumsWaitIsShownAsAShareOfItsCapacity) {
     node.device = 0xd2f0;
     set({{IB_PORT_LINK_SPEED_EXT_ACTIVE_F, 4}});
     Record before{.ports = {described()}};
-    before.ports[0].node = "leaf";
-    before.ports[0].port = 3;
-    before.ports[0].counters = {{"port_xmit_wait", 0, Source::mad}};
-    Record after = before;
-    after.ports[0].taken += 10s;
-    after.ports[0].counters[0].value = 1'000'000'000;
+    before.ports[0].node = Node{"leaf"};
+    before.ports[0].number = 3;
+    before.ports[0].block(Source::mad).values = {{CounterId("port_xmit_wait")}};
+    Record after = moved(before, WallClock::time_point(10s));
+    after.ports[0].blocks[0].values[0].number = 1'000'000'000;
     const Report report(before, after);
     EXPECT_EQ(cli::wait_shares_text(report), "leaf/3 lost 3.2% of its capacity to waiting\n");
     EXPECT_THAT(cli::ranking_text(report, RankBy::wait, 1), testing::ContainsRegex(" 3.2% +-\n"));
+
+    after.ports[0].blocks[0].values[0].number = 31'250'000'000;
+    EXPECT_EQ(intervals(before, after)[0].wait_share(), 1);
+    after.ports[0].blocks[0].values[0].number += 1000;
+    EXPECT_EQ(intervals(before, after)[0].wait_share(), std::nullopt);
 }
 
 } // namespace

@@ -81,11 +81,11 @@ TEST_F(Switch, ASumUsesAllPortSelectOnlyWhereItIsOfferedAndNotCutOff) {
                     .ports.at(0)
                     .find("symbol_error");
     };
-    EXPECT_EQ(sum(0x1300, 5).value, 5U);
-    EXPECT_EQ(sum(0x1200, 5).value, 90000U);
-    EXPECT_EQ(sum(0x1300, 65535), (Counter{"symbol_error", 90000, Source::mad}));
+    EXPECT_EQ(sum(0x1300, 5).number, 5U);
+    EXPECT_EQ(sum(0x1200, 5).number, 90000U);
+    EXPECT_EQ(sum(0x1300, 65535), (Value{CounterId("symbol_error"), 90000}));
     node.set(0x12, 2, IB_PC_ERR_SYM_F, 65535);
-    EXPECT_EQ(sum(0x1300, 65535), (Counter{"symbol_error", 125535, Source::mad, true}));
+    EXPECT_EQ(sum(0x1300, 65535), (Value{CounterId("symbol_error"), 125535, true}));
     EXPECT_THAT(sets(), IsEmpty());
 }
 
@@ -99,7 +99,7 @@ TEST_F(Switch, AResetSelectsOnlyWhatIsNamedInEachWidth) {
     reset({});
     EXPECT_THAT(sets(), ElementsAre(Set{0x12, 2, 0xffff, 1}, Set{0x1d, 2, 0x00ff, 0x1fff}));
 
-    EXPECT_THAT(reset({"QP1_dropped"}).last.ports[0].errors,
+    EXPECT_THAT(errors_of(reset({"QP1_dropped"}).last.ports[0]),
                 ElementsAre(Problem{"QP1_dropped", "this port has no such counter"}));
     node.ignored = {0x1d};
     reset({"port_rcv_data"});
@@ -116,24 +116,24 @@ TEST_F(Switch, AResetIsJudgedByReadingBack) {
     };
     const fabric::ResetReport report = reset({"symbol_error", "port_xmit_wait"});
     const fabric::Clearing& first = report.clearings.at(0).at(0);
-    EXPECT_EQ(std::tuple(first.counter, first.last, first.now, first.result),
+    EXPECT_EQ(std::tuple(first.counter, narrowed(first.last.value), first.now, first.result),
               std::tuple("symbol_error", 40U, 1U, fabric::Clearing::Result::cleared));
-    EXPECT_THAT(report.last.ports[0].errors,
+    EXPECT_THAT(errors_of(report.last.ports[0]),
                 ElementsAre(Problem{"link_downed", "was not named, but fell from 6 to 0"},
                             Problem{"port_xmit_wait", "not cleared: it reads 50"}));
 }
 
 TEST_F(Switch, ALaterReadingHasThePresentLinkAndOnlyThisNodesCounters) {
     fabric::RemoteNode remote(exchange, {7}, {.lid = 7}, {{2}});
-    EXPECT_EQ(remote.read({}).ports.at(0).mode.width, 4U);
+    EXPECT_EQ(remote.read({}).ports.at(0).link.mode.width, 4U);
     node.link_width = 1;
-    EXPECT_EQ(remote.read({}).ports.at(0).mode.width, 1U);
+    EXPECT_EQ(remote.read({}).ports.at(0).link.mode.width, 1U);
     node.guid = 0xbad;
     const PortRecord port = remote.read({}).ports.at(0);
     EXPECT_THAT(
-        port.errors,
+        errors_of(port),
         ElementsAre(Problem{"LID", "it now belongs to 0x0000000000000bad; the topology is out of date"}));
-    EXPECT_EQ(std::tuple(port.counters.size(), port.state), std::tuple(0U, std::nullopt));
+    EXPECT_EQ(std::tuple(counters_of(port).size(), port.link.state), std::tuple(0U, std::nullopt));
 }
 
 } // namespace

@@ -10,15 +10,16 @@ protected:
     using Values = std::map<std::string, std::uint64_t>;
 
     PortRecord read(Wanted wanted = {}) {
-        PortRecord port{.port = 1};
-        mad::read_ports(exchange, pma, {&port, 1}, wanted);
+        PortRecord port;
+        mad::read_ports(exchange, pma, {1}, wanted,
+                        [&](std::vector<Probed> results) { port.add(results.at(0)); });
         exchange.run();
         return port;
     }
 
     static Values values(const PortRecord& port) {
         Values found;
-        for (const Counter& counter : port.counters)
+        for (const Counter& counter : counters_of(port))
             if (counter.value != 0)
                 found[counter.name] = counter.value;
         return found;
@@ -64,7 +65,7 @@ TEST_F(PortQuery, EachFieldNeedsItsCapabilityBit) {
                     ElementsAre(found["symbol_error"], found["port_rcv_data"], found["port_xmit_wait"],
                                 found["QP1_dropped"], found["multicast_rcv_packets"]))
             << std::hex << test.mask;
-        EXPECT_EQ(std::pair(port.counters.size(), sent.size()), std::pair(test.counters, test.mads));
+        EXPECT_EQ(std::pair(counters_of(port).size(), sent.size()), std::pair(test.counters, test.mads));
     }
 }
 
@@ -75,7 +76,7 @@ TEST_F(PortQuery, ACounterIsSaturatedAtTheWidthThatItWasReadIn) {
     node.set(0x1d, 1, IB_PC_EXT_RCV_BYTES_F, UINT32_MAX);
     node.set(0x1d, 1, IB_PC_EXT_XMT_BYTES_F, UINT64_MAX);
     std::vector<std::string> saturated;
-    for (const Counter& counter : read().counters)
+    for (const Counter& counter : counters_of(read()))
         if (counter.saturated)
             saturated.push_back(counter.name);
     EXPECT_THAT(saturated,
@@ -85,12 +86,12 @@ TEST_F(PortQuery, ACounterIsSaturatedAtTheWidthThatItWasReadIn) {
 TEST_F(PortQuery, OneAttributeFailsWithoutTheOther) {
     node.ignored = {0x1d};
     const PortRecord port = read();
-    EXPECT_THAT(port.errors, ElementsAre(Problem{"PortCountersExtended", "no answer"}));
-    EXPECT_EQ(std::tuple(port.counters.size(), port.find("port_rcv_data"), port.unreadable),
+    EXPECT_THAT(errors_of(port), ElementsAre(Problem{"PortCountersExtended", "no answer"}));
+    EXPECT_EQ(std::tuple(counters_of(port).size(), port.find("port_rcv_data"), port.unreadable()),
               std::tuple(13U, nullptr, false));
 
     node.ignored = {CLASS_PORT_INFO};
-    EXPECT_THAT(read().errors, ElementsAre(Problem{"ClassPortInfo", "no answer"}));
+    EXPECT_THAT(errors_of(read()), ElementsAre(Problem{"ClassPortInfo", "no answer"}));
 }
 
 TEST_F(PortQuery, AReplyAboutAnotherPortIsRefused) {
@@ -99,8 +100,8 @@ TEST_F(PortQuery, AReplyAboutAnotherPortIsRefused) {
         ask_node(request);
     };
     const PortRecord port = read();
-    EXPECT_TRUE(port.unreadable);
-    EXPECT_EQ(port.errors.at(0), (Problem{"PortCounters", "the reply is about port 2"}));
+    EXPECT_TRUE(port.unreadable());
+    EXPECT_EQ(errors_of(port).at(0), (Problem{"PortCounters", "the reply is about port 2"}));
 }
 
 TEST_F(PortQuery, RepliesThatARetryPartedAreAskedForAgainTogether) {
@@ -112,7 +113,7 @@ TEST_F(PortQuery, RepliesThatARetryPartedAreAskedForAgainTogether) {
     };
     const PortRecord port = read();
     EXPECT_EQ(values(port), (Values{{"port_xmit_wait", 666}, {"port_rcv_data", 666}}));
-    EXPECT_EQ(port.taken_width, 10us);
+    EXPECT_EQ(port.taken.length, 10us);
 }
 
 TEST_F(PortQuery, LanesAndDetailsHaveTheirNamesAndPlaces) {
@@ -139,13 +140,13 @@ TEST_F(PortQuery, ALaneThatIsNotReallyThereIsAbsentWithTheReason) {
     node.known.insert({0x1c, 0x1a, 0x19});
     node.ignored = {0x37};
     const PortRecord port = read({.standard = false, .lanes = true});
-    EXPECT_EQ(port.counters.size(), 16U);
-    EXPECT_THAT(port.unsupported, ElementsAre(Problem{"PortVLOpData", "not in its OptionMask"},
-                                              Problem{"PortVLOpPackets", "not in its OptionMask"},
-                                              Problem{"PortXmitDataSL", "not supported"},
-                                              Problem{"PortRcvDataSL", "no answer"}));
+    EXPECT_EQ(counters_of(port).size(), 16U);
+    EXPECT_THAT(unsupported_of(port), ElementsAre(Problem{"PortVLOpData", "not in its OptionMask"},
+                                                  Problem{"PortVLOpPackets", "not in its OptionMask"},
+                                                  Problem{"PortXmitDataSL", "not supported"},
+                                                  Problem{"PortRcvDataSL", "no answer"}));
     sent.clear();
-    EXPECT_EQ(read({.standard = false, .lanes = true}).unsupported, port.unsupported);
+    EXPECT_EQ(unsupported_of(read({.standard = false, .lanes = true})), unsupported_of(port));
     EXPECT_EQ(sent.size(), 1U);
 }
 
@@ -153,8 +154,9 @@ TEST_F(PortQuery, AnAgentThatAnswersEverythingAlikeHasNoLanes) {
     node.answers_everything = true;
     std::fill_n(node.data(0x12, 1), IB_PC_DATA_SZ, 0xff);
     const PortRecord port = read({.lanes = true, .details = true});
-    EXPECT_EQ(std::pair(port.counters.size(), port.unsupported.size()), std::pair(size_t{21}, size_t{7}));
-    EXPECT_EQ(port.unsupported[0].message, "the agent answers every attribute alike");
+    EXPECT_EQ(std::pair(counters_of(port).size(), unsupported_of(port).size()),
+              std::pair(size_t{21}, size_t{7}));
+    EXPECT_EQ(unsupported_of(port)[0].message, "the agent answers every attribute alike");
 }
 
 } // namespace

@@ -35,11 +35,28 @@ TEST_F(Sweep, CostsTwoMadsAPortOneALinkAndTwoANode) {
     for (const unsigned class_port_infos : {10U, 0U}) {
         sent.clear();
         const Record record = sweeper.sweep(exchange);
-        EXPECT_THAT(record.errors, IsEmpty());
-        EXPECT_EQ(std::ranges::count(record.ports, std::optional(kStateActive), &PortRecord::state), 400);
+        EXPECT_THAT(errors_of(record), IsEmpty());
+        EXPECT_EQ(std::ranges::count_if(record.ports, &Link::active, &PortRecord::link), 400);
         EXPECT_EQ(sent.size(), 2U * 400 + 200 + 10 + class_port_infos);
     }
     EXPECT_EQ(most_in_flight, 64U);
+}
+
+TEST_F(Sweep, ItsRecordTakesAtMostOneKibAPort) {
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    const auto heap_size = [](const auto& items) {
+        constexpr size_t overhead = 16;
+        return items.capacity() == 0 ? 0 : items.capacity() * sizeof(items[0]) + overhead;
+    };
+    size_t bytes = heap_size(record.ports);
+    std::set<const Node*> shared;
+    for (const PortRecord& port : record.ports) {
+        ASSERT_EQ(port.values().size(), 21U);
+        bytes += heap_size(port.blocks) + heap_size(port.blocks[0].values) + heap_size(port.faults);
+        shared.insert({&*port.node, &*port.peer->node});
+    }
+    EXPECT_EQ(shared.size(), 10U);
+    EXPECT_LE(bytes + shared.size() * 2 * sizeof(Node), 1024 * record.ports.size());
 }
 
 TEST_F(Sweep, BothEndsOfALinkThatCouldRunBetterSayWhatTheyOffer) {
@@ -48,10 +65,11 @@ TEST_F(Sweep, BothEndsOfALinkThatCouldRunBetterSayWhatTheyOffer) {
     const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
     constexpr unsigned one_and_four_lanes = 0x12;
     for (const size_t place : {0U, 40U})
-        EXPECT_EQ(std::tuple(record.ports[place].mode.width, record.ports[place].offered.widths),
+        EXPECT_EQ(std::tuple(record.ports[place].link.mode.width, record.ports[place].link.offered.widths),
                   std::tuple(1U, one_and_four_lanes));
     // The fourth switch was not asked, so what the cache says it offers is left out.
-    EXPECT_EQ(std::tuple(record.ports[120].mode.width, record.ports[120].offered.widths), std::tuple(4U, 0));
+    EXPECT_EQ(std::tuple(record.ports[120].link.mode.width, record.ports[120].link.offered.widths),
+              std::tuple(4U, 0));
 }
 
 TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
@@ -59,25 +77,25 @@ TEST_F(Sweep, DeadNodesCostOneTimeoutTogetherAndAreListed) {
     nodes.erase(9);
     fabric::Sweeper sweeper(topology, {});
     const Record record = sweeper.sweep(exchange);
-    EXPECT_THAT(record.errors,
+    EXPECT_THAT(errors_of(record),
                 ElementsAre(Problem{"switch2 (lid 2)", "ClassPortInfo: no answer (40 of 40 ports)"},
                             Problem{"switch9 (lid 9)", "ClassPortInfo: no answer (40 of 40 ports)"}));
     EXPECT_EQ(std::ranges::count(record.ports, true, &PortRecord::unreadable), 80);
     EXPECT_EQ(elapsed() / 10ms, 200);
 
     nodes.erase(5);
-    EXPECT_EQ(sweeper.sweep(exchange).errors.size(), 3U);
+    EXPECT_EQ(errors_of(sweeper.sweep(exchange)).size(), 3U);
     EXPECT_EQ(elapsed() / 10ms, 400);
 }
 
 TEST_F(Sweep, ALidThatHasPassedToAnotherNodeGivesNoCounters) {
     nodes[3].guid = 0xbad;
     const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
-    EXPECT_THAT(record.errors,
+    EXPECT_THAT(errors_of(record),
                 ElementsAre(Problem{"switch3 (lid 3)",
                                     "LID: it now belongs to 0x0000000000000bad; the topology is out of date "
                                     "(40 of 40 ports)"}));
-    EXPECT_THAT(record.ports[80].counters, IsEmpty());
+    EXPECT_THAT(counters_of(record.ports[80]), IsEmpty());
 }
 
 TEST_F(Sweep, ClosedSubnetManagementGivesNoCountersAndCostsTwoTimeouts) {
@@ -103,7 +121,7 @@ TEST_F(Sweep, RatesUseEachPortsOwnTimeAndItsPresentLinkRate) {
     const Interval first = intervals(before, after).at(0);
     EXPECT_EQ(std::tuple(first.per_second(Traffic::tx_bytes), first.utilization(Traffic::tx_bytes)),
               std::tuple(1e9, 0.25));
-    EXPECT_EQ(after.ports[120].rate_bits_per_second, 10'000'000'000U);
+    EXPECT_EQ(after.ports[120].link.rate, 10'000'000'000U);
 }
 
 } // namespace

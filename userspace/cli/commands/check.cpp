@@ -7,6 +7,8 @@
 #include "earlier.hpp"
 #include "output/verdict.hpp"
 #include "process.hpp"
+#include "store/earlier.hpp"
+#include "store/json.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -21,7 +23,7 @@ constexpr const char* kCheckExamples =
 
 Exit status: 0 for ok and warn, 1 for fail, 3 for unknown, 2 for bad usage.)";
 
-struct Check {
+struct CheckCommand {
     LocalRequest request;
     health::Policy policy;
     std::chrono::nanoseconds interval{};
@@ -43,79 +45,59 @@ struct Check {
         request.check_fabric_flags(whole_fabric, fabric_flag);
     }
 
-    /// A name that matches nothing is a finding here, where other commands refuse it. Null if none matches.
-    std::unique_ptr<RecordSource> open_host() {
-        Options options = request.options;
-        policy.ports_named = !options.ports.empty();
-        std::erase_if(options.ports, [&](const std::string& name) {
-            Options one = request.options;
-            one.ports = {name};
-            try {
-                const local::Collector probe(one);
-                return false;
-            } catch (const Error& error) {
-                if (error.code() != std::errc::no_such_device)
-                    throw;
-                policy.absent.push_back({name, error.what()});
-                return true;
-            }
-        });
-        return policy.ports_named && options.ports.empty() ? nullptr
-                                                           : std::make_unique<local::Collector>(options);
-    }
-
-    std::unique_ptr<RecordSource> open_fabric() {
+    std::unique_ptr<RecordReader> open_reader() {
         connection.timeout = request.options.timeout;
-        return std::make_unique<fabric::Fabric>(connection, cache, Wanted());
+        if (whole_fabric)
+            return std::make_unique<fabric::Fabric>(connection, cache, Wanted());
+        // A name that matches nothing is a finding here, where other commands refuse it.
+        policy.ports_named = !request.options.ports.empty();
+        return std::make_unique<local::Collector>(request.options);
     }
 
     void read(std::vector<Record>& earlier, Record& now) {
         std::optional<Since> since = open_since(since_path);
-        std::optional<StateFile> state;
-
+        std::optional<store::StateFile> state;
         if (!state_path.empty())
-            state.emplace(state_path);
-        const std::unique_ptr<RecordSource> source = whole_fabric ? open_fabric() : open_host();
-        if (!source)
-            return;
+            state.emplace(state_path, "--state");
+        const std::unique_ptr<RecordReader> reader = open_reader();
 
-        now = source->read();
-        const Scope scope = whole_fabric ? Scope{.remote = true} : Scope::of(request);
+        now = reader->read();
+
         if (since) {
-            earlier.push_back(since->aligned_with(now, scope));
+            earlier.push_back(since->compared_with(now));
         } else if (state) {
-            earlier = state->advance(now, scope, policy);
-        } else {
+            earlier = state->advance(now, policy);
+        } else if (!now.ports.empty()) {
             std::this_thread::sleep_for(interval.count() != 0 ? interval : 1s);
-            earlier.push_back(std::exchange(now, source->read()));
+            earlier.push_back(std::exchange(now, reader->read()));
         }
     }
 
     int run() {
         std::vector<Record> earlier;
-        Record now{std::chrono::system_clock::now()};
+        Record now{Moment::now()};
         try {
             read(earlier, now);
             if (!hosts.empty())
-                policy.absent = health::keep_hosts(earlier, now, hosts);
+                health::keep_hosts(earlier, now, hosts);
         } catch (const Error& error) {
             if (error.code() == std::errc::invalid_argument)
                 throw;
             policy.doubts.push_back({"nothing was read", error.what()});
             now.ports.clear();
         }
-        policy.check_limits(now);
+        policy.check_limits(now, "--limit");
 
         const health::Verdict verdict = judge(earlier, now, policy);
         if (json) {
             Report report(now);
             report.extra = verdict.figures();
-            print(json_text(report, current_boot().id));
+            print(store::json_text(report));
         } else {
             print(nagios ? nagios_text(verdict) : verdict_text(verdict));
             // Standard output has only the verdict and its findings, for the programs that cut it short.
-            if (!now.via.empty())
-                tell("asked from " + now.via);
+            if (!now.scope.via.empty())
+                tell("asked from " + now.scope.via);
         }
         // By Severity: ok, warn, unknown and fail.
         const auto statuses = nagios ? std::array{0, 1, 3, 2} : std::array{0, 0, 3, 1};
@@ -126,13 +108,13 @@ struct Check {
 } // namespace
 
 Command check_command() {
-    const auto check = std::make_shared<Check>();
+    const auto check = std::make_shared<CheckCommand>();
     Command command{"check", "A verdict on this host's ports or on the fabric", kCheckExamples};
     command.add({{"--expect", Flag::Takes::value, "RATE",
                   "The least rate, such as 400G or ndr; 8x400G for 8 such ports",
-                  [check](const std::string& value) { check->policy.expect(value); }},
+                  [check](const std::string& value) { check->policy.expect(value, "--expect"); }},
                  {"--limit", Flag::Takes::list, "LIMIT", "COUNTER=N/TIME: fail at more than N within TIME",
-                  [check](const std::string& value) { check->policy.limit(value); }},
+                  [check](const std::string& value) { check->policy.limit(value, "--limit"); }},
                  interval_flag("Read twice, this far apart (default: 1s)", check->interval),
                  since_flag(check->since_path),
                  file_flag("--state", "Keep readings here from one run to the next", check->state_path),

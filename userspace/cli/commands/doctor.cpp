@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <fmt/format.h>
 
-#include <map>
 #include <optional>
 #include <thread>
 
@@ -17,17 +16,15 @@ namespace ibpma::cli {
 namespace {
 
 std::string sources_text(const PortRecord& port) {
-    std::map<Source, size_t> counts;
-    for (const Counter& counter : port.counters)
-        ++counts[counter.source];
     std::vector<std::string> parts;
-    parts.reserve(counts.size());
-    for (const auto& [source, count] : counts)
-        parts.push_back(fmt::format("{} ({} counter{})", to_string(source), count, count == 1 ? "" : "s"));
+    for (const Block& block : port.blocks)
+        if (!block.values.empty())
+            parts.push_back(
+                fmt::format("{} ({})", to_string(block.source), counted(block.values.size(), "counter")));
     return parts.empty() ? "none" : join(parts);
 }
 
-std::string diagnosis_text(const PortRecord& port, const std::string& origin,
+std::string diagnosis_text(const PortRecord& port, const HostSetup& setup, const std::string& origin,
                            const std::vector<Problem>& fixes) {
     std::string text = printable(port_label(port) + "  " + identity_text(port)) + "\n";
     const auto line = [&](std::string_view label, const std::string& content) {
@@ -36,26 +33,27 @@ std::string diagnosis_text(const PortRecord& port, const std::string& origin,
     line("source", sources_text(port));
     if (!origin.empty())
         line("wait", "and errors come from " + origin);
-    for (const Problem& source : port.passed_over)
+    for (const Problem& source : setup.passed_over)
         line("not used", source.what + ": " + source.message);
     for (const Mark& mark : kMarks)
         if (const auto names = marked_counters(port, mark.flag); !names.empty())
             line(mark.name, join(names));
-    if (port.resets.value_or(0) != 0)
-        line("resets", fmt::format("{} by other programs; counts just before each were lost", *port.resets));
-    for (const Problem& problem : port.errors)
-        line("error", problem.what + ": " + problem.message);
+    if (port.host->module.resets.value_or(0) != 0)
+        line("resets", fmt::format("{} by other programs; counts just before each were lost",
+                                   *port.host->module.resets));
+    for (const Fault& fault : port.errors())
+        line("error", fault.text());
     for (const Problem& fix : fixes) {
         line("fix", fix.what + ":");
         line("", "  " + fix.message);
     }
-    if (fixes.empty() && port.errors.empty())
+    if (fixes.empty() && port.errors().empty())
         line("fix", "nothing to fix");
     return text;
 }
 
 struct Doctor {
-    LocalRequest request{{}, {.explain = true}};
+    LocalRequest request;
     FormatChoice format;
     bool verifying = false;
 
@@ -67,7 +65,7 @@ struct Doctor {
                 std::errc::invalid_argument,
                 "--verify reads by every source and prints text, so it takes no --source, --json or --csv");
         request.options.route = Route::sysfs;
-        request.extras = {.stock_too = true};
+        request.extras = {};
     }
 
     /// A made-up sysfs tree has no other route.
@@ -81,10 +79,11 @@ struct Doctor {
 
     int run_verify(local::Collector& files) const {
         auto netlink = collector_by(Route::netlink), mad = collector_by(Route::mad);
-        const Paths paths{files, netlink ? &*netlink : nullptr, mad ? &*mad : nullptr,
+        local::Collector stock(request.options, {.best_source = Source::counters_ext});
+        const Paths paths{stock, files, netlink ? &*netlink : nullptr, mad ? &*mad : nullptr,
                           [](Clock::duration time) { std::this_thread::sleep_for(time); }};
         const Verification found =
-            verify(paths, [&](const PortRecord& port) { return files.surroundings(port); });
+            verify(paths, [&](const PortRecord& port) { return files.host_setup(port); });
         if (found.ports.empty())
             throw Error(std::errc::no_such_device, "there is no port to verify");
         print("ibpma " IBPMA_VERSION "\n" + verification_text(found));
@@ -98,13 +97,13 @@ struct Doctor {
         Report report(record);
         std::vector<std::string> diagnoses;
         for (Report::Row& row : report.rows) {
-            const Surroundings around = collector.surroundings(*row.port);
-            const auto fixes = fixes_for(*row.port, around);
-            const std::string origin = wait_and_errors_origin(*row.port, around);
-            row.extra = {{"passed_over", row.port->passed_over},
+            const HostSetup setup = collector.host_setup(*row.port);
+            const auto fixes = fixes_for(*row.port, setup);
+            const std::string origin = wait_and_errors_origin(*row.port, setup);
+            row.extra = {{"passed_over", setup.passed_over},
                          {"fixes", fixes},
-                         {"wait_and_errors", origin.empty() ? Figure::Value() : origin}};
-            diagnoses.push_back(diagnosis_text(*row.port, origin, fixes));
+                         {"wait_and_errors", known_text(origin)}};
+            diagnoses.push_back(diagnosis_text(*row.port, setup, origin, fixes));
         }
         print(format.writer(request.filter(), [&](const Report&) { return join(diagnoses, "\n"); })(report));
         tell_problems(record);

@@ -45,7 +45,7 @@ public:
         width_ = std::max<size_t>(text.size(), 1);
     }
 
-    Reading reading(const char* title) {
+    ReadOptions reading(const char* title) {
         return {.progress = [this, title](size_t done, size_t ports) {
             if (!on_terminal_ || (done < ports && Clock::now() < next_))
                 return;
@@ -114,7 +114,7 @@ void Survey::sweep(Wanted attributes, Record& before, Record& record) const {
     std::this_thread::sleep_until(start + interval);
     record = fabric.read(progress.reading("Second sweep"));
 
-    inherit_problems(before, record);
+    inherit_faults(before, record);
 }
 
 int Survey::run() const {
@@ -125,13 +125,12 @@ int Survey::run() const {
     Record record;
     sweep(selection.wanted, before, record);
     if (since)
-        before = since->aligned_with(record, {.remote = true});
+        before = since->compared_with(record);
 
     // The ranking may go by a counter that is not to be printed.
     Report report = with_rates() ? Report(before, record) : Report(record);
     rank(report, key);
-    before.keep_only(selection.filter);
-    record.keep_only(selection.filter);
+    report.keep_only(selection.filter);
     if (!format.for_people() && top && *top < report.rows.size())
         report.rows.resize(*top);
     const auto table = [&](const Report&) { return ranking_text(report, key, top.value_or(kLinksInTable)); };

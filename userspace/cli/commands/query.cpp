@@ -31,7 +31,7 @@ struct Query {
         const bool each_counter = wanted.lanes || wanted.details || !counters.empty();
         if (!report.with_rates)
             return totals_text(record,
-                               each_counter || record.ports.size() == 1 ? Listing::all : Listing::notable);
+                               each_counter || record.ports.size() == 1 ? Listed::all : Listed::notable);
         RateTable table(each_counter ? RateTable::Rows::counters : RateTable::Rows::ports, false);
         return paragraphs(
             {table(report), wait_shares_text(report), support_text(record) + port_errors_text(record)});
@@ -41,16 +41,16 @@ struct Query {
         check_one_earlier_reading(interval, since_path);
         std::optional<Since> since = open_since(since_path);
         request.selection = fabric::Selection(counters, wanted);
-        const std::unique_ptr<RecordSource> node = fabric::open_node(request);
+        const std::unique_ptr<RecordReader> node = fabric::open_node(request);
         Record before;
         Record record = node->read();
         if (interval.count() != 0 && !std::ranges::all_of(record.ports, &PortRecord::unreadable)) {
             std::this_thread::sleep_for(interval);
             before = std::exchange(record, node->read());
-            inherit_problems(before, record);
+            inherit_faults(before, record);
         }
         if (since)
-            before = since->aligned_with(record, {.remote = true});
+            before = since->compared_with(record);
         const Writer write = format.writer(request.selection.filter, [&](const Report& report) {
             return table_text(report) + via_text(record);
         });

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <algorithm>
 
 #include "command.hpp"
 #include "console.hpp"
@@ -28,21 +27,11 @@ std::string table_text(const ResetReport& report) {
     for (size_t i = 0; i < report.clearings.size(); ++i) {
         const PortRecord& port = report.last.ports[i];
         for (const Clearing& clearing : report.clearings[i])
-            table.add({port_label(port), clearing.counter, exact_cell(total(*port.find(clearing.counter))),
+            table.add({port_label(port), clearing.counter, exact_cell(clearing.last),
                        clearing.now ? std::to_string(*clearing.now) : "-", result_text(clearing)});
     }
     return paragraphs({table.empty() ? "" : table.text(), port_errors_text(report.last)}) +
            via_text(report.last);
-}
-
-/// A plane's own agent may clear the counters of its whole port, or of every plane.
-void refuse_planes(const fabric::NodeRequest& request) {
-    const std::vector<std::string> planes = local::Collector({}).planes();
-    if (planes.empty())
-        return;
-    if (const std::string via = open_node(request)->read().via; std::ranges::count(planes, via) != 0)
-        throw Error(std::errc::invalid_argument,
-                    via + " is a plane, which takes no reset; name its adapter's own device with -C");
 }
 
 struct Reset {
@@ -60,7 +49,7 @@ int Reset::run() {
                     all ? "give --counters or --all, not both"
                         : "name what to clear with --counters LIST, or give --all; nothing was reset");
     request.selection = fabric::Selection(counters);
-    refuse_planes(request);
+
     const ResetReport result = reset_counters(request);
     Report report(result.last);
     for (size_t i = 0; i < report.rows.size(); ++i) {

@@ -29,8 +29,7 @@ public:
 
 private:
     std::string read(std::chrono::milliseconds timeout) {
-        // A device that a hastier read gave up on may only be slow. It cannot be asked again until it
-        // answers.
+        // A device that a hastier read gave up on may only be slow, and cannot be asked until it answers.
         const Clock::time_point overdue = given_up_since_ + std::min<Clock::duration>(timeout, 2s);
         while (Clock::now() < overdue && collector_.has_abandoned_read())
             std::this_thread::sleep_for(2ms);
@@ -71,20 +70,20 @@ public:
 
     /// Sweeps again, after a new discovery if one is due. A failure is logged, and leaves no old counters.
     void refresh() {
-        std::vector<Problem> problems;
+        std::vector<Fault> problems;
         try {
             if (Clock::now() - discovered_ >= rediscovery_) {
                 discovered_ = Clock::now();
                 fabric_.discover();
             }
         } catch (const Error& error) {
-            problems.push_back({"keeping the last topology", error.what()});
+            problems.push_back({Cause::outdated, "keeping the last topology", error.what()});
         }
         try {
             sweep(std::move(problems));
         } catch (const Error& error) {
             publish(failed_sweep_metrics());
-            log_.tell_news({.errors = {{"sweep", error.what()}}});
+            log_.tell_news({.faults = {{Cause::unread, "sweep", error.what()}}});
         }
     }
 
@@ -94,7 +93,7 @@ public:
     }
 
 private:
-    void sweep(std::vector<Problem> problems) {
+    void sweep(std::vector<Fault> problems) {
         const Clock::time_point start = Clock::now();
         Record record = fabric_.read({.stop = stop_is_pending});
         if (stop_is_pending())
@@ -102,8 +101,8 @@ private:
         record.keep_only(filter_);
         publish(fabric_metrics(record, Clock::now() - start));
         // The record's errors have a line for each node, where the ports' own errors would give dozens.
-        problems.insert(problems.end(), record.errors.begin(), record.errors.end());
-        log_.tell_news({.errors = std::move(problems)});
+        problems.insert(problems.end(), record.faults.begin(), record.faults.end());
+        log_.tell_news({.faults = std::move(problems)});
     }
 
     void publish(Exposition metrics) {
@@ -168,7 +167,8 @@ struct Serve {
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
         std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
-                                       // Connections must not take the descriptors that reading needs.
+
+        // Connections must not take the descriptors that reading needs.
         limits.connections = std::min<size_t>(limits.connections, raise_descriptor_limit() / 2);
         request.extras.descriptors_elsewhere = limits.connections;
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.

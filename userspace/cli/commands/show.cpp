@@ -14,11 +14,11 @@ struct Show {
     bool peer = false;
     fabric::Connection connection;
 
-    Listing listing() const {
+    Listed listing() const {
         if (all || request.extras.details || !request.options.ports.empty() ||
             !request.options.counters.empty())
-            return Listing::all;
-        return request.extras.lanes ? Listing::lanes : Listing::notable;
+            return Listed::all;
+        return request.extras.lanes ? Listed::lanes : Listed::notable;
     }
 
     void check() const {

@@ -19,23 +19,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long sysfs may go on answering from what it read for this record.
-Clock::duration cache_time(const Record& record) {
-    std::chrono::milliseconds longest{0};
-    for (const PortRecord& port : record.ports)
-        longest = std::max(longest, port.lifespan.value_or(0ms));
-    return std::min<Clock::duration>(2 * longest, 1s);
-}
-
-/// A read that takes longer than this is waiting for a device, and its other ports' counters are growing old.
-constexpr auto kPromptRead = 50ms;
-
-/// Adds a reading to the tally at every tick. It has a thread of its own, so that a device that hangs delays
+/// Adds a reading to the totals at every tick. It has a thread of its own, so that a device that hangs delays
 /// neither the job's signals nor the moment at which the job is seen to end.
-class Sampler {
+class SamplingThread {
 public:
-    Sampler(local::Collector& collector, Tally& tally, TraceFiles& trace, Clock::duration interval)
-        : thread_([this, &collector, &tally, &trace, interval] {
+    SamplingThread(local::Collector& collector, Totals& totals, TraceFiles& trace, Clock::duration interval)
+        : thread_([this, &collector, &totals, &trace, interval] {
               std::unique_lock lock(mutex_);
               for (Ticker ticker(Clock::now(), interval);
                    !changed_.wait_until(lock, ticker.due(), [&] { return stopping_; });
@@ -49,22 +38,20 @@ public:
                   if (abandoned_)
                       return;
                   trace.add(record);
-                  tally.add(std::move(record));
-                  sampled_ = Clock::now();
+                  totals.add(std::move(record));
               }
           }) {}
 
-    /// Leaves the tally alone from now on. Returns false if the collector is still busy with a slow read.
+    /// Leaves the totals alone from now on. Returns false if the collector is still busy with a slow read.
     bool stop() {
         std::unique_lock lock(mutex_);
         stopping_ = true;
         changed_.notify_all();
-        abandoned_ = !changed_.wait_for(lock, kPromptRead, [&] { return !reading_; });
+        abandoned_ = !changed_.wait_for(lock, local::kPromptRead, [&] { return !reading_; });
         return !abandoned_;
     }
 
-    /// Both are for after stop().
-    Clock::time_point last_sample() const { return sampled_; }
+    /// This is for after stop().
     void join() { thread_.join(); }
 
 private:
@@ -73,7 +60,7 @@ private:
     bool stopping_ = false;
     bool reading_ = false;
     bool abandoned_ = false;
-    Clock::time_point sampled_ = Clock::now();
+
     std::jthread thread_;
 };
 
@@ -113,16 +100,15 @@ struct Stat {
     }
 
     /// The reading at the job's end cannot wait for a collector that is held up by one device.
-    Record read_last(local::Collector& collector, Sampler& sampler, Clock::duration settle) const {
-        const bool free = sampler.stop();
-        std::this_thread::sleep_until(sampler.last_sample() + settle);
-        try {
-            if (!free)
-                return local::Collector(request.options, request.extras).read();
-        } catch (const Error&) {
-            sampler.join(); // A port that was named has gone, which only the first collector can report.
+    Record read_last(local::Collector& collector, SamplingThread& sampling) const {
+        if (!sampling.stop()) {
+            std::this_thread::sleep_until(collector.cache_end());
+            Record record = local::Collector(request.options, request.extras).read();
+            if (std::ranges::count(record.faults, Cause::not_found, &Fault::cause) == 0)
+                return record;
+            sampling.join(); // A port that was named has gone, which only the first collector can report.
         }
-        return collector.read();
+        return collector.read_last();
     }
 
     std::string summary_since(local::Collector& collector) const {
@@ -131,10 +117,10 @@ struct Stat {
         request.check_counter_names(now);
         tell_problems(now);
         tell_if_no_device(request.options, now);
-        Record earlier = since.aligned_with(now, Scope::of(request));
+        Record earlier = since.compared_with(now);
         earlier.keep_only(request.filter());
-        const std::string began = utc_text(earlier.time);
-        const double seconds = std::chrono::duration<double>(now.time - earlier.time).count();
+        const std::string began = utc_text(earlier.moment->time);
+        const double seconds = std::chrono::duration<double>(now.moment->time - earlier.moment->time).count();
 
         const JobTotals job = totals_between(std::move(earlier), std::move(now));
         Report report = job.report();
@@ -157,31 +143,27 @@ struct Stat {
         }
         TraceFiles trace(traces);
 
-        const Clock::time_point asked = Clock::now();
-        Record first = collector.read();
-        if (Clock::now() - asked > kPromptRead)
-            first = collector.read();
+        Record first = collector.read_first();
         request.check_counter_names(first);
         tell_problems(first);
         tell_if_no_device(request.options, first);
-        const Clock::duration settle = cache_time(first);
 
-        Tally tally(interval);
+        Totals totals(interval);
         trace.add(first);
-        tally.add(std::move(first));
+        totals.add(std::move(first));
 
         const Clock::time_point start = Clock::now();
-        const Job job(command);
+        const JobProcess job(command);
         if (!job.started())
             return job.wait();
-        Sampler sampler(collector, tally, trace, interval);
+        SamplingThread sampling(collector, totals, trace, interval);
         const int status = job.wait();
         const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        Record last = read_last(collector, sampler, settle);
+        Record last = read_last(collector, sampling);
         trace.add(last);
-        tally.add(std::move(last));
+        totals.add(std::move(last));
 
-        const std::string text = summary(tally.result(), seconds, status);
+        const std::string text = summary(totals.result(), seconds, status);
         const int written = report_failure([&] {
             if (file)
                 file->replace_with(text);

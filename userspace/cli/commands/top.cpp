@@ -21,10 +21,12 @@ struct Top {
     }
 
     int run(local::Collector& collector) const {
-        History live;
-        live.add(collector.read());
-        request.check_counter_names(live.record());
-        std::optional<History> frozen;
+        constexpr size_t samples_in_plots = 400;
+        Totals live({}, samples_in_plots);
+        Record first = collector.read();
+        request.check_counter_names(first);
+        live.add(std::move(first));
+        std::optional<Totals> frozen;
         top::View view;
 
         const top::Terminal terminal(stop_signals());
@@ -39,6 +41,7 @@ struct Top {
                 frozen = view.paused ? std::optional(live) : std::nullopt;
             if (Clock::now() >= ticker.due()) {
                 live.add(collector.read());
+                live.forget_absent();
                 ticker.advance(Clock::now());
             }
         }

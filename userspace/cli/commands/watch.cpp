@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 
 bool has_lanes(const Record& record) {
     return std::ranges::any_of(record.ports, [](const PortRecord& port) {
-        return std::ranges::any_of(port.counters,
-                                   [](const Counter& c) { return kind_of(c.name).origin == Origin::lane; });
+        return std::ranges::any_of(port.values(),
+                                   [](const Value* value) { return value->id->origin == Origin::lane; });
     });
 }
 

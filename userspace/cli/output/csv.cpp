@@ -13,8 +13,6 @@
 namespace ibpma::cli {
 namespace {
 
-void append_value(std::string& /*text*/, std::monostate /*unknown*/) {}
-
 void append_value(std::string& text, bool value) {
     text += value ? "true" : "false";
 }
@@ -46,16 +44,22 @@ void append_value(std::string& text, std::string_view raw) {
     text += '"';
 }
 
-void append_value(std::string& text, const std::vector<Problem>& problems) {
+template <class Fault>
+void append_faults(std::string& text, const std::vector<Fault>& faults) {
     std::vector<std::string> lines;
-    lines.reserve(problems.size());
-    for (const Problem& problem : problems)
-        lines.push_back(problem.what + ": " + problem.message);
+    lines.reserve(faults.size());
+    for (const Fault& fault : faults)
+        lines.push_back(fault.what + ": " + fault.message);
     append_value(text, join(lines, "; "));
 }
 
-/// A list of objects has no form that fits a cell.
-void append_value(std::string& /*text*/, const std::vector<Figures>& /*objects*/) {}
+/// Of the other kinds of figure, only problems have a form that fits a cell.
+template <class Other>
+requires(!std::is_convertible_v<Other, std::string_view>) void append_value(std::string& text,
+                                                                            const Other& other) {
+    if constexpr (std::is_same_v<Other, std::vector<Problem>>)
+        append_faults(text, other);
+}
 
 template <class Value>
 void append_cell(std::string& text, const Value& value) {
@@ -67,26 +71,12 @@ Figures row_figures(const Report::Row& row) {
     Figures figures = row.port_figures();
     const auto add = [&](Figures more) { std::ranges::move(more, std::back_inserter(figures)); };
     if (const auto& peer = row.port->peer)
-        add({{"peer_node", peer->node},
-             {"peer_port", std::uint64_t{peer->port}},
-             {"peer_guid", peer->guid ? guid_text(*peer->guid) : ""},
+        add({{"peer_node", peer->node->name},
+             {"peer_port", std::uint64_t{peer->number}},
+             {"peer_guid", known_guid(peer->guid)},
              {"peer_lid", known(peer->lid)}});
     add(row.later_figures());
     return figures;
-}
-
-/// Finds an item by name. The search starts after the last item found, since rows mostly keep to the order of
-/// the columns.
-template <class Item>
-const Item* find_from(const std::vector<Item>& items, size_t& next, const std::string& name) {
-    for (size_t tried = 0; tried < items.size(); ++tried) {
-        const size_t place = next + tried - (next + tried < items.size() ? 0 : items.size());
-        if (items[place].name == name) {
-            next = place + 1;
-            return &items[place];
-        }
-    }
-    return nullptr;
 }
 
 /// Writes a row for each port, and a column for each figure and counter. Unknown is an empty cell.
@@ -106,7 +96,7 @@ private:
     CounterFilter filter_;
     bool started_ = false;
     std::vector<std::string> figure_columns_;
-    std::vector<std::string> counter_columns_;
+    std::vector<CounterId> counter_columns_;
 };
 
 std::string CsvWriter::heading(const Report& report) {
@@ -119,25 +109,22 @@ std::string CsvWriter::heading(const Report& report) {
     };
     const auto add_counter = [&](std::string_view name) {
         if (!seen_counters.contains(name))
-            counter_columns_.push_back(*seen_counters.emplace(name).first);
+            counter_columns_.emplace_back(*seen_counters.emplace(name).first);
     };
 
     for (const PmaCounter& counter : kPmaCounters)
         if (filter_.wants(counter.name))
             add_counter(counter.name);
     std::set<std::pair<bool, bool>> kinds;
-    const PortRecord* previous = nullptr;
+
     for (const Report::Row& row : report.rows) {
         if (kinds.emplace(row.port->remote(), row.port->peer.has_value()).second)
             add_figures(row);
-        if (!previous ||
-            !std::ranges::equal(previous->counters, row.port->counters, {}, &Counter::name, &Counter::name))
-            for (const Counter& counter : row.port->counters)
-                add_counter(counter.name);
-        previous = row.port;
+        for (const Value* value : row.port->values())
+            add_counter(value->id->name);
     }
     if (report.rows.empty()) {
-        const PortRecord local{.device = "any"};
+        const PortRecord local{{.node = Node{.adapter = Adapter()}}};
         add_figures({&local, report.with_rates ? std::optional(Interval(nullptr, local)) : std::nullopt});
     }
 
@@ -146,8 +133,8 @@ std::string CsvWriter::heading(const Report& report) {
         append_cell(text, name);
     text += ",source";
     // EFA has a counter called rx_bytes, and columns must differ.
-    for (const std::string& name : counter_columns_)
-        append_cell(text, seen_figures.contains(name) ? "driver_" + name : name);
+    for (const CounterId& id : counter_columns_)
+        append_cell(text, seen_figures.contains(id->name) ? "driver_" + id->name : id->name);
     for (const Mark& mark : kMarks)
         append_cell(text, mark.name);
     return text + ",errors\n";
@@ -158,30 +145,34 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
     text += time;
 
     const Figures figures = row_figures(row);
-    size_t next = 0;
-    for (const std::string& name : figure_columns_) {
+    for (size_t column = 0; column < figure_columns_.size(); ++column) {
         text += ',';
-        if (const Figure* figure = find_from(figures, next, name))
+        const std::string& name = figure_columns_[column];
+        // Most rows have their figures in the order of the columns.
+        const auto figure = column < figures.size() && figures[column].name == name
+                                ? figures.begin() + static_cast<std::ptrdiff_t>(column)
+                                : std::ranges::find(figures, name, &Figure::name);
+        if (figure != figures.end())
             std::visit([&](const auto& value) { append_value(text, value); }, figure->value);
     }
 
     append_cell(text, source_name(port));
-    next = 0;
-    for (const std::string& name : counter_columns_) {
+    ValueFinder find(port.values());
+    for (const CounterId& id : counter_columns_) {
         text += ',';
-        if (const Counter* counter = find_from(port.counters, next, name))
-            append_value(text, counter->value);
+        if (const Value* value = find(id))
+            append_value(text, value->number);
     }
 
     for (const Mark& mark : kMarks)
         append_cell(text, join(marked_counters(port, mark.flag), " "));
-    append_cell(text, port.errors);
+    append_faults(text += ',', port.errors());
     text += '\n';
 }
 
 std::string CsvWriter::operator()(const Report& report) {
     std::string text = std::exchange(started_, true) ? "" : heading(report);
-    const std::string time = utc_text(report.record->time);
+    const std::string time = utc_text(report.record->moment->time);
     for (const Report::Row& row : report.rows)
         append_row(text, time, row);
     return text;

@@ -15,7 +15,7 @@ void add_label(std::string& labels, std::string_view name, std::string_view valu
     if (!labels.empty())
         labels += ',';
     labels.append(name).append("=\"");
-    for (const char letter : printable_lines(value)) {
+    for (const char letter : printable(value, true)) {
         if (letter == '\\' || letter == '"' || letter == '\n')
             labels += '\\';
         labels += letter == '\n' ? 'n' : letter;
@@ -71,8 +71,8 @@ void Exposition::add_real(std::string_view prefix, const Family& family, std::st
     add_line(prefix, family, labels, fmt::format(FMT_COMPILE("{}\n"), value));
 }
 
-void Exposition::append_text(std::string& text, Cursor& cursor, size_t least) const {
-    const size_t goal = text.size() + least;
+void Exposition::append_text(std::string& text, Cursor& cursor, size_t minimum) const {
+    const size_t goal = text.size() + minimum;
     while (cursor.section < sections_.size() && text.size() < goal) {
         const Section& section = sections_[cursor.section];
         if (cursor.offset == 0)

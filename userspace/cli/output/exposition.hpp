@@ -43,8 +43,8 @@ public:
     void add_real(std::string_view prefix, const Family& family, std::string_view labels, double value);
 
     size_t size() const { return size_; }
-    /// Appends at least `least` bytes of whole lines, or as many as are left.
-    void append_text(std::string& text, Cursor& cursor, size_t least) const;
+    /// Appends at least `minimum` bytes of whole lines, or as many as are left.
+    void append_text(std::string& text, Cursor& cursor, size_t minimum) const;
     std::string text() const;
 
 private:

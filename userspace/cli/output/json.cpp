@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "json/json.hpp"
+#include "store/json.hpp"
 
 #include "output/formats.hpp"
 
 namespace ibpma::cli {
 
 Writer json_writer(const CounterFilter& /*filter*/) {
-    return [boot = current_boot()](const Report& report) { return json_text(report, boot.id); };
+    return store::json_text;
 }
 
 } // namespace ibpma::cli

@@ -54,8 +54,7 @@ struct PortMetrics {
 
 private:
     std::string labels_with(std::string_view name, std::string_view value) const;
-    Wide scaled(const Counter& counter, const CounterKind& kind) const;
-    void add_counter(const Counter& counter) const;
+    void add_counter(const Value& value, Source source) const;
 };
 
 std::string PortMetrics::labels_with(std::string_view name, std::string_view value) const {
@@ -64,53 +63,51 @@ std::string PortMetrics::labels_with(std::string_view name, std::string_view val
     return more;
 }
 
-Wide PortMetrics::scaled(const Counter& counter, const CounterKind& kind) const {
-    return Wide{counter.value} * (kind.unit == Unit::words ? port.data_unit : 1);
-}
-
 void PortMetrics::add_link() const {
-    if (port.state)
-        out.add(node_prefix, kState, labels, *port.state);
-    if (port.physical_state)
-        out.add(node_prefix, kPhysicalState, labels, *port.physical_state);
-    if (port.rate_bits_per_second)
-        out.add(node_prefix, kRate, labels, *port.rate_bits_per_second / 8);
-    if (port.mode.width)
-        out.add(own_prefix, kWidth, labels, *port.mode.width);
-    if (port.data_bits_per_second)
-        out.add(own_prefix, kCapacity, labels, *port.data_bits_per_second / 8);
+    if (port.link.state)
+        out.add(node_prefix, kState, labels, *port.link.state);
+    if (port.link.physical_state)
+        out.add(node_prefix, kPhysicalState, labels, *port.link.physical_state);
+    if (port.link.rate)
+        out.add(node_prefix, kRate, labels, *port.link.rate / 8);
+    if (port.link.mode.width)
+        out.add(own_prefix, kWidth, labels, *port.link.mode.width);
+    if (port.link.data_rate)
+        out.add(own_prefix, kCapacity, labels, *port.link.data_rate / 8);
 }
 
-void PortMetrics::add_counter(const Counter& counter) const {
-    const CounterKind& kind = kind_of(counter.name);
-    const bool drivers = from_driver(counter.source);
+void PortMetrics::add_counter(const Value& value, Source source) const {
+    const CounterKind& kind = value.id.kind();
     const Family family{kind.metric, Family::Type::counter, kind.help};
-    if (const Symptom* symptom = symptom_of(kind.group))
-        out.add(own_prefix, kSymptomFamilies[symptom - kSymptoms.data()],
-                labels_with("counter", counter.name), counter.value, timestamp);
+    const Wide scaled = Wide{value.number} * (kind.unit == Unit::words ? port.word_size() : 1);
+    const Symptom* symptom = symptom_of(kind.group);
     // A driver's counter may have the name of a PMA counter, but it does not get that counter's series.
-    if (kind.metric.empty() || drivers != (kind.origin == Origin::driver))
-        out.add(own_prefix, drivers ? kDriver : kOther, labels_with("counter", counter.name), counter.value,
+    const bool has_own_series =
+        !kind.metric.empty() && from_driver(source) == (kind.origin == Origin::driver);
+    if (symptom || !has_own_series)
+        out.add(own_prefix,
+                symptom               ? kSymptomFamilies[symptom - kSymptoms.data()]
+                : from_driver(source) ? kDriver
+                                      : kOther,
+                labels_with("counter", kind.name), value.number, timestamp);
+    if (has_own_series && kind.origin == Origin::lane)
+        out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)), scaled,
                 timestamp);
-    else if (kind.origin == Origin::lane)
-        out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)),
-                scaled(counter, kind), timestamp);
-    else
-        out.add(node_prefix, family, labels, scaled(counter, kind), timestamp);
+    else if (has_own_series)
+        out.add(node_prefix, family, labels, scaled, timestamp);
+    // counters/ gives such a value only while its file in counters_ext/ is 0.
+    if (value.legacy)
+        out.add(node_prefix, {kind.legacy_metric, Family::Type::counter, kind.help, ", from counters_ext/"},
+                labels, source == Source::counters ? 0 : scaled);
+    for (size_t mark = 0; mark < kMarks.size(); ++mark)
+        if (value.*kMarks[mark].flag)
+            out.add(own_prefix, kMarkFamilies[mark], labels_with("counter", kind.name), 1);
 }
 
 void PortMetrics::add_counters() const {
-    for (const Counter& counter : port.counters) {
-        add_counter(counter);
-        for (size_t mark = 0; mark < kMarks.size(); ++mark)
-            if (counter.*kMarks[mark].flag)
-                out.add(own_prefix, kMarkFamilies[mark], labels_with("counter", counter.name), 1);
-    }
-    for (const Counter& counter : port.legacy) {
-        const CounterKind& kind = kind_of(counter.name);
-        out.add(node_prefix, {kind.legacy_metric, Family::Type::counter, kind.help, ", from counters_ext/"},
-                labels, scaled(counter, kind));
-    }
+    for (const Block& block : port.blocks)
+        for (const Value& value : block.values)
+            add_counter(value, block.source);
 }
 
 constexpr std::string_view kNode = "node_infiniband_";
@@ -147,8 +144,8 @@ constexpr std::array<Family, kTraffic.size()> kPlaneFamilies{{
 
 // A plane has none of a port's series, so that no sum counts its traffic twice.
 void add_plane(Exposition& out, std::string labels, const PortRecord& plane) {
-    add_label(labels, "port", std::to_string(plane.port));
-    add_label(labels, "plane_of", plane.plane_of.value_or(""));
+    add_label(labels, "port", std::to_string(plane.number));
+    add_label(labels, "plane_of", plane.plane_of().value_or(""));
     for (size_t kind = 0; kind < kTraffic.size(); ++kind)
         if (const auto amount = total(plane, kTraffic[kind]).current())
             out.add(kOwn, kPlaneFamilies[kind], labels, *amount);
@@ -156,60 +153,61 @@ void add_plane(Exposition& out, std::string labels, const PortRecord& plane) {
 
 void add_port(Exposition& out, const std::string& device_label, const PortRecord& port) {
     PortMetrics metrics{out, kNode, kOwn, port, device_label};
-    add_label(metrics.labels, "port", std::to_string(port.port));
+    add_label(metrics.labels, "port", std::to_string(port.number));
     metrics.add_link();
     metrics.add_counters();
-    if (port.lifespan)
-        out.add(kNode, kLifespan, metrics.labels, port.lifespan->count() / 1000);
+    if (port.host->lifespan)
+        out.add(kNode, kLifespan, metrics.labels, port.host->lifespan->count() / 1000);
 
     for (size_t kind = 0; kind < kTraffic.size(); ++kind)
         if (const auto amount = total(port, kTraffic[kind]).current())
             out.add(kOwn, kTrafficFamilies[kind], metrics.labels, *amount);
-    if (port.resets)
-        out.add(kOwn, kResets, metrics.labels, *port.resets);
-    if (port.query_errors)
-        out.add(kOwn, kQueryErrors, metrics.labels, *port.query_errors);
-    if (port.losses)
-        out.add(kOwn, kLosses, metrics.labels, *port.losses);
+    if (port.host->module.resets)
+        out.add(kOwn, kResets, metrics.labels, *port.host->module.resets);
+    if (port.host->module.query_errors)
+        out.add(kOwn, kQueryErrors, metrics.labels, *port.host->module.query_errors);
+    if (port.host->module.losses)
+        out.add(kOwn, kLosses, metrics.labels, *port.host->module.losses);
 
     std::string info = metrics.labels;
 
     add_label(info, "guid", port.guid ? guid_text(*port.guid) : "");
-    add_label(info, "node_guid", port.node_guid ? guid_text(*port.node_guid) : "");
-    add_label(info, "bus_address", port.bus_address);
-    add_label(info, "netdev", port.netdev);
-    add_label(info, "link_layer", port.link_layer);
+    add_label(info, "node_guid", port.node->guid ? guid_text(*port.node->guid) : "");
+    add_label(info, "bus_address", port.node->adapter->bus_address);
+    add_label(info, "netdev", port.host->netdev);
+    add_label(info, "link_layer", port.link_layer());
     add_label(info, "source", source_name(port));
     out.add(kOwn, kPortInfo, info, 1);
 }
 
 void add_device(Exposition& out, std::span<const PortRecord> ports) {
     const PortRecord& first = ports.front();
+    const Adapter& adapter = *first.node->adapter;
     std::string label;
-    add_label(label, "device", first.device);
+    add_label(label, "device", first.node->name);
 
     // A device that timed out has given no identity, and empty labels would start a new series.
-    if (first.taken != Clock::time_point()) {
+    if (first.taken.known()) {
         std::string info;
-        add_label(info, "board_id", first.board_id);
-        add_label(info, "device", first.device);
-        add_label(info, "firmware_version", first.firmware_version);
-        add_label(info, "hca_type", first.hca_type);
+        add_label(info, "board_id", adapter.board_id);
+        add_label(info, "device", first.node->name);
+        add_label(info, "firmware_version", adapter.firmware);
+        add_label(info, "hca_type", adapter.hca_type);
         out.add(kNode, kInfo, info, 1);
     }
 
     size_t errors = 0;
     for (const PortRecord& port : ports) {
-        if (port.plane_of)
+        if (port.plane_of())
             add_plane(out, label, port);
-        else if (!port.gone)
+        else if (!port.gone())
             add_port(out, label, port);
-        errors += port.errors.size();
+        errors += port.errors().size();
     }
-    if (!first.unasked)
+    if (!first.has(Cause::not_asked))
         out.add(kOwn, kDeviceUp, label, std::ranges::any_of(ports, &PortRecord::unreadable) ? 0 : 1);
     out.add(kOwn, kDeviceErrors, label, errors);
-    out.add_real(kOwn, kDeviceDuration, label, std::chrono::duration<double>(first.device_time).count());
+    out.add_real(kOwn, kDeviceDuration, label, std::chrono::duration<double>(adapter.read_time).count());
 }
 
 constexpr std::string_view kFabric = "ibpma_fabric_";
@@ -227,7 +225,7 @@ constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked
 
 void add_fabric_names(Exposition& out, const Record& record) {
     std::string labels;
-    add_label(labels, "via", record.via);
+    add_label(labels, "via", record.scope.via);
     out.add(kFabric, kFabricInfo, labels, 1);
     std::set<std::uint64_t> seen;
     for (const PortRecord& port : record.ports) {
@@ -235,23 +233,20 @@ void add_fabric_names(Exposition& out, const Record& record) {
             continue;
         labels.clear();
         add_label(labels, "guid", guid_text(*port.guid));
-        add_label(labels, "label",
-                  !port.label.empty() ? port.label
-                  : port.node.empty() ? guid_text(*port.guid)
-                                      : port.node);
+        add_label(labels, "label", node_label(port));
         out.add(kFabric, kNodeInfo, labels, 1);
     }
 }
 
 std::string link_labels(const PortRecord& port) {
     std::string labels;
-    add_label(labels, "node", port.node);
+    add_label(labels, "node", port.node->name);
     add_label(labels, "guid", port.guid ? guid_text(*port.guid) : "");
-    add_label(labels, "port", std::to_string(port.port));
+    add_label(labels, "port", std::to_string(port.number));
     if (port.peer) {
-        add_label(labels, "peer_node", port.peer->node);
+        add_label(labels, "peer_node", port.peer->node->name);
         add_label(labels, "peer_guid", port.peer->guid ? guid_text(*port.peer->guid) : "");
-        add_label(labels, "peer_port", std::to_string(port.peer->port));
+        add_label(labels, "peer_port", std::to_string(port.peer->number));
     }
     return labels;
 }
@@ -262,14 +257,15 @@ std::string host_metrics(const Record& record) {
     Exposition out;
     size_t devices = 0;
     for (auto begin = record.ports.begin(); begin != record.ports.end();) {
-        devices += begin->gone ? 0 : 1;
-        const auto end = std::find_if(begin, record.ports.end(),
-                                      [&](const PortRecord& port) { return port.device != begin->device; });
+        devices += begin->gone() ? 0 : 1;
+        const auto end = std::find_if(begin, record.ports.end(), [&](const PortRecord& port) {
+            return port.node->name != begin->node->name;
+        });
         add_device(out, {begin, end});
         begin = end;
     }
     out.add(kOwn, kDevices, "", devices);
-    out.add(kOwn, kHostErrors, "", record.errors.size());
+    out.add(kOwn, kHostErrors, "", record.faults.size());
     return out.text();
 }
 
@@ -280,20 +276,20 @@ Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
 
     Exposition out;
     out.add(kFabric, kFabricUp, "", 1);
-    out.add(kFabric, kHoles, "", record.errors.size());
+    out.add(kFabric, kHoles, "", record.faults.size());
     out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
-    out.add_real(kFabric, kSweepTime, "", Seconds(record.time.time_since_epoch()).count());
+    out.add_real(kFabric, kSweepTime, "", Seconds(record.moment->time.time_since_epoch()).count());
     add_fabric_names(out, record);
     for (const PortRecord& port : record.ports) {
         const auto taken =
-            std::chrono::round<std::chrono::milliseconds>(port.taken.time_since_epoch() + wall_minus_steady);
+            std::chrono::round<std::chrono::milliseconds>(port.taken.middle + wall_minus_steady);
         const PortMetrics metrics{out, kFabric, kFabric, port, link_labels(port), taken.count()};
         out.share_labels(metrics.labels);
-        out.add(kFabric, kPortUp, metrics.labels, port.unreadable ? 0 : 1);
+        out.add(kFabric, kPortUp, metrics.labels, port.unreadable() ? 0 : 1);
         if (port.lid)
             out.add(kFabric, kPortLid, metrics.labels, *port.lid);
-        if (port.bytes_per_wait_tick)
-            out.add(kFabric, kWaitTick, metrics.labels, *port.bytes_per_wait_tick);
+        if (port.link.bytes_per_wait_tick)
+            out.add(kFabric, kWaitTick, metrics.labels, *port.link.bytes_per_wait_tick);
         metrics.add_link();
         metrics.add_counters();
     }

@@ -22,26 +22,16 @@ std::string score_cell(const Amount<double>& amount, std::string_view unit = {})
     return !amount.value && amount.stuck ? "stuck" : cell(amount, unit);
 }
 
-bool is_down(const PortRecord& port) {
-    return port.state == kStateDown;
-}
-
-/// A switch port that is down, and shows no sign of ever having had a cable that mattered.
-bool is_unused(const Link& link) {
-    const PortRecord& port = *link.near->port;
-    return is_down(port) && !port.peer && total(port, Group::error).value.value_or(0) == 0;
-}
-
 std::string link_cell(const PortRecord& port) {
-    return port.state.value_or(kStateActive) == kStateActive ? link_rate_text(port)
-                                                             : std::string(state_name(port.state));
+    return !port.link.state || port.link.active() ? link_rate_text(port)
+                                                  : std::string(state_name(port.link.state));
 }
 
-std::vector<std::string> link_cells(const Link& link, bool with_shares) {
+std::vector<std::string> link_cells(const Cable& link, bool with_shares) {
     const Report::Row& near = *link.near;
     const PortRecord& port = *near.port;
     std::vector<std::string> cells{port_label(port), port.lid ? std::to_string(*port.lid) : "-",
-                                   port.peer ? peer_label(*port.peer) : "-", link_cell(port)};
+                                   port.peer ? port_label(*port.peer) : "-", link_cell(port)};
     for (const Traffic traffic : {Traffic::tx_bytes, Traffic::rx_bytes}) {
         cells.push_back(score_cell(score(near, traffic), near.interval ? "B/s" : "B"));
         if (near.interval)
@@ -59,18 +49,18 @@ std::vector<std::string> link_cells(const Link& link, bool with_shares) {
 
 /// Names the ports that cannot be ranked, because one of them may be the worst of all.
 std::string blind_spots(const Report& report, RankBy key) {
-    constexpr size_t most_named = 8;
+    constexpr size_t max_named = 8;
     std::vector<std::string> stuck;
     std::vector<std::string> unknown;
     for (const Report::Row& row : report.rows) {
         const Amount<double> amount = score(row, key);
         if (amount.stuck)
             stuck.push_back(port_label(*row.port));
-        else if (!amount.value && row.port->errors.empty() && !is_down(*row.port))
+        else if (!amount.value && !row.port->has_read_errors() && !row.port->link.down())
             unknown.push_back(port_label(*row.port));
     }
     const auto line = [](const std::vector<std::string>& ports, const std::string& heading) {
-        return ports.empty() ? "" : printable(heading + ": " + join_some(ports, most_named)) + "\n";
+        return ports.empty() ? "" : printable(heading + ": " + join_some(ports, max_named)) + "\n";
     };
     return line(stuck, "Saturated, so perhaps worse than shown, until 'ibpma reset' clears the counter") +
            line(unknown,
@@ -80,7 +70,7 @@ std::string blind_spots(const Report& report, RankBy key) {
 } // namespace
 
 std::string via_text(const Record& record) {
-    return record.via.empty() ? "" : "\nAsked from " + printable(record.via) + ".\n";
+    return record.scope.via.empty() ? "" : "\nAsked from " + printable(record.scope.via) + ".\n";
 }
 
 std::string wait_shares_text(const Report& report) {
@@ -92,7 +82,7 @@ std::string wait_shares_text(const Report& report) {
     return shares.empty() ? "" : join(shares, "\n") + "\n";
 }
 
-std::string ranking_text(const Report& report, RankBy key, size_t most) {
+std::string ranking_text(const Report& report, RankBy key, size_t maximum) {
     std::vector<std::string> headings{"PORT", ">LID",  "PEER",       ">LINK",   ">TX",
                                       ">RX",  ">WAIT", ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"};
     if (report.with_rates)
@@ -100,16 +90,15 @@ std::string ranking_text(const Report& report, RankBy key, size_t most) {
                     ">RX",  ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS", ">PEER-ERRORS"};
     const bool with_shares =
         report.with_rates && std::ranges::any_of(report.record->ports, [](const PortRecord& port) {
-            return port.bytes_per_wait_tick.has_value();
+            return port.link.bytes_per_wait_tick.has_value();
         });
     if (with_shares)
         headings.insert(headings.end(), {">WAITING", ">PEER-WAITING"});
     Table table(headings);
-    std::vector<Link> all = links(report);
-    std::erase_if(all, is_unused);
-    const size_t shown = std::min(all.size(), most);
-    for (size_t place = 0; place < shown; ++place)
-        table.add(link_cells(all[place], with_shares));
+    const std::vector<Cable> all = cables(report);
+    const size_t shown = std::min(all.size(), maximum);
+    for (size_t index = 0; index < shown; ++index)
+        table.add(link_cells(all[index], with_shares));
     return fmt::format("{}\n{} of {} links, by {}{}.\n{}{}", table.text(), shown, all.size(),
                        key_name(key, report.with_rates),
                        report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",

@@ -34,10 +34,10 @@ double rounded_down(double amount) {
     return std::floor(amount * parts / step) * step / parts;
 }
 
-std::string marks_text(const Counter& counter) {
+std::string marks_text(const Value& value) {
     std::vector<std::string_view> names;
     for (const Mark& mark : kMarks)
-        if (counter.*mark.flag)
+        if (value.*mark.flag)
             names.push_back(mark.name);
     return join(names);
 }
@@ -45,7 +45,7 @@ std::string marks_text(const Counter& counter) {
 /// Whether a table needs a column for loss, because InfiniBand's errors say little of one of its ports.
 bool shows_loss(const Record& record) {
     return std::ranges::any_of(record.ports,
-                               [](const PortRecord& port) { return !is_infiniband(port.link_layer); });
+                               [](const PortRecord& port) { return !is_infiniband(port.link_layer()); });
 }
 
 /// Adds a cell before the last `from_end` cells of a row, if the table has that column.
@@ -56,20 +56,20 @@ std::vector<std::string> with_cell(std::vector<std::string> cells, bool wanted, 
     return cells;
 }
 
-bool is_trouble(const Counter& counter) {
-    const Group group = kind_of(counter.name).group;
-    return counter.value != 0 && (group == Group::error || symptom_of(group));
+bool is_trouble(const Value& value) {
+    const Group group = value.id->group;
+    return value.number != 0 && (group == Group::error || symptom_of(group));
 }
 
-std::string symptom_words(const Counter& counter) {
-    const Symptom* symptom = symptom_of(kind_of(counter.name).group);
-    return symptom && counter.value != 0 ? std::string(symptom->words) : "";
+std::string symptom_words(const Value& value) {
+    const Symptom* symptom = symptom_of(value.id->group);
+    return symptom && value.number != 0 ? std::string(symptom->words) : "";
 }
 
 bool has_symptom(const Record& record) {
     return std::ranges::any_of(record.ports, [](const PortRecord& port) {
-        return std::ranges::any_of(port.counters,
-                                   [](const Counter& counter) { return !symptom_words(counter).empty(); });
+        return std::ranges::any_of(port.values(),
+                                   [](const Value* value) { return !symptom_words(*value).empty(); });
     });
 }
 
@@ -81,9 +81,9 @@ std::string planes_text(const Record& record) {
     std::string text;
     std::string_view last_device;
     for (const PortRecord& port : record.ports)
-        if (port.plane_of && std::exchange(last_device, port.device) != port.device)
-            text += printable(fmt::format("{}: each port is a {}, which counts its traffic too", port.device,
-                                          plane_text(*port.plane_of))) +
+        if (port.plane_of() && std::exchange(last_device, port.node->name) != port.node->name)
+            text += printable(fmt::format("{}: each port is a {}, which counts its traffic too",
+                                          port.node->name, plane_text(*port.plane_of()))) +
                     "\n";
     return text;
 }
@@ -101,15 +101,14 @@ std::string ports_table(const Record& record) {
                        total_cell(port, Traffic::rx_bytes, "B"), total_cell(port, Traffic::tx_bytes, "B"),
                        total_cell(port, Traffic::rx_packets), total_cell(port, Traffic::tx_packets),
                        total_cell(port, Group::wait), total_cell(port, Group::error),
-                       or_dash(source_name(port)), port.peer ? peer_label(*port.peer) : "-"},
+                       or_dash(source_name(port)), port.peer ? port_label(*port.peer) : "-"},
                       with_loss, total_cell(port, Group::loss), 2));
     return table.text();
 }
 
-bool listed(const Counter& counter, Listing listing) {
-    const CounterKind& kind = kind_of(counter.name);
-    return listing == Listing::all || (listing == Listing::lanes && kind.origin == Origin::lane) ||
-           !marks_text(counter).empty() || is_trouble(counter);
+bool listed(const Value& value, Listed listing) {
+    return listing == Listed::all || (listing == Listed::lanes && value.id->origin == Origin::lane) ||
+           !marks_text(value).empty() || is_trouble(value);
 }
 
 std::string legend(const Record& record) {
@@ -126,14 +125,15 @@ std::string legend(const Record& record) {
     return text;
 }
 
-std::string counters_table(const Record& record, Listing listing) {
+std::string counters_table(const Record& record, Listed listing) {
     Table table(with_cell({"PORT", "COUNTER", ">VALUE", "SOURCE", "MARK"}, has_symptom(record), "SIGN-OF"));
     for (const PortRecord& port : record.ports)
-        for (const Counter& counter : port.counters)
-            if (listed(counter, listing))
-                table.add({port_label(port), counter.name, std::to_string(counter.value),
-                           std::string(to_string(counter.source)), marks_text(counter),
-                           symptom_words(counter)});
+        for (const Block& block : port.blocks)
+            for (const Value& value : block.values)
+                if (listed(value, listing))
+                    table.add({port_label(port), value.id->name, std::to_string(value.number),
+                               std::string(to_string(block.source)), marks_text(value),
+                               symptom_words(value)});
     return table.empty() ? "" : table.text();
 }
 
@@ -173,106 +173,103 @@ std::string percent(std::optional<double> share) {
 }
 
 std::string state_text(const PortRecord& port) {
-    const std::string_view physical = physical_state_name(port.physical_state);
-    if (port.state == kStateDown && !physical.empty())
-        return fmt::format("{} ({})", state_name(port.state), physical);
-    return std::string(state_name(port.state));
+    const std::string_view physical = physical_state_name(port.link.physical_state);
+    if (port.link.down() && !physical.empty())
+        return fmt::format("{} ({})", state_name(port.link.state), physical);
+    return std::string(state_name(port.link.state));
 }
 
 std::string row_label(const PortRecord& port) {
-    return (port.plane_of ? "  " : "") + port_label(port);
+    return (port.plane_of() ? "  " : "") + port_label(port);
 }
 
 std::string link_rate_text(const PortRecord& port) {
-    if (!port.rate_bits_per_second)
-        return "-";
-    return fmt::format("{:g} Gb/s", static_cast<double>(*port.rate_bits_per_second) / 1e9);
+    return port.link.rate ? rate_text(*port.link.rate) : "-";
 }
 
 std::string identity_text(const PortRecord& port) {
     std::vector<std::string> facts{state_text(port),
-                                   port.plane_of ? plane_text(*port.plane_of) : "",
-                                   port.link_layer,
-                                   port.rate_bits_per_second ? link_rate_text(port) : "",
-                                   port.netdev,
-                                   port.bus_address,
+                                   port.plane_of() ? plane_text(*port.plane_of()) : "",
+                                   port.link_layer(),
+                                   port.link.rate ? link_rate_text(port) : "",
+                                   port.host->netdev,
+                                   port.node->adapter->bus_address,
                                    port.guid ? guid_text(*port.guid) : ""};
     std::erase(facts, "");
     return join(facts);
 }
 
 std::string rate_note(const Interval& interval) {
-    constexpr size_t most_named = 2;
+    constexpr size_t max_named = 2;
     const PortRecord& port = interval.port();
-    if (port.unreadable)
-        return port.gone ? "the device has gone" : "unreadable";
+    if (port.unreadable())
+        return port.gone() ? "the device has gone" : "unreadable";
 
     std::vector<std::string> notes;
-    if (port.state && port.state != kStateActive)
+    if (port.link.state && port.link.state != kStateActive)
         notes.push_back(state_text(port));
-    if (port.plane_of)
-        notes.push_back(plane_text(*port.plane_of));
+    if (port.plane_of())
+        notes.push_back(plane_text(*port.plane_of()));
     for (const Symptom& symptom : kSymptoms)
         if (const Count rise = interval.increase(symptom.group); rise.value > 0U)
             notes.push_back(fmt::format("{} ({})", symptom.words, exact_cell(rise)));
 
     std::map<std::string_view, std::vector<std::string_view>> by_reason;
-    const auto note = [&](const Counter* counter) {
-        if (const auto why = counter ? interval.why_no_rate(*counter) : std::nullopt;
-            why && why != NoRate::down)
-            by_reason[to_string(*why)].push_back(counter->name);
+    const auto note = [&](const Step* step) {
+        if (step && step->why && step->why != NoRate::down)
+            by_reason[to_string(*step->why)].push_back(step->after->id->name);
     };
     for (const Traffic traffic : kTraffic)
-        note(traffic_terms(port, traffic).counters[0]);
-    for (const Counter& counter : port.counters)
-        if (const Group group = kind_of(counter.name).group; group != Group::traffic && group != Group::other)
-            note(&counter);
+        if (const Value* term = traffic_terms(port, traffic).values[0])
+            note(interval.find(term->id->name));
+    for (const Step& step : interval.steps())
+        if (const Group group = step.after->id->group; group != Group::traffic && group != Group::other)
+            note(&step);
 
     notes.reserve(notes.size() + by_reason.size());
     for (const auto& [reason, names] : by_reason)
-        notes.push_back(names.size() > most_named ? fmt::format("{} ({} counters)", reason, names.size())
-                                                  : fmt::format("{}: {}", reason, join(names)));
+        notes.push_back(names.size() > max_named ? fmt::format("{} ({} counters)", reason, names.size())
+                                                 : fmt::format("{}: {}", reason, join(names)));
     return join(notes, "; ");
 }
 
 std::string port_errors_text(const Record& record) {
-    constexpr size_t most_named = 3;
+    constexpr size_t max_named = 3;
     std::string text;
     for (const PortRecord& port : record.ports) {
-        std::map<std::string_view, std::vector<std::string>> by_message;
-        for (const Problem& problem : port.errors)
-            by_message[problem.message].push_back(problem.what);
+        std::map<std::string, std::vector<std::string>> by_message;
+        for (const Fault& fault : port.errors())
+            by_message[fault.message].push_back(fault.what);
         for (const auto& [message, names] : by_message)
-            text += printable(
-                        fmt::format("{}: {}: {}", port_label(port), join_some(names, most_named), message)) +
-                    "\n";
+            text +=
+                printable(fmt::format("{}: {}: {}", port_label(port), join_some(names, max_named), message)) +
+                "\n";
     }
     return text;
 }
 
 std::string support_text(const Record& record) {
     std::string text;
-    const PortRecord* last = nullptr;
+    std::string last;
     for (const PortRecord& port : record.ports) {
-        if (port.unsupported.empty() ||
-            (last && last->device == port.device && last->node_guid == port.node_guid &&
-             last->unsupported == port.unsupported))
+        if (!port.has(Cause::unsupported))
             continue;
-        last = &port;
-        const std::string& name = !port.remote() ? port.device : port.label.empty() ? port.node : port.label;
-        const std::string label = printable(name.empty() ? port_label(port) : name);
+        const std::string label = printable(node_label(port));
         std::vector<std::string_view> supported;
-        for (const Counter& counter : port.counters)
-            if (const std::string_view holder = kind_of(counter.name).attribute.name;
-                !holder.empty() && std::ranges::find(supported, holder) == supported.end())
+        for (const Value* value : port.values())
+            if (const std::string_view holder = value->id->attribute.name;
+                !holder.empty() && std::ranges::count(supported, holder) == 0)
                 supported.push_back(holder);
-        if (!supported.empty())
-            text += fmt::format("{} has {}\n", label, join(supported));
         std::map<std::string_view, std::vector<std::string_view>> by_reason;
-        for (const Problem& problem : port.unsupported)
-            by_reason[problem.message].push_back(problem.what);
+        for (const Fault& fault : port.faults)
+            if (fault.cause == Cause::unsupported)
+                by_reason[fault.message].push_back(fault.what);
+        std::string lines = supported.empty() ? "" : fmt::format("{} has {}\n", label, join(supported));
         for (const auto& [reason, names] : by_reason)
-            text += fmt::format("{} lacks {} ({})\n", label, join(names), reason);
+            lines += fmt::format("{} lacks {} ({})\n", label, join(names), reason);
+        // The ports of one node mostly say the same.
+        if (std::exchange(last, lines) != lines)
+            text += lines;
     }
     return text;
 }
@@ -282,7 +279,7 @@ std::string paragraphs(std::vector<std::string> parts) {
     return join(parts, "\n");
 }
 
-std::string totals_text(const Record& record, Listing listing) {
+std::string totals_text(const Record& record, Listed listing) {
     if (record.ports.empty())
         return "";
     return paragraphs({ports_table(record), planes_text(record), counters_table(record, listing),
@@ -304,21 +301,20 @@ void RateTable::add_port(const std::string& time, const Interval& interval) {
 }
 
 void RateTable::add_counters(const std::string& time, const Interval& interval) {
-    if (interval.port().unreadable)
+    if (interval.port().unreadable())
         table_->add({time, port_label(interval.port()), "-", "-", "-", rate_note(interval)});
-    for (const Counter& counter : interval.port().counters) {
-        if (rows_ == Rows::lanes && kind_of(counter.name).origin != Origin::lane)
+    for (const Step& step : interval.steps()) {
+        if (rows_ == Rows::lanes && step.after->id->origin != Origin::lane)
             continue;
-        const auto why = interval.why_no_rate(counter);
-        const auto increase = interval.increase(counter);
-        table_->add({time, port_label(interval.port()), counter.name,
-                     increase ? std::to_string(*increase) : "-", cell(interval.per_second(counter)),
-                     std::string(why ? to_string(*why) : "")});
+        const auto increase = step.increase();
+        table_->add({time, port_label(interval.port()), step.after->id->name,
+                     increase ? std::to_string(*increase) : "-", cell(step.per_second()),
+                     std::string(step.why ? to_string(*step.why) : "")});
     }
 }
 
 std::string RateTable::operator()(const Report& report) {
-    const std::string stamp = utc_text(report.record->time);
+    const std::string stamp = utc_text(report.record->moment->time);
     const std::string time = stamp.substr(stamp.find('T') + 1, with_milliseconds_ ? 12 : 8);
     if (!table_) {
         with_loss_ = shows_loss(*report.record);
@@ -347,18 +343,18 @@ std::string job_text(const JobTotals& job, bool all_counters) {
                            ">TX-PEAK", ">WAIT", ">ERRORS"},
                           shows_loss(job.record), ">LOSS"));
     Table counters(with_cell({"PORT", "COUNTER", ">INCREASE"}, has_symptom(job.record), "SIGN-OF"));
-    for (size_t place = 0; place < job.speeds.size(); ++place) {
-        const PortRecord& port = job.record.ports[place];
-        const auto& [mean, peak] = job.speeds[place];
+    for (size_t index = 0; index < job.means.size(); ++index) {
+        const PortRecord& port = job.record.ports[index];
+        const Speeds &mean = job.means[index], &peak = job.peaks[index];
         ports.add({row_label(port), total_cell(port, Traffic::rx_bytes, "B"),
                    total_cell(port, Traffic::tx_bytes, "B"), total_cell(port, Traffic::rx_packets),
                    total_cell(port, Traffic::tx_packets), cell(mean[0], "B/s"), cell(peak[0], "B/s"),
                    cell(mean[1], "B/s"), cell(peak[1], "B/s"), total_cell(port, Group::wait),
                    total_cell(port, Group::error), total_cell(port, Group::loss)});
-        for (const Counter& counter : port.counters)
-            if (is_trouble(counter) || (all_counters && counter.value != 0))
+        for (const Value* value : port.values())
+            if (is_trouble(*value) || (all_counters && value->number != 0))
                 counters.add(
-                    {port_label(port), counter.name, exact_cell(total(counter)), symptom_words(counter)});
+                    {port_label(port), value->id->name, exact_cell(total(*value)), symptom_words(*value)});
     }
     return paragraphs({ports.empty() ? "no RDMA ports\n" : ports.text(), planes_text(job.record),
                        counters.empty() ? "" : counters.text(), port_errors_text(job.record)});

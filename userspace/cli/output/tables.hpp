@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "model/ranking.hpp"
-#include "model/tally.hpp"
+#include "model/totals.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -41,14 +41,14 @@ std::string support_text(const Record& record);
 std::string paragraphs(std::vector<std::string> parts);
 
 /// Which counters are listed under the table of ports. Each choice includes those before it.
-enum class Listing : std::uint8_t {
+enum class Listed : std::uint8_t {
     notable, // Errors and symptoms that are not 0, and whatever is marked.
     lanes,
     all,
 };
 
 /// A line for each port, then its counters, then what could not be read.
-std::string totals_text(const Record& record, Listing listing);
+std::string totals_text(const Record& record, Listed listing);
 
 /// Writes rates a sample at a time, in columns that stay where they are.
 class RateTable {
@@ -80,7 +80,7 @@ std::string via_text(const Record& record);
 /// A line for each port that waited and whose tick is known.
 std::string wait_shares_text(const Report& report);
 
-/// A line for each of the first `most` links of a ranked report, and then the ports that could not be ranked.
-std::string ranking_text(const Report& report, RankBy key, size_t most);
+/// A line for each of the first `maximum` links of a ranked report, and then the ports with no rank.
+std::string ranking_text(const Report& report, RankBy key, size_t maximum);
 
 } // namespace ibpma::cli

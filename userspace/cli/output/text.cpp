@@ -2,11 +2,10 @@
 #include "output/text.hpp"
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <clocale>
-#include <cwchar>
-#include <optional>
+#include <array>
 
 namespace ibpma::cli {
 namespace {
@@ -15,71 +14,56 @@ bool plain_ascii(std::string_view text) {
     return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
 }
 
-/// Calls visit(bytes, character) along UTF-8 text, whatever the user's locale; a stray byte has no character.
+/// Calls visit(bytes, character) along UTF-8 text. A stray byte has the character -1.
 template <class Visit>
 void each_character(std::string_view text, Visit visit) {
-    static const auto utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-    const auto previous = uselocale(utf8);
     while (!text.empty()) {
-        wchar_t character = 0;
-        std::mbstate_t state{};
-        const size_t size = std::mbrtowc(&character, text.data(), text.size(), &state);
-        const bool valid = size <= 4 && character <= 0x10ffff;
-        const size_t taken = valid && size > 0 ? size : 1;
-        visit(text.substr(0, taken), valid ? std::optional(character) : std::nullopt);
+        utf8proc_int32_t character = -1;
+        const auto size = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                           std::ssize(text), &character);
+        const auto taken = static_cast<size_t>(std::max<utf8proc_ssize_t>(size, 1));
+        visit(text.substr(0, taken), character);
         text.remove_prefix(taken);
     }
-    uselocale(previous);
 }
 
-bool is_harmless(wchar_t character) {
+bool is_harmless(int character) {
+    constexpr std::array steering{UTF8PROC_CATEGORY_CN, UTF8PROC_CATEGORY_CC, UTF8PROC_CATEGORY_ZL,
+                                  UTF8PROC_CATEGORY_ZP};
     const bool reorders =
         (character >= 0x202a && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
-    return character != 0 && !reorders && wcwidth(character) >= 0;
-}
-
-template <class Keep>
-std::string escape_unless(std::string_view text, Keep keep) {
-    if (plain_ascii(text))
-        return std::string(text);
-    std::string safe;
-    each_character(text, [&](std::string_view bytes, std::optional<wchar_t> character) {
-        if (character && keep(*character)) {
-            safe += bytes;
-            return;
-        }
-        for (const char byte : bytes)
-            safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
-    });
-    return safe;
+    return !reorders && std::ranges::count(steering, utf8proc_category(character)) == 0;
 }
 
 } // namespace
 
-std::string printable(std::string_view text) {
-    return escape_unless(text, is_harmless);
-}
-
-std::string printable_lines(std::string_view text) {
-    return escape_unless(text,
-                         [](wchar_t character) { return character == L'\n' || is_harmless(character); });
+std::string printable(std::string_view text, bool keep_newlines) {
+    if (plain_ascii(text))
+        return std::string(text);
+    std::string safe;
+    each_character(text, [&](std::string_view bytes, int character) {
+        if (is_harmless(character) || (keep_newlines && character == '\n'))
+            safe += bytes;
+        else
+            for (const char byte : bytes)
+                safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    });
+    return safe;
 }
 
 size_t display_width(std::string_view text) {
     if (plain_ascii(text))
         return text.size();
     size_t width = 0;
-    each_character(text, [&](std::string_view, std::optional<wchar_t> character) {
-        width += character ? static_cast<size_t>(std::max(wcwidth(*character), 0)) : 1;
-    });
+    each_character(text, [&](std::string_view, int character) { width += utf8proc_charwidth(character); });
     return width;
 }
 
 std::string clip(std::string_view text, size_t width) {
     std::string kept;
     size_t used = 0;
-    each_character(text, [&](std::string_view bytes, std::optional<wchar_t>) {
-        used += display_width(bytes);
+    each_character(text, [&](std::string_view bytes, int character) {
+        used += utf8proc_charwidth(character);
         if (used <= width)
             kept += bytes;
     });

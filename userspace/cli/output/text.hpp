@@ -9,11 +9,8 @@
 namespace ibpma::cli {
 
 /// Turns text from a device or a user into valid UTF-8 that cannot steer a terminal. Control characters,
-/// direction overrides and stray bytes become \xNN.
-std::string printable(std::string_view text);
-
-/// Like printable(), but keeps newlines, for a format that has its own escape for them.
-std::string printable_lines(std::string_view text);
+/// direction overrides and stray bytes become \xNN. A format that has its own escape for newlines keeps them.
+std::string printable(std::string_view text, bool keep_newlines = false);
 
 /// The columns that printable text takes on a terminal.
 size_t display_width(std::string_view text);

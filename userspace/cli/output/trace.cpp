@@ -7,14 +7,12 @@
 
 #include "model/words.hpp"
 #include "output/text.hpp"
+#include "store/json.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 using std::chrono::nanoseconds;
-
-/// Every event that has a time begins with it.
-constexpr std::string_view kTimeKey = R"({"ts":)";
 
 struct TrackName {
     std::string_view quantity;
@@ -28,145 +26,121 @@ constexpr std::array<TrackName, 4> kTrackNames{{{"rx", "bytes_per_second"},
 
 struct TrackRate {
     std::optional<double> rate;
-    std::vector<const Counter*> terms;
+    bool counted = false; // The port has a counter for it.
+    std::optional<NoRate> why;
 };
 
 /// In the order of kTrackNames.
 std::array<TrackRate, 4> track_rates(const Interval& interval) {
-    const PortRecord& port = interval.port();
     std::array<TrackRate, 4> tracks;
-    for (size_t way = 0; way < kDirections.size(); ++way) {
-        const TrafficTerms terms = traffic_terms(port, kDirections[way]);
-        tracks[way] = {interval.per_second(kDirections[way]), {terms.begin(), terms.end()}};
-    }
-    tracks[2].rate = interval.per_second(kXmitWait);
-    if (const auto lost = interval.increase(Group::loss).real().exact(); lost && interval.seconds())
-        tracks[3].rate = *lost / *interval.seconds();
-    for (const Counter& counter : port.counters) {
-        if (counter.name == kXmitWait)
-            tracks[2].terms.push_back(&counter);
-        else if (kind_of(counter.name).group == Group::loss)
-            tracks[3].terms.push_back(&counter);
-    }
+    for (size_t way = 0; way < kDirections.size(); ++way)
+        tracks[way] = {interval.per_second(kDirections[way]),
+                       traffic_terms(interval.port(), kDirections[way]).count != 0,
+                       interval.why_no_rate(kDirections[way])};
+    if (const Step* wait = interval.find(kXmitWait))
+        tracks[2] = {wait->per_second(), true, wait->why};
+    for (const Step& step : interval.steps())
+        if (step.after->id->group == Group::loss)
+            tracks[3] = {tracks[3].rate.value_or(0) + step.per_second().value_or(0), true,
+                         tracks[3].why ? tracks[3].why : step.why};
+    if (tracks[3].why || !interval.increase(Group::loss).exact())
+        tracks[3].rate.reset();
     return tracks;
 }
 
-std::string_view why_track_is_empty(const Interval* interval, const TrackRate& track) {
-    if (!interval)
-        return "the port has gone";
-    for (const Counter* counter : track.terms)
-        if (const auto why = interval->why_no_rate(*counter))
-            return to_string(*why);
-    return "could not be read";
-}
-
 /// Times since 1970 have more digits than a double, so they stay integers.
-std::string microseconds_text(nanoseconds time) {
+Figure::Decimal microseconds(nanoseconds time) {
     const auto size = std::chrono::abs(time).count();
-    return fmt::format("{}{}.{:03}", time.count() < 0 ? "-" : "", size / 1000, size % 1000);
-}
-
-std::string string_content(std::string_view text) {
-    std::string escaped;
-    for (const char byte : printable(text)) {
-        if (byte == '"' || byte == '\\')
-            escaped += '\\';
-        escaped += byte;
-    }
-    return escaped;
+    return {fmt::format("{}{}.{:03}", time.count() < 0 ? "-" : "", size / 1000, size % 1000)};
 }
 
 } // namespace
 
-std::string TraceWriter::begin() const {
-    return fmt::format(
-        R"({{"ph":"M","name":"process_name","pid":{0},"tid":0,"args":{{"name":"ibpma"}}}})"
-        "\n"
-        R"({{"ph":"M","name":"process_sort_index","pid":{0},"tid":0,"args":{{"sort_index":-1}}}})"
-        "\n",
-        pid_);
+std::string TraceEvent::text(nanoseconds base) const {
+    return time ? R"({"ts":)" + microseconds(*time - base).digits + "," + json.substr(1) : json;
 }
 
-std::string TraceWriter::sample(const std::string& port, size_t track, nanoseconds time, double rate) const {
-    return fmt::format(R"({}{},"ph":"C","name":"{} {}","pid":{},"args":{{"{}":{:.9g}}}}})"
-                       "\n",
-                       kTimeKey, microseconds_text(time), port, kTrackNames[track].quantity, pid_,
-                       kTrackNames[track].unit, rate);
+TraceEvent TraceWriter::event(std::optional<nanoseconds> time, const char* phase, const std::string& name,
+                              Figures more) const {
+    more.insert(more.begin(), {{"ph", std::string(phase)}, {"name", name}, {"pid", std::uint64_t{pid_}}});
+    return {time, store::json_object(more)};
+}
+
+TraceEvents TraceWriter::begin() const {
+    const Figure thread{"tid", std::uint64_t{0}};
+    return {event({}, "M", "process_name", {thread, {"args", Figures{{"name", std::string("ibpma")}}}}),
+            event({}, "M", "process_sort_index",
+                  {thread, {"args", Figures{{"sort_index", Figure::Decimal{"-1"}}}}})};
+}
+
+TraceEvent TraceWriter::sample(const std::string& port, size_t track, nanoseconds time, double rate) const {
+    const Figures value{{std::string(kTrackNames[track].unit), Figure::Decimal{fmt::format("{:.9g}", rate)}}};
+    return event(time, "C", fmt::format("{} {}", port, kTrackNames[track].quantity), {{"args", value}});
 }
 
 /// `interval` is null for a port that is no longer in the record.
 void TraceWriter::add(const std::string& port, Timeline& timeline, const Interval* interval,
-                      const Record& record, std::string& events) const {
+                      const Record& record, TraceEvents& events) const {
     const nanoseconds start = timeline.end;
-    const bool timed = interval && !interval->port().counters.empty();
+    const bool timed = interval && interval->port().has_values();
     timeline.end = std::max<nanoseconds>(
-        start, timed ? boot_ + interval->port().taken.time_since_epoch() : record.time.time_since_epoch());
+        start, timed ? boot_ + interval->port().taken.middle : record.moment->time.time_since_epoch());
 
     const auto rates = interval ? track_rates(*interval) : std::array<TrackRate, 4>();
     std::map<std::string_view, std::vector<std::string_view>> gaps;
-    for (size_t place = 0; place < rates.size(); ++place) {
-        Track& track = timeline.tracks[place];
-        track.shown = track.shown || !rates[place].terms.empty();
-        track.last = rates[place].rate;
+    for (size_t index = 0; index < rates.size(); ++index) {
+        Track& track = timeline.tracks[index];
+        track.shown = track.shown || rates[index].counted;
+        track.last = rates[index].rate;
         if (track.last)
-            events += sample(port, place, start, *track.last);
-        else if (track.shown || (interval && interval->port().unreadable))
-            gaps[why_track_is_empty(interval, rates[place])].push_back(kTrackNames[place].quantity);
+            events.push_back(sample(port, index, start, *track.last));
+        else if (track.shown || (interval && interval->port().unreadable()))
+            gaps[!interval          ? "the port has gone"
+                 : rates[index].why ? to_string(*rates[index].why)
+                                    : "could not be read"]
+                .push_back(kTrackNames[index].quantity);
     }
     std::vector<std::string> reasons;
     reasons.reserve(gaps.size());
     for (const auto& [why, quantities] : gaps)
         reasons.push_back(fmt::format("{}: {}", join(quantities), why));
     if (!reasons.empty())
-        events += fmt::format(R"({}{},"ph":"X","name":"{} has no rate for {}","pid":{},"tid":{},"dur":{}}})"
-                              "\n",
-                              kTimeKey, microseconds_text(start), port, join(reasons, "; "), pid_,
-                              timeline.thread, microseconds_text(timeline.end - start));
+        events.push_back(
+            event(start, "X", fmt::format("{} has no rate for {}", port, join(reasons, "; ")),
+                  {{"tid", std::uint64_t{timeline.thread}}, {"dur", microseconds(timeline.end - start)}}));
 }
 
-std::string TraceWriter::operator()(const Report& report) {
-    std::string events;
+TraceEvents TraceWriter::operator()(const Report& report) {
+    TraceEvents events;
     std::map<std::string, const Interval*> present;
     for (const Report::Row& row : report.rows) {
-        const std::string port = string_content(port_label(*row.port));
+        const std::string port = printable(port_label(*row.port));
         present[port] = &row.interval.value();
         if (timelines_.contains(port))
             continue;
         const PortRecord* before = row.interval->before();
-        const bool timed = before && !before->counters.empty();
+        const bool timed = before && before->has_values();
         const unsigned thread = pid_ + 1 + static_cast<unsigned>(timelines_.size());
-        timelines_[port] = {thread, timed ? boot_ + before->taken.time_since_epoch()
-                                          : report.record->time.time_since_epoch()};
-        events += fmt::format(R"({{"ph":"M","name":"thread_name","pid":{},"tid":{},"args":{{"name":"{}"}}}})"
-                              "\n",
-                              pid_, thread, port);
+        timelines_[port] = {
+            thread, timed ? boot_ + before->taken.middle : report.record->moment->time.time_since_epoch()};
+        events.push_back(event({}, "M", "thread_name",
+                               {{"tid", std::uint64_t{thread}}, {"args", Figures{{"name", port}}}}));
     }
     for (auto& [port, timeline] : timelines_)
         add(port, timeline, present[port], *report.record, events);
     return events;
 }
 
-std::string TraceWriter::end() const {
-    std::string events;
+TraceEvents TraceWriter::end() const {
+    TraceEvents events;
     for (const auto& [port, timeline] : timelines_) {
-        for (size_t place = 0; place < timeline.tracks.size(); ++place)
-            if (const auto rate = timeline.tracks[place].last)
-                events += sample(port, place, timeline.end, *rate);
-        events += fmt::format(R"({}{},"ph":"i","s":"t","name":"last sample","pid":{},"tid":{}}})"
-                              "\n",
-                              kTimeKey, microseconds_text(timeline.end), pid_, timeline.thread);
+        for (size_t index = 0; index < timeline.tracks.size(); ++index)
+            if (const auto rate = timeline.tracks[index].last)
+                events.push_back(sample(port, index, timeline.end, *rate));
+        events.push_back(event(timeline.end, "i", "last sample",
+                               {{"s", std::string("t")}, {"tid", std::uint64_t{timeline.thread}}}));
     }
     return events;
-}
-
-std::string rebase_event(std::string_view event, nanoseconds base) {
-    if (!event.starts_with(kTimeKey))
-        return std::string(event);
-    const size_t end = event.find(',');
-    std::string digits(event.substr(kTimeKey.size(), end - kTimeKey.size()));
-    std::erase(digits, '.');
-    return fmt::format("{}{}{}", kTimeKey, microseconds_text(nanoseconds(std::stoll(digits)) - base),
-                       event.substr(end));
 }
 
 } // namespace ibpma::cli

@@ -13,8 +13,18 @@
 
 namespace ibpma::cli {
 
-/// Gives each port a counter track for rx, tx, wait and loss. Each event is one line, with no comma, and its
-/// time is in microseconds since 1970.
+struct TraceEvent {
+    /// Kept apart from the rest, since its text depends on the clock of a profile that may not exist yet.
+    std::optional<std::chrono::nanoseconds> time; // Since 1970.
+    std::string json;
+
+    /// The JSON object, with its time counted from `base`.
+    std::string text(std::chrono::nanoseconds base) const;
+};
+
+using TraceEvents = std::vector<TraceEvent>;
+
+/// Gives each port a counter track for rx, tx, wait and loss.
 ///
 /// A viewer holds a value until the next one, so a rate is stamped with the start of its interval. The format
 /// has no gaps, so an interval with no rate gets no value, and a slice that says why.
@@ -23,10 +33,10 @@ public:
     /// `boot` is the Unix time at which Clock was 0. The events go under the process `pid`.
     TraceWriter(std::chrono::nanoseconds boot, unsigned pid) : boot_(boot), pid_(pid) {}
 
-    std::string begin() const;
-    std::string operator()(const Report& report);
+    TraceEvents begin() const;
+    TraceEvents operator()(const Report& report);
     /// Repeats the last values at the end of their interval, and marks that they hold no further.
-    std::string end() const;
+    TraceEvents end() const;
 
 private:
     struct Track {
@@ -41,16 +51,15 @@ private:
     };
 
     void add(const std::string& port, Timeline& timeline, const Interval* interval, const Record& record,
-             std::string& events) const;
-    std::string sample(const std::string& port, size_t track, std::chrono::nanoseconds time,
-                       double rate) const;
+             TraceEvents& events) const;
+    TraceEvent event(std::optional<std::chrono::nanoseconds> time, const char* phase, const std::string& name,
+                     Figures more) const;
+    TraceEvent sample(const std::string& port, size_t track, std::chrono::nanoseconds time,
+                      double rate) const;
 
     std::chrono::nanoseconds boot_;
     unsigned pid_;
     std::map<std::string, Timeline> timelines_;
 };
-
-/// One of TraceWriter's events, with its time counted from `base` instead.
-std::string rebase_event(std::string_view event, std::chrono::nanoseconds base);
 
 } // namespace ibpma::cli

@@ -17,10 +17,10 @@ using health::Severity;
 using health::Verdict;
 
 /// Cuts printable text to a number of bytes, between characters, and shows that it did.
-std::string shorten(std::string text, size_t most) {
-    if (text.size() <= most)
+std::string shorten(std::string text, size_t maximum) {
+    if (text.size() <= maximum)
         return text;
-    for (size_t width = most; text.size() + 3 > most; --width)
+    for (size_t width = maximum; text.size() + 3 > maximum; --width)
         text = clip(text, width);
     return text + "...";
 }

@@ -35,17 +35,17 @@ std::string join_known(std::vector<std::string> facts) {
     return join(facts);
 }
 
-std::string host_text(const Surroundings& around) {
+std::string host_text(const HostSetup& setup) {
     std::vector<std::string> parameters;
-    for (const auto& [name, value] : around.module_parameters)
+    for (const auto& [name, value] : setup.module_parameters)
         if (name != "exclude" && name != "reprobe")
             parameters.push_back(fmt::format("{}={}", name, value));
-    const bool live = !around.kernel_release.empty();
+    const bool live = !setup.kernel_release.empty();
     return report_line(
-               join_known({live ? "Linux " + around.kernel_release : "A sysfs tree",
-                           live && around.rdma_stack.empty() ? "its own RDMA stack" : around.rdma_stack})) +
-           report_line(around.module_loaded
-                           ? fmt::format("Module {}: {}", around.module_version, join(parameters, " "))
+               join_known({live ? "Linux " + setup.kernel_release : "A sysfs tree",
+                           live && setup.rdma_stack.empty() ? "its own RDMA stack" : setup.rdma_stack})) +
+           report_line(setup.module_loaded
+                           ? fmt::format("Module {}: {}", setup.module_version, join(parameters, " "))
                            : "The module is not loaded");
 }
 
@@ -78,20 +78,20 @@ std::string port_text(const PortVerdict& verdict) {
     const PortRecord& port = verdict.port;
     std::string text = report_line(
         port_label(port) + ": " +
-        join_known({verdict.around.driver(), port.hca_type, port.board_id,
-                    port.firmware_version.empty() ? "" : "firmware " + port.firmware_version, port.link_layer,
-                    verdict.around.physical_function ? "" : "not a physical function"}));
-    if (const std::string origin = wait_and_errors_origin(port, verdict.around); !origin.empty())
+        join_known({verdict.setup.driver(), port.node->adapter->hca_type, port.node->adapter->board_id,
+                    port.node->adapter->firmware.empty() ? "" : "firmware " + port.node->adapter->firmware,
+                    port.link_layer(), verdict.setup.physical_function ? "" : "not a physical function"}));
+    if (const std::string origin = wait_and_errors_origin(port, verdict.setup); !origin.empty())
         text += report_line("Wait and errors come from " + origin);
-    for (const Problem& problem : verdict.unread)
-        text += report_line(fmt::format("Not read: {}: {}", problem.what, problem.message));
+    for (const Fault& fault : verdict.unread)
+        text += report_line("Not read: " + fault.text());
     return text + (verdict.counters.empty() ? "No PMA counter was read\n" : counters_text(verdict.counters));
 }
 
 } // namespace
 
 std::string verification_text(const Verification& found) {
-    std::string text = host_text(found.ports.front().around);
+    std::string text = host_text(found.ports.front().setup);
     for (const PortVerdict& port : found.ports)
         text += "\n" + port_text(port);
     const size_t compared = found.compared(), disagreements = found.disagreements();

@@ -18,11 +18,11 @@ constexpr size_t kTallestDetailPlot = 6;
 constexpr std::array kWayStyles{Style::receive, Style::transmit};
 
 /// What a full column of the port's plots stands for, in bytes a second.
-double plot_top(const PortHistory& port, const View& view, size_t width) {
-    const auto capacity = port.latest.port().data_bits_per_second;
+double plot_top(const PortTotals& port, const View& view, size_t width) {
+    const auto capacity = port.latest().port().link.data_rate;
     if (capacity && !view.scale_to_peak)
         return static_cast<double>(*capacity) / 8;
-    return std::max(recent_peak(port.bytes[0], width), recent_peak(port.bytes[1], width));
+    return std::max(recent_peak(port.speeds(0), width), recent_peak(port.speeds(1), width));
 }
 
 /// Adds items side by side after a label, on as many lines as they need.
@@ -44,14 +44,14 @@ void add_lanes(Screen& screen, const Interval& interval, const Canvas& canvas) {
     const PortRecord& port = interval.port();
     std::map<std::string_view, std::vector<std::string>, std::greater<>> rows;
     for (const CounterKind& kind : counter_kinds()) {
-        const Counter* counter = kind.origin == Origin::lane ? port.find(kind.name) : nullptr;
-        if (!counter)
+        const Step* step = kind.origin == Origin::lane ? interval.find(kind.name) : nullptr;
+        if (!step)
             continue;
-        auto rate = interval.per_second(*counter);
+        auto rate = step->per_second();
         if (rate && kind.unit == Unit::words)
-            *rate *= port.data_unit;
+            *rate *= port.word_size();
         rows[kind.lane.caption].push_back(fmt::format("{}{} {:<5}", kind.lane.kind, kind.lane.number,
-                                                      counter->saturated ? "STUCK" : cell(rate)));
+                                                      step->after->saturated ? "STUCK" : cell(rate)));
     }
     for (const auto& [caption, items] : rows)
         add_items(screen, canvas, caption, items, Style::plain);
@@ -60,14 +60,16 @@ void add_lanes(Screen& screen, const Interval& interval, const Canvas& canvas) {
                   Style::plain);
 }
 
-Screen facts(const PortHistory& history, const Canvas& canvas) {
-    const PortRecord& port = history.latest.port();
+Screen facts(const PortTotals& history, const Canvas& canvas) {
+    const PortRecord& port = history.latest().port();
     Screen screen;
     std::vector<std::string> items;
-    for (const auto& [group, rises] : history.rises) {
+    for (const Group group : {Group::error, Group::loss, Group::congestion, Group::no_buffer}) {
         items.clear();
-        for (const auto& [name, count] : rises.by_counter)
-            items.push_back(fmt::format("{} +{}", name, count));
+        for (const PortTotals::CounterSum& sum : history.sums())
+            if (sum.total.id->group == group && sum.total.number != 0)
+                items.push_back(fmt::format("{} +{}", sum.total.id->name, sum.total.number));
+        std::ranges::sort(items);
         const Symptom* symptom = symptom_of(group);
         add_items(screen, canvas, symptom ? lower_case(symptom->heading) : "new errors", items,
                   history.recent(group) ? Style::alarm : Style::plain);
@@ -77,14 +79,14 @@ Screen facts(const PortHistory& history, const Canvas& canvas) {
         add_items(screen, canvas, mark.name, {names.begin(), names.end()}, Style::warning);
     }
     items.clear();
-    for (const Problem& problem : port.errors)
-        items.push_back(problem.what + ": " + problem.message);
+    for (const Fault& fault : port.errors())
+        items.push_back(fault.text());
     add_items(screen, canvas, "not read", items, Style::warning);
-    add_lanes(screen, history.latest, canvas);
+    add_lanes(screen, history.latest(), canvas);
     return screen;
 }
 
-void add_plots(Screen& screen, const PortHistory& port, const View& view, const Canvas& canvas,
+void add_plots(Screen& screen, const PortTotals& port, const View& view, const Canvas& canvas,
                size_t height) {
     const size_t width = canvas.width / 2 - std::min<size_t>(canvas.width / 2, 1);
     const double top = plot_top(port, view, width);
@@ -93,18 +95,18 @@ void add_plots(Screen& screen, const PortHistory& port, const View& view, const 
     screen.resize(first + 1 + height, canvas.line());
     for (size_t way = 0; way < kDirections.size(); ++way) {
         screen[first].left(fmt::format("{} {}, {} pkt/s, top {}", way == 0 ? "RX" : "TX",
-                                       cell(port.latest.per_second(kDirections[way]), "B/s"),
-                                       cell(port.latest.per_second(packets[way])), human(top)),
+                                       cell(port.latest().per_second(kDirections[way]), "B/s"),
+                                       cell(port.latest().per_second(packets[way])), human(top)),
                            width);
-        const std::vector<std::string> rows = plot(port.bytes[way], top, width, height, canvas.unicode);
+        const std::vector<std::string> rows = plot(port.speeds(way), top, width, height, canvas.unicode);
         for (size_t row = 0; row < height; ++row)
             screen[first + 1 + row].left(rows[row], width, kWayStyles[way]);
     }
 }
 
 /// The pane for one port, at most `canvas.height` lines.
-Screen render_detail(const PortHistory& port, const View& view, const Canvas& canvas) {
-    const PortRecord& record = port.latest.port();
+Screen render_detail(const PortTotals& port, const View& view, const Canvas& canvas) {
+    const PortRecord& record = port.latest().port();
     const std::string_view source = source_name(record);
     Screen screen{canvas.line()
                       .add(fmt::format(" {}  {}  {}", port_label(record),
@@ -158,10 +160,10 @@ struct Columns {
     size_t plot;
 };
 
-Columns lay_out(const std::vector<const PortHistory*>& rows, size_t width) {
+Columns lay_out(const std::vector<const PortTotals*>& rows, size_t width) {
     size_t name = 8;
-    for (const PortHistory* port : rows)
-        name = std::max(name, display_width(printable(row_label(port->latest.port()))));
+    for (const PortTotals* port : rows)
+        name = std::max(name, display_width(printable(row_label(port->latest().port()))));
     name = std::min(name, std::max<size_t>(width / 4, 8));
     constexpr size_t gaps = 9;
     const size_t fixed =
@@ -170,50 +172,50 @@ Columns lay_out(const std::vector<const PortHistory*>& rows, size_t width) {
 }
 
 std::string_view note(const PortRecord& port) {
-    if (port.unreadable)
-        return port.gone ? "GONE" : "FAIL";
-    if (std::ranges::any_of(port.counters, &Counter::saturated))
+    if (port.unreadable())
+        return port.gone() ? "GONE" : "FAIL";
+    if (std::ranges::any_of(port.values(), &Value::saturated))
         return "STUCK";
-    if (std::ranges::any_of(port.counters, &Counter::stale))
+    if (std::ranges::any_of(port.values(), &Value::stale))
         return "STALE";
-    if (port.state != kStateActive)
-        return state_name(port.state);
-    return port.plane_of ? "PLANE" : "";
+    if (port.link.state != kStateActive)
+        return state_name(port.link.state);
+    return port.plane_of() ? "PLANE" : "";
 }
 
-std::string errors_text(const PortHistory& port) {
+std::string errors_text(const PortTotals& port) {
     if (const std::uint64_t count = port.new_count(Group::error))
         return "+" + human(static_cast<double>(count));
-    return exact_cell(port.latest.increase(Group::error));
+    return exact_cell(port.latest().increase(Group::error));
 }
 
-void add_port(Screen& screen, const PortHistory& port, const View& view, const Canvas& canvas,
-              Columns columns, size_t height, bool selected) {
+void add_port(Screen& screen, const PortTotals& port, const View& view, const Canvas& canvas, Columns columns,
+              size_t height, bool selected) {
     const double top = plot_top(port, view, columns.plot);
-    const std::array plots{plot(port.bytes[0], top, columns.plot, height, canvas.unicode),
-                           plot(port.bytes[1], top, columns.plot, height, canvas.unicode)};
+    const std::array plots{plot(port.speeds(0), top, columns.plot, height, canvas.unicode),
+                           plot(port.speeds(1), top, columns.plot, height, canvas.unicode)};
     for (size_t row = 0; row < height; ++row) {
         // The figures stand on the plot's base line.
         const bool base = row + 1 == height;
         Line& line = screen.emplace_back(canvas.line());
         line.add(base && selected ? ">" : " ");
-        line.left(base ? row_label(port.latest.port()) : "", columns.name,
+        line.left(base ? row_label(port.latest().port()) : "", columns.name,
                   base && selected ? Style::selected : Style::plain);
         for (size_t way = 0; way < kDirections.size(); ++way) {
-            const auto use = port.latest.utilization(kDirections[way]);
+            const auto use = port.latest().utilization(kDirections[way]);
             line.left(plots[way][row], columns.plot, kWayStyles[way]);
-            line.right(base ? cell(port.latest.per_second(kDirections[way])) : "", kRateWidth);
+            line.right(base ? cell(port.latest().per_second(kDirections[way])) : "", kRateWidth);
             line.right(!base ? "" : use ? fmt::format("{:.0f}%", *use * 100) : "-", kUseWidth);
         }
         if (!base)
             continue;
-        line.right(cell(port.latest.per_second(kXmitWait)), kWaitWidth);
+        line.right(cell(port.latest().per_second(kXmitWait)), kWaitWidth);
         line.right(errors_text(port), kErrorsWidth, port.recent(Group::error) ? Style::alarm : Style::plain);
-        line.add(note(port.latest.port()), Style::warning);
+        line.add(note(port.latest().port()), Style::warning);
     }
 }
 
-void add_ports(Screen& screen, const std::vector<const PortHistory*>& rows, View& view, const Canvas& canvas,
+void add_ports(Screen& screen, const std::vector<const PortTotals*>& rows, View& view, const Canvas& canvas,
                size_t room) {
     const Columns columns = lay_out(rows, canvas.width);
     Line& heading = screen.emplace_back(canvas.line());
@@ -236,13 +238,13 @@ void add_ports(Screen& screen, const std::vector<const PortHistory*>& rows, View
 }
 
 /// A line for each symptom that some port has shown of late.
-Screen symptom_lines(const std::vector<const PortHistory*>& rows, const Canvas& canvas) {
+Screen symptom_lines(const std::vector<const PortTotals*>& rows, const Canvas& canvas) {
     Screen lines;
     for (const Symptom& symptom : kSymptoms) {
         std::vector<std::string> ports;
-        for (const PortHistory* port : rows)
+        for (const PortTotals* port : rows)
             if (port->recent(symptom.group))
-                ports.push_back(fmt::format("{} +{}", port_label(port->latest.port()),
+                ports.push_back(fmt::format("{} +{}", port_label(port->latest().port()),
                                             human(static_cast<double>(port->new_count(symptom.group)))));
         if (!ports.empty())
             lines.push_back(
@@ -251,8 +253,8 @@ Screen symptom_lines(const std::vector<const PortHistory*>& rows, const Canvas& 
     return lines;
 }
 
-Line title(const History& history, const View& view, const Canvas& canvas) {
-    const std::string stamp = utc_text(history.record().time);
+Line title(const Totals& history, const View& view, const Canvas& canvas) {
+    const std::string stamp = utc_text(history.last().moment->time);
     const size_t ports = history.ports().size();
     Line line = canvas.line();
     line.add("ibpma top", Style::selected);
@@ -272,15 +274,14 @@ Line footer(const View& view, size_t ports, const Canvas& canvas) {
 
 } // namespace
 
-Screen render(const History& history, View& view, const Canvas& canvas) {
+Screen render(const Totals& history, View& view, const Canvas& canvas) {
     constexpr size_t frame = 3; // title, heading and footer
     Screen screen{title(history, view, canvas)};
-    const std::vector<const PortHistory*> rows = view.sorted(history);
+    const std::vector<const PortTotals*> rows = view.sorted(history);
     size_t room = canvas.height - std::min(canvas.height, frame);
 
-    if (const auto& errors = history.record().errors; !errors.empty()) {
-        screen.push_back(
-            canvas.line().add(errors.front().what + ": " + errors.front().message, Style::warning));
+    if (const auto& errors = history.last().faults; !errors.empty()) {
+        screen.push_back(canvas.line().add(errors.front().text(), Style::warning));
         room -= std::min<size_t>(room, 1);
     }
     if (view.help) {

@@ -31,7 +31,7 @@ Line& Line::add(std::string_view text, Style style) {
     if (display_width(kept) > room_)
         kept = clip(kept, room_);
     room_ -= display_width(kept);
-    spans_.push_back({std::move(kept), style});
+    pieces_.push_back({std::move(kept), style});
     return *this;
 }
 
@@ -52,8 +52,8 @@ Line& Line::right(std::string_view text, size_t width, Style style) {
 
 std::string Line::text() const {
     std::string text;
-    for (const Span& span : spans_)
-        text += span.text;
+    for (const Piece& piece : pieces_)
+        text += piece.text;
     text.erase(text.find_last_not_of(' ') + 1);
     return text;
 }
@@ -61,14 +61,14 @@ std::string Line::text() const {
 std::vector<std::string> plot(const Samples& series, double top, size_t width, size_t height, bool unicode) {
     const size_t shown = std::min(width, series.size());
     std::vector<std::string> rows(height, std::string(width - shown, ' '));
-    for (size_t place = series.size() - shown; place < series.size(); ++place) {
-        const double value = series[place].value_or(0);
+    for (size_t index = series.size() - shown; index < series.size(); ++index) {
+        const double value = series[index].value_or(0);
         const double full = static_cast<double>(height) * kSteps;
         const long steps = value > 0 ? std::max(std::lround(std::min(value / top, 1.0) * full), 1L) : 0;
         for (size_t row = 0; row < height; ++row) {
             const auto below = static_cast<long>(height - 1 - row);
             const auto level = static_cast<size_t>(std::clamp(steps - below * kSteps, 0L, kSteps));
-            rows[row] += !series[place] && below == 0 ? "?" : (unicode ? kBlocks : kAscii)[level];
+            rows[row] += !series[index] && below == 0 ? "?" : (unicode ? kBlocks : kAscii)[level];
         }
     }
     return rows;
@@ -76,8 +76,8 @@ std::vector<std::string> plot(const Samples& series, double top, size_t width, s
 
 double recent_peak(const Samples& series, size_t width) {
     double peak = 0;
-    for (size_t place = series.size() - std::min(width, series.size()); place < series.size(); ++place)
-        peak = std::max(peak, series[place].value_or(0));
+    for (size_t index = series.size() - std::min(width, series.size()); index < series.size(); ++index)
+        peak = std::max(peak, series[index].value_or(0));
     return peak;
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "model/tally.hpp"
+#include "model/totals.hpp"
 
 namespace ibpma::cli::top {
 
@@ -15,7 +15,7 @@ enum class Style : std::uint8_t { plain, heading, selected, receive, transmit, w
 /// One row of the screen, built from left to right. What would pass its width is cut off.
 class Line {
 public:
-    struct Span {
+    struct Piece {
         std::string text;
         Style style;
     };
@@ -30,18 +30,21 @@ public:
     Line& right(std::string_view text, size_t width, Style style = Style::plain);
     Line& fill(Style style) { return add(std::string(room_, ' '), style); }
 
-    const std::vector<Span>& spans() const { return spans_; }
+    const std::vector<Piece>& pieces() const { return pieces_; }
     std::string text() const;
 
 private:
     std::string shown(std::string_view text) const;
 
-    std::vector<Span> spans_;
+    std::vector<Piece> pieces_;
     size_t room_;
     bool unicode_;
 };
 
 using Screen = std::vector<Line>;
+
+/// Bytes a second, oldest first. A sample with no rate is empty.
+using Samples = std::deque<std::optional<double>>;
 
 /// Draws rows of bars, the top row first and the newest sample at the right. A full column is `top` or more.
 /// Any traffic at all shows, no traffic is blank, and a sample with no rate is '?'.

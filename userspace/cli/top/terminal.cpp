@@ -78,11 +78,10 @@ Terminal::Terminal(const sigset_t& stop) {
         for (size_t style = 1; style < kLooks.size(); ++style)
             init_pair(static_cast<short>(style), kLooks[style].colour, -1);
     }
-    signals_ = signalfd(-1, &stop, SFD_CLOEXEC);
+    signals_ = io::UniqueFd(signalfd(-1, &stop, SFD_CLOEXEC));
 }
 
 Terminal::~Terminal() {
-    close(signals_);
     endwin();
     delscreen(screen_);
 }
@@ -95,10 +94,10 @@ void Terminal::paint(const Screen& lines) const {
     erase();
     for (size_t row = 0; row < lines.size(); ++row) {
         move(static_cast<int>(row), 0);
-        for (const Line::Span& span : lines[row].spans()) {
-            const auto style = static_cast<size_t>(span.style);
+        for (const Line::Piece& piece : lines[row].pieces()) {
+            const auto style = static_cast<size_t>(piece.style);
             attr_set(kLooks[style].attributes, colour_ ? static_cast<short>(style) : short{0}, nullptr);
-            addstr(span.text.c_str());
+            addstr(piece.text.c_str());
         }
     }
     refresh();
@@ -107,7 +106,7 @@ void Terminal::paint(const Screen& lines) const {
 std::optional<Key> Terminal::wait_for_key(Clock::time_point deadline) const {
     int code = getch();
     if (code == ERR) {
-        std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN, 0}, {signals_, POLLIN, 0}}};
+        std::array<pollfd, 2> sources{{{STDIN_FILENO, POLLIN, 0}, {signals_.get(), POLLIN, 0}}};
         const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
         poll(sources.data(), sources.size(), static_cast<int>(std::max<long>(left, 0)));
         if ((sources[0].revents & (POLLHUP | POLLERR)) != 0 || sources[1].revents != 0)

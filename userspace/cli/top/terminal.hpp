@@ -4,6 +4,7 @@
 #include <csignal>
 #include <optional>
 
+#include "io/files.hpp"
 #include "top/view.hpp"
 
 struct screen;
@@ -27,7 +28,7 @@ public:
 
 private:
     ::screen* screen_ = nullptr;
-    int signals_ = -1;
+    io::UniqueFd signals_;
     bool unicode_ = false;
     bool colour_ = false;
 };

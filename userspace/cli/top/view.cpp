@@ -7,14 +7,14 @@
 namespace ibpma::cli::top {
 namespace {
 
-std::optional<double> weight(const PortHistory& port, Order order) {
+std::optional<double> weight(const PortTotals& port, Order order) {
     switch (order) {
         case Order::rx:
-            return port.latest.per_second(Traffic::rx_bytes);
+            return port.latest().per_second(Traffic::rx_bytes);
         case Order::tx:
-            return port.latest.per_second(Traffic::tx_bytes);
+            return port.latest().per_second(Traffic::tx_bytes);
         case Order::wait:
-            return port.latest.per_second(kXmitWait);
+            return port.latest().per_second(kXmitWait);
         case Order::errors:
             return static_cast<double>(port.new_count(Group::error));
         case Order::name:
@@ -25,27 +25,27 @@ std::optional<double> weight(const PortHistory& port, Order order) {
 
 } // namespace
 
-std::vector<const PortHistory*> View::sorted(const History& history) const {
-    std::vector<const PortHistory*> rows;
-    for (const PortHistory& port : history.ports())
+std::vector<const PortTotals*> View::sorted(const Totals& history) const {
+    std::vector<const PortTotals*> rows;
+    for (const PortTotals& port : history.ports())
         rows.push_back(&port);
     std::ranges::stable_sort(rows, std::greater(),
-                             [&](const PortHistory* port) { return weight(*port, order); });
+                             [&](const PortTotals* port) { return weight(*port, order); });
     return rows;
 }
 
-size_t View::selected_row(const std::vector<const PortHistory*>& rows) const {
+size_t View::selected_row(const std::vector<const PortTotals*>& rows) const {
     const auto found = std::ranges::find(
-        rows, selected, [](const PortHistory* port) { return port_label(port->latest.port()); });
+        rows, selected, [](const PortTotals* port) { return port_label(port->latest().port()); });
     return found == rows.end() ? 0 : static_cast<size_t>(found - rows.begin());
 }
 
-void View::press(Key key, const History& history) {
-    const std::vector<const PortHistory*> rows = sorted(history);
+void View::press(Key key, const Totals& history) {
+    const std::vector<const PortTotals*> rows = sorted(history);
     const size_t row = selected_row(rows);
     const auto select = [&](size_t wanted) {
         if (!rows.empty())
-            selected = port_label(rows[std::min(wanted, rows.size() - 1)]->latest.port());
+            selected = port_label(rows[std::min(wanted, rows.size() - 1)]->latest().port());
     };
     if (std::exchange(help, false))
         return;

@@ -40,9 +40,9 @@ struct View {
     bool paused = false;
     bool help = false;
 
-    std::vector<const PortHistory*> sorted(const History& history) const;
-    size_t selected_row(const std::vector<const PortHistory*>& rows) const;
-    void press(Key key, const History& history);
+    std::vector<const PortTotals*> sorted(const Totals& history) const;
+    size_t selected_row(const std::vector<const PortTotals*>& rows) const;
+    void press(Key key, const Totals& history);
 };
 
 struct Canvas {
@@ -54,6 +54,6 @@ struct Canvas {
 };
 
 /// The whole screen, at most `canvas.height` lines. Scrolls the view to keep its selected port in sight.
-Screen render(const History& history, View& view, const Canvas& canvas);
+Screen render(const Totals& history, View& view, const Canvas& canvas);
 
 } // namespace ibpma::cli::top

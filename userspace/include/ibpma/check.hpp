@@ -41,10 +41,13 @@ public:
     void limit(std::string_view limit);
     /// Fails every local port that is not active, even one with no cable, as naming it to `ibpma check` does.
     void require_active();
+    /// Keeps readings in this file from one judge() to the next, and from one process to the next, as
+    /// `ibpma check --state` does. One snapshot is then enough.
+    void state(const std::string& path);
 
     /// Judges the last snapshot, and what changed since the others; the oldest comes first. Old errors never
-    /// count. Throws Error for fewer than two snapshots or another order, and for a limit on a counter that
-    /// no port has.
+    /// count. Throws Error for too few snapshots or another order, for a limit on a counter that no port
+    /// has, and for a state that cannot be opened.
     Result judge(const std::vector<Snapshot>& snapshots) const;
 
 private:

@@ -89,7 +89,19 @@ void ibpma_reader_free(struct ibpma_reader* reader);
 /* Reads every chosen port. A local device that does not answer within the timeout has only problems. */
 struct ibpma_snapshot* ibpma_reader_snapshot(struct ibpma_reader* reader);
 
+/*
+ * The snapshots that begin and end a job. They wait for up to a second until sysfs has stopped answering from
+ * what it cached for the reader's last read. The first is taken again if a slow device delayed it.
+ */
+struct ibpma_snapshot* ibpma_reader_first_snapshot(struct ibpma_reader* reader);
+struct ibpma_snapshot* ibpma_reader_last_snapshot(struct ibpma_reader* reader);
+
 /* Snapshots. */
+
+/* Takes what ibpma_snapshot_to_json() or `ibpma --json` gave, in this release or an earlier one. */
+struct ibpma_snapshot* ibpma_snapshot_from_json(const char* text);
+/* The whole snapshot as one line, as `ibpma --json` prints it. */
+const char* ibpma_snapshot_to_json(const struct ibpma_snapshot* snapshot);
 
 void ibpma_snapshot_free(struct ibpma_snapshot* snapshot);
 /* When the reading began, in nanoseconds since 1970. Rates use each port's own monotonic time instead. */
@@ -107,13 +119,15 @@ bool ibpma_snapshot_problem(const struct ibpma_snapshot* snapshot, size_t index,
 /* Ports. */
 
 enum ibpma_text {
-    IBPMA_TEXT_NAME = 0,        /* "mlx5_0/1", or "leaf3/25" in a fabric */
-    IBPMA_TEXT_DEVICE = 1,      /* "mlx5_0"; only for a local port */
-    IBPMA_TEXT_PEER = 2,        /* the name of the port at the cable's far end; only in a fabric */
-    IBPMA_TEXT_STATE = 3,       /* "DOWN", "INIT", "ARMED", "ACTIVE" or "ACTIVE_DEFER" */
-    IBPMA_TEXT_LINK_LAYER = 4,  /* "InfiniBand" or "Ethernet" */
-    IBPMA_TEXT_BUS_ADDRESS = 5, /* "0000:3b:00.0" */
-    IBPMA_TEXT_NETDEV = 6       /* "ib0" */
+    IBPMA_TEXT_NAME = 0,           /* "mlx5_0/1", or "leaf3/25" in a fabric */
+    IBPMA_TEXT_DEVICE = 1,         /* "mlx5_0"; only for a local port */
+    IBPMA_TEXT_PEER = 2,           /* the name of the port at the cable's far end; only in a fabric */
+    IBPMA_TEXT_STATE = 3,          /* "DOWN", "INIT", "ARMED", "ACTIVE" or "ACTIVE_DEFER" */
+    IBPMA_TEXT_LINK_LAYER = 4,     /* "InfiniBand" or "Ethernet" */
+    IBPMA_TEXT_BUS_ADDRESS = 5,    /* "0000:3b:00.0" */
+    IBPMA_TEXT_NETDEV = 6,         /* "ib0" */
+    IBPMA_TEXT_PHYSICAL_STATE = 7, /* "LinkUp", "Polling" and so on */
+    IBPMA_TEXT_SPEED = 8           /* "HDR"; only for an InfiniBand link that is up */
 };
 
 enum ibpma_number {
@@ -122,7 +136,9 @@ enum ibpma_number {
     IBPMA_NUMBER_RATE = 2,         /* the link's nominal bits a second */
     IBPMA_NUMBER_RESETS = 3,       /* how often the module saw another program reset the counters */
     IBPMA_NUMBER_QUERY_ERRORS = 4, /* how many of the module's queries have failed */
-    IBPMA_NUMBER_IS_PLANE = 5      /* 1 for a plane of another port, which a sum must leave out */
+    IBPMA_NUMBER_IS_PLANE = 5,     /* 1 for a plane of another port, which a sum must leave out */
+    IBPMA_NUMBER_WIDTH = 6,        /* the physical lanes of an InfiniBand link that is up */
+    IBPMA_NUMBER_LID = 7
 };
 
 /* These are in the same units on every driver. */
@@ -189,6 +205,13 @@ bool ibpma_rates_increase(const struct ibpma_rates* rates, const struct ibpma_po
 const char* ibpma_rates_why_not(const struct ibpma_rates* rates, const struct ibpma_port* port,
                                 const char* counter);
 
+/*
+ * IBPMA_RX_BYTES or IBPMA_TX_BYTES of all ports, with no plane counted twice, and the longest of their times.
+ * Each is unknown if any port's share is, as when the port is new or has gone, and if there is no port.
+ */
+bool ibpma_rates_sum(const struct ibpma_rates* rates, enum ibpma_traffic which, uint64_t* moved);
+bool ibpma_rates_sum_seconds(const struct ibpma_rates* rates, double* seconds);
+
 /* Jobs. A reset or a stuck counter costs a job only the interval that it falls in. */
 
 struct ibpma_job* ibpma_job_new(void);
@@ -211,10 +234,12 @@ int ibpma_check_expect(struct ibpma_check* check, const char* rate);
 int ibpma_check_limit(struct ibpma_check* check, const char* limit);
 /* Fails every local port that is not active, even one with no cable. */
 int ibpma_check_require_active(struct ibpma_check* check);
+/* Keeps readings in this file, as `ibpma check --state` does. One snapshot is then enough to judge. */
+int ibpma_check_state(struct ibpma_check* check, const char* path);
 /*
  * Judges the last snapshot, and what changed since the others; the oldest comes first. Old errors never
- * count. It fails for fewer than two snapshots or another order, and for a limit on a counter that no port
- * has. The snapshots are only read.
+ * count. It fails for too few snapshots or another order, for a limit on a counter that no port has, and for
+ * a state that cannot be opened. The snapshots are only read.
  */
 struct ibpma_result* ibpma_check_judge(const struct ibpma_check* check,
                                        struct ibpma_snapshot* const* snapshots, size_t count);

@@ -17,7 +17,8 @@ public:
     Job& operator=(Job&& other) noexcept;
     ~Job();
 
-    /// Takes snapshots in the order in which they were read. Memory does not grow with their number.
+    /// Takes snapshots in the order in which they were read, best from Reader::first_snapshot() to
+    /// Reader::last_snapshot(). Memory does not grow with their number.
     void add(const Snapshot& snapshot);
 
     /// A snapshot whose counters and traffic are the increases since the first one. Where part of the job is

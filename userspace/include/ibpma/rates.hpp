@@ -10,6 +10,8 @@
 
 namespace ibpma {
 
+struct RatesData;
+
 /// What one port did between two snapshots, by the port's own monotonic timestamps.
 ///
 /// A result is empty, and never 0 or a spike, if the counter behind it:
@@ -22,8 +24,8 @@ namespace ibpma {
 /// readings alive.
 class IBPMA_API Rates {
 public:
-    /// The port as the later snapshot has it. The reference outlives a temporary, as a Port's references do.
-    const Port& port() const noexcept;
+    /// The port as the later snapshot has it.
+    Port port() const noexcept;
     /// The time between the port's two readings. Empty if there was no earlier reading, or if one read
     /// stalled for more than half of that time. Every result per second is then empty too.
     std::optional<double> seconds() const noexcept;
@@ -45,10 +47,10 @@ public:
 
     /// How much the counter with exactly this name grew, in its own unit.
     std::optional<std::uint64_t> increase(std::string_view counter) const noexcept;
-    /// increase() divided by seconds().
+    /// increase() over the time between the reads of the counter's source, which for traffic is seconds().
     std::optional<double> per_second(std::string_view counter) const noexcept;
     /// The unit of increase(), as Port::unit() gives it.
-    std::string_view unit(std::string_view counter) const noexcept { return after_.unit(counter); }
+    std::string_view unit(std::string_view counter) const noexcept { return port().unit(counter); }
     /// Why per_second() is empty, in a few words for people, such as "reset", "saturated" or "no such
     /// counter". Empty if there is a rate. It also takes rx_bytes, tx_bytes, rx_packets and tx_packets. The
     /// text lasts as long as the program.
@@ -56,13 +58,24 @@ public:
 
 private:
     friend struct Access;
-    Rates(std::optional<Port> before, Port after) : before_(std::move(before)), after_(std::move(after)) {}
-    std::optional<Port> before_;
-    Port after_;
+    Rates() = default;
+    std::shared_ptr<const RatesData> data_;
+    size_t index_ = 0;
 };
 
 /// Gives one entry for each port of `after`, in its order. The snapshots may come from different Readers.
 /// Ports are paired by the identity of their device, so a rename does not break a rate.
 IBPMA_API std::vector<Rates> rates(const Snapshot& before, const Snapshot& after);
+
+/// What all of the ports did together.
+struct Sum {
+    std::optional<std::uint64_t> rx_bytes;
+    std::optional<std::uint64_t> tx_bytes;
+    std::optional<double> seconds; ///< The longest of the ports' times.
+};
+
+/// No plane is counted twice. A member is empty if any port's share is unknown, as when the port was reset,
+/// is new or has gone, and if there is no port.
+IBPMA_API Sum sum(const Snapshot& before, const Snapshot& after);
 
 } // namespace ibpma

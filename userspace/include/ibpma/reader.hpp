@@ -48,8 +48,7 @@ struct PortName {
 /// all Readers together take at most half of the descriptor limit.
 ///
 /// Several threads may call one Reader, and they then take turns. It reads on threads of its own, which block
-/// every signal. A child of fork() may use, replace or destroy its parent's Reader, which starts afresh
-/// there.
+/// every signal. A child of fork() may use, replace or destroy its parent's, which starts afresh there.
 class IBPMA_API Reader {
 public:
     /// Lists the devices, but queries none. Throws Error for a bad option or an unknown port. A host with no
@@ -73,6 +72,12 @@ public:
     /// A port whose device has not answered by then has `errors()` and no counters. That device is not asked
     /// again until its read returns. A file that fails is tried less and less often, down to once a minute.
     Snapshot snapshot();
+
+    /// The snapshots that begin and end a job. Where sysfs caches counters, they wait for up to a second
+    /// until it has stopped answering from this Reader's last read. The first is taken again if a slow device
+    /// let the other ports' counters grow old.
+    Snapshot first_snapshot();
+    Snapshot last_snapshot();
 
 private:
     struct State;

@@ -14,16 +14,41 @@
 
 namespace ibpma {
 
-struct PortRecord;
-struct Record;
+struct SnapshotData;
+
+/// A list in a snapshot. It keeps the snapshot alive, so a loop may run over one from a temporary, as in
+/// `for (auto& e : reader.snapshot().errors())`. It converts to a std::vector.
+template <class T>
+class List {
+public:
+    using value_type = T;
+    using const_iterator = typename std::vector<T>::const_iterator;
+
+    explicit List(std::shared_ptr<const std::vector<T>> items) : items_(std::move(items)) {}
+
+    const_iterator begin() const noexcept { return items_->begin(); }
+    const_iterator end() const noexcept { return items_->end(); }
+    const T* data() const noexcept { return items_->data(); }
+    size_t size() const noexcept { return items_->size(); }
+    bool empty() const noexcept { return items_->empty(); }
+    const T& operator[](size_t index) const { return (*items_)[index]; }
+    const T& at(size_t index) const { return items_->at(index); }
+    const T& front() const { return items_->front(); }
+    const T& back() const { return items_->back(); }
+
+    operator const std::vector<T>&() const noexcept { return *items_; }
+    bool operator==(const List& other) const { return *items_ == *other.items_; }
+    bool operator==(const std::vector<T>& other) const { return *items_ == other; }
+
+private:
+    std::shared_ptr<const std::vector<T>> items_;
+};
 
 /// One port at one moment.
 ///
 /// A Port never changes and is cheap to copy, and any number of threads may read it at once. It stays valid
 /// after its Snapshot and its Reader have gone. A reference or a view that it returns stays valid for as long
-/// as any copy of the Port or of its Snapshot exists. One from a temporary, as in
-/// `for (auto& e : reader.snapshot().errors())`, stays valid until the thread comes to that call again.
-/// No member asks the device again.
+/// as any copy of the Port or of its Snapshot exists. No member asks the device again.
 ///
 /// What is unknown is an empty string or an empty optional, and never 0.
 class IBPMA_API Port {
@@ -38,13 +63,20 @@ public:
     unsigned number() const noexcept;
     /// "DOWN", "INIT", "ARMED", "ACTIVE" or "ACTIVE_DEFER".
     std::string_view state() const noexcept;
+    /// As in sysfs, such as "LinkUp", "Polling" or "Disabled".
+    std::string_view physical_state() const noexcept;
     /// "InfiniBand" or "Ethernet".
     const std::string& link_layer() const noexcept;
     /// The link's nominal rate, before line coding.
     std::optional<std::uint64_t> rate_bits_per_second() const noexcept;
+    /// The physical lanes of an InfiniBand link that is up, and their speed, such as "HDR".
+    std::optional<unsigned> width() const noexcept;
+    std::string_view speed() const noexcept;
 
     /// The port's GUID, in the host's byte order.
     std::optional<std::uint64_t> guid() const noexcept;
+    /// The address that the subnet manager gave the port, or its switch.
+    std::optional<std::uint16_t> lid() const noexcept;
     /// The address of the function on its bus, such as "0000:3b:00.0". Empty for a software device.
     const std::string& bus_address() const noexcept;
     /// The port's network interface, such as "ib0" or "eth2".
@@ -63,7 +95,7 @@ public:
     std::optional<std::uint64_t> tx_packets() const noexcept;
 
     /// Every counter that was asked for and read: the PMA's first, and then the driver's.
-    const std::vector<Counter>& counters() const noexcept;
+    List<Counter> counters() const;
     /// The counter with exactly this name. Empty if the port lacks it, or if it could not be read.
     std::optional<Counter> counter(std::string_view name) const;
     /// What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events".
@@ -76,16 +108,17 @@ public:
     std::optional<std::uint64_t> query_errors() const noexcept;
 
     /// What could not be read for this port.
-    const std::vector<Problem>& errors() const noexcept;
+    List<Problem> errors() const;
 
 private:
     friend struct Access;
     Port() = default;
-    std::shared_ptr<const PortRecord> record_;
+    std::shared_ptr<const SnapshotData> data_;
+    size_t index_ = 0;
 };
 
 /// Every chosen port at one moment. Like a Port, it never changes, is cheap to copy, may be read by several
-/// threads, outlives its Reader, and gives references that outlive a temporary.
+/// threads, and outlives its Reader.
 class IBPMA_API Snapshot {
 public:
     /// The wall-clock time at which the reading began. Rates use each port's own monotonic time instead.
@@ -97,12 +130,18 @@ public:
     std::optional<Port> port(std::string_view device, unsigned number) const;
 
     /// Problems that belong to no port, such as a device that has gone.
-    const std::vector<Problem>& errors() const noexcept;
+    List<Problem> errors() const;
+
+    /// The whole snapshot as one line, as `ibpma --json` prints it.
+    std::string to_json() const;
+    /// Takes what to_json() or `ibpma --json` gave, in this release or an earlier one. Rates and verdicts
+    /// from it are those of the live snapshot. Throws Error (invalid_argument), naming the cause.
+    static Snapshot from_json(std::string_view text);
 
 private:
     friend struct Access;
     Snapshot() = default;
-    std::shared_ptr<const Record> record_;
+    std::shared_ptr<const SnapshotData> data_;
 };
 
 } // namespace ibpma

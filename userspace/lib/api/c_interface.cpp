@@ -11,39 +11,37 @@
 #include <ibpma/ibpma.hpp>
 
 #include "api/access.hpp"
-#include "api/answers.hpp"
-#include "model/link.hpp"
 
 struct ibpma_options : ibpma::Options {};
 
 struct ibpma_reader {
-    std::variant<ibpma::Reader, ibpma::Fabric> source;
+    std::variant<ibpma::Reader, ibpma::Fabric> handle;
 };
 
-struct ibpma_port {
-    const ibpma::PortRecord& record;
-    size_t place;
-    std::string name;
-    std::string peer;
+struct ibpma_port : ibpma::Port {
+    const ibpma_snapshot* owner;
+    std::string label = name();
+    std::string peer_label = peer();
 };
 
 struct ibpma_snapshot {
     explicit ibpma_snapshot(ibpma::Snapshot taken) : handle(std::move(taken)) {
-        ports.reserve(record().ports.size());
-        for (const ibpma::PortRecord& port : record().ports)
-            ports.push_back({port, ports.size(), port_label(port), port.peer ? peer_label(*port.peer) : ""});
+        for (ibpma::Port& port : handle.ports())
+            ports.push_back({std::move(port), this});
     }
-
-    const ibpma::Record& record() const { return ibpma::Access::record(handle); }
 
     ibpma::Snapshot handle;
     std::vector<ibpma_port> ports;
+    mutable std::once_flag json_made;
+    mutable std::string json;
 };
 
 struct ibpma_rates {
     ibpma::Snapshot before;
     ibpma::Snapshot after;
-    std::vector<ibpma::Interval> intervals;
+    std::vector<ibpma::Rates> ports = rates(before, after);
+    mutable std::once_flag sum_made{};
+    mutable ibpma::Sum sum{};
 };
 
 struct ibpma_job {
@@ -69,7 +67,7 @@ void fail(int number, const char* message) {
 
 /// Returns what `work` makes, or null if it throws.
 template <class Work>
-auto made(Work work) noexcept -> decltype(work()) {
+auto or_null(Work work) noexcept -> decltype(work()) {
     try {
         return work();
     } catch (const Error& error) {
@@ -86,8 +84,8 @@ auto made(Work work) noexcept -> decltype(work()) {
 
 /// Returns 0, or -1 if `work` throws.
 template <class Work>
-int done(Work work) noexcept {
-    const bool succeeded = made([&] {
+int status_of(Work work) noexcept {
+    const bool succeeded = or_null([&] {
         work();
         return true;
     });
@@ -95,14 +93,14 @@ int done(Work work) noexcept {
 }
 
 template <class T>
-T* given(T* argument, const char* name) {
+T* not_null(T* argument, const char* name) {
     if (!argument)
         throw Error(std::errc::invalid_argument, std::string(name) + " is NULL");
     return argument;
 }
 
-template <class T>
-bool store(const std::optional<T>& value, T* result) {
+template <class T, class Result>
+bool give(const std::optional<T>& value, Result* result) {
     if (value)
         *result = *value;
     return value.has_value();
@@ -113,12 +111,14 @@ const char* known(std::string_view text) {
     return text.empty() ? nullptr : text.data();
 }
 
-template <class T>
-const T* item(const std::vector<T>& list, size_t index) {
+template <class Items>
+auto item(const Items& list, size_t index) {
     return index < list.size() ? &list[index] : nullptr;
 }
 
-bool store(const Problem* problem, const char** what, const char** message) {
+template <class Owner>
+bool give_problem(const Owner& owner, size_t index, const char** what, const char** message) {
+    const Problem* problem = or_null([&] { return item(owner.errors(), index); });
     if (problem) {
         *what = problem->what.c_str();
         *message = problem->message.c_str();
@@ -128,6 +128,10 @@ bool store(const Problem* problem, const char** what, const char** message) {
 
 bool is_traffic(ibpma_traffic which) {
     return static_cast<size_t>(which) < kTraffic.size();
+}
+
+bool is_bytes(ibpma_traffic which) {
+    return which == IBPMA_RX_BYTES || which == IBPMA_TX_BYTES;
 }
 
 /// ibpma_counter is never defined: a pointer to one is a pointer to a Counter.
@@ -140,9 +144,24 @@ const Counter& unwrap(const ibpma_counter* counter) {
 }
 
 /// Null unless the port is one of the later snapshot's.
-const Interval* interval_of(const ibpma_rates* rates, const ibpma_port* port) {
-    const Interval* interval = rates && port ? item(rates->intervals, port->place) : nullptr;
-    return interval && &interval->port() == &port->record ? interval : nullptr;
+const Rates* rates_of(const ibpma_rates* rates, const ibpma_port* port) {
+    const Rates* found = rates && port ? item(rates->ports, port - port->owner->ports.data()) : nullptr;
+    return found && &Access::interval(*found).port() == &Access::record(*port) ? found : nullptr;
+}
+
+const Sum* sum_of(const ibpma_rates* rates) {
+    return !rates ? nullptr : or_null([&] {
+        std::call_once(rates->sum_made, [&] { rates->sum = sum(rates->before, rates->after); });
+        return &rates->sum;
+    });
+}
+
+/// A fabric has no cache to wait for, so all of its snapshots are of one kind.
+ibpma_snapshot* take(ibpma_reader* reader, Snapshot (Reader::*of_host)()) {
+    return or_null([&] {
+        Reader* host = std::get_if<Reader>(&not_null(reader, "reader")->handle);
+        return new ibpma_snapshot(host ? (host->*of_host)() : std::get<Fabric>(reader->handle).snapshot());
+    });
 }
 
 } // namespace
@@ -156,7 +175,7 @@ const char* ibpma_last_error() {
 }
 
 ibpma_options* ibpma_options_new() {
-    return made([] { return new ibpma_options; });
+    return or_null([] { return new ibpma_options; });
 }
 
 void ibpma_options_free(ibpma_options* options) {
@@ -164,44 +183,46 @@ void ibpma_options_free(ibpma_options* options) {
 }
 
 int ibpma_options_add_port(ibpma_options* options, const char* port) {
-    return done([&] { given(options, "options")->ports.emplace_back(given(port, "port")); });
+    return status_of([&] { not_null(options, "options")->ports.emplace_back(not_null(port, "port")); });
 }
 
 int ibpma_options_add_counter(ibpma_options* options, const char* counter) {
-    return done([&] { given(options, "options")->counters.emplace_back(given(counter, "counter")); });
+    return status_of(
+        [&] { not_null(options, "options")->counters.emplace_back(not_null(counter, "counter")); });
 }
 
 int ibpma_options_set_exclude(ibpma_options* options, const char* expression) {
-    return done([&] { given(options, "options")->exclude = given(expression, "expression"); });
+    return status_of([&] { not_null(options, "options")->exclude = not_null(expression, "expression"); });
 }
 
 int ibpma_options_set_sysfs_root(ibpma_options* options, const char* folder) {
-    return done([&] { given(options, "options")->sysfs_root = given(folder, "folder"); });
+    return status_of([&] { not_null(options, "options")->sysfs_root = not_null(folder, "folder"); });
 }
 
 int ibpma_options_set_timeout_ms(ibpma_options* options, uint32_t milliseconds) {
-    return done([&] { given(options, "options")->timeout = std::chrono::milliseconds(milliseconds); });
+    return status_of(
+        [&] { not_null(options, "options")->timeout = std::chrono::milliseconds(milliseconds); });
 }
 
 int ibpma_options_set_route(ibpma_options* options, ibpma_route route) {
-    return done([&] {
+    return status_of([&] {
         if (static_cast<unsigned>(route) > IBPMA_ROUTE_MAD)
             throw Error(std::errc::invalid_argument, "route is not an ibpma_route");
-        given(options, "options")->route = static_cast<Route>(route);
+        not_null(options, "options")->route = static_cast<Route>(route);
     });
 }
 
 ibpma_reader* ibpma_reader_new(const ibpma_options* options) {
-    return made([&] { return new ibpma_reader{options ? Reader(*options) : Reader()}; });
+    return or_null([&] { return new ibpma_reader{options ? Reader(*options) : Reader()}; });
 }
 
 ibpma_reader* ibpma_reader_new_verbs(ibv_context* context, unsigned port, const ibpma_options* options) {
-    return made(
+    return or_null(
         [&] { return new ibpma_reader{options ? Reader(context, port, *options) : Reader(context, port)}; });
 }
 
 ibpma_reader* ibpma_reader_new_fabric(const char* via, const char* cache) {
-    return made([&] { return new ibpma_reader{Fabric(via ? via : "", cache ? cache : "")}; });
+    return or_null([&] { return new ibpma_reader{Fabric(via ? via : "", cache ? cache : "")}; });
 }
 
 void ibpma_reader_free(ibpma_reader* reader) {
@@ -209,8 +230,27 @@ void ibpma_reader_free(ibpma_reader* reader) {
 }
 
 ibpma_snapshot* ibpma_reader_snapshot(ibpma_reader* reader) {
-    const auto take = [](auto& source) { return new ibpma_snapshot(source.snapshot()); };
-    return made([&] { return std::visit(take, given(reader, "reader")->source); });
+    return take(reader, &Reader::snapshot);
+}
+
+ibpma_snapshot* ibpma_reader_first_snapshot(ibpma_reader* reader) {
+    return take(reader, &Reader::first_snapshot);
+}
+
+ibpma_snapshot* ibpma_reader_last_snapshot(ibpma_reader* reader) {
+    return take(reader, &Reader::last_snapshot);
+}
+
+ibpma_snapshot* ibpma_snapshot_from_json(const char* text) {
+    return or_null([&] { return new ibpma_snapshot(Snapshot::from_json(not_null(text, "text"))); });
+}
+
+const char* ibpma_snapshot_to_json(const ibpma_snapshot* snapshot) {
+    return or_null([&] {
+        std::call_once(not_null(snapshot, "snapshot")->json_made,
+                       [&] { snapshot->json = snapshot->handle.to_json(); });
+        return snapshot->json.c_str();
+    });
 }
 
 void ibpma_snapshot_free(ibpma_snapshot* snapshot) {
@@ -219,7 +259,7 @@ void ibpma_snapshot_free(ibpma_snapshot* snapshot) {
 
 bool ibpma_snapshot_time(const ibpma_snapshot* snapshot, int64_t* nanoseconds) {
     if (snapshot)
-        *nanoseconds = std::chrono::nanoseconds(snapshot->record().time.time_since_epoch()).count();
+        *nanoseconds = std::chrono::nanoseconds(snapshot->handle.time().time_since_epoch()).count();
     return snapshot != nullptr;
 }
 
@@ -230,62 +270,66 @@ const ibpma_port* ibpma_snapshot_port(const ibpma_snapshot* snapshot, size_t ind
 const ibpma_port* ibpma_snapshot_find(const ibpma_snapshot* snapshot, const char* name) {
     if (!snapshot || !name)
         return nullptr;
-    const ibpma_port* alike = nullptr;
+    const ibpma_port* in_other_case = nullptr;
     for (const ibpma_port& port : snapshot->ports) {
-        if (port.name == name)
+        if (port.label == name)
             return &port;
-        if (!alike && strcasecmp(port.name.c_str(), name) == 0)
-            alike = &port;
+        if (!in_other_case && strcasecmp(port.label.c_str(), name) == 0)
+            in_other_case = &port;
     }
-    return alike;
+    return in_other_case;
 }
 
 bool ibpma_snapshot_problem(const ibpma_snapshot* snapshot, size_t index, const char** what,
                             const char** message) {
-    return snapshot && store(item(snapshot->record().errors, index), what, message);
+    return snapshot && give_problem(snapshot->handle, index, what, message);
 }
 
 const char* ibpma_port_text(const ibpma_port* port, ibpma_text which) {
     if (!port)
         return nullptr;
-    const PortRecord& record = port->record;
-    const std::array<std::string_view, 7> texts{
-        port->name,        record.device,      port->peer,   state_name(record.state),
-        record.link_layer, record.bus_address, record.netdev};
+    const std::array<std::string_view, 9> texts{port->label,    port->device(),         port->peer_label,
+                                                port->state(),  port->link_layer(),     port->bus_address(),
+                                                port->netdev(), port->physical_state(), port->speed()};
     return static_cast<size_t>(which) < texts.size() ? known(texts[which]) : nullptr;
 }
 
 bool ibpma_port_number(const ibpma_port* port, ibpma_number which, uint64_t* value) {
     if (!port)
         return false;
-    const PortRecord& record = port->record;
-    const std::array<std::optional<uint64_t>, 6> numbers{
-        record.port,   record.guid,         record.rate_bits_per_second,
-        record.resets, record.query_errors, record.plane_of ? 1 : 0};
-    return static_cast<size_t>(which) < numbers.size() && store(numbers[which], value);
+    const std::array<std::optional<uint64_t>, 8> numbers{
+        port->number(), port->guid(),         port->rate_bits_per_second(),
+        port->resets(), port->query_errors(), port->is_plane() ? 1 : 0,
+        port->width(),  port->lid()};
+    return static_cast<size_t>(which) < numbers.size() && give(numbers[which], value);
 }
 
 bool ibpma_port_traffic(const ibpma_port* port, ibpma_traffic which, uint64_t* value, unsigned* marks) {
-    if (!port || !is_traffic(which) || !store(traffic_total(port->record, kTraffic[which]), value))
+    const Count count = port && is_traffic(which) ? total(Access::record(*port), kTraffic[which]) : Count();
+    if (!give(narrowed(count.current()), value))
         return false;
-    *marks = total(port->record, kTraffic[which]).at_least ? IBPMA_MARK_LOSSY : 0;
+    *marks = count.at_least ? IBPMA_MARK_LOSSY : 0;
     return true;
 }
 
 const ibpma_counter* ibpma_port_counter(const ibpma_port* port, size_t index) {
-    return port ? wrap(item(port->record.counters, index)) : nullptr;
+    return port ? or_null([&] { return wrap(item(port->counters(), index)); }) : nullptr;
 }
 
 const ibpma_counter* ibpma_port_find(const ibpma_port* port, const char* name) {
-    return port && name ? wrap(port->record.find(name)) : nullptr;
+    const ibpma_counter* counter = nullptr;
+    for (size_t index = 0;
+         name && (counter = ibpma_port_counter(port, index)) && unwrap(counter).name != name;)
+        ++index;
+    return counter;
 }
 
 const char* ibpma_port_unit(const ibpma_port* port, const char* counter) {
-    return port && counter ? known(unit_of(port->record, counter)) : nullptr;
+    return port && counter ? known(port->unit(counter)) : nullptr;
 }
 
 bool ibpma_port_problem(const ibpma_port* port, size_t index, const char** what, const char** message) {
-    return port && store(item(port->record.errors, index), what, message);
+    return port && give_problem(*port, index, what, message);
 }
 
 const char* ibpma_counter_name(const ibpma_counter* counter) {
@@ -307,9 +351,8 @@ bool ibpma_counter_value(const ibpma_counter* counter, uint64_t* value, unsigned
 }
 
 ibpma_rates* ibpma_rates_new(const ibpma_snapshot* before, const ibpma_snapshot* after) {
-    return made([&] {
-        return new ibpma_rates{given(before, "before")->handle, given(after, "after")->handle,
-                               intervals(before->record(), after->record())};
+    return or_null([&] {
+        return new ibpma_rates{not_null(before, "before")->handle, not_null(after, "after")->handle};
     });
 }
 
@@ -318,38 +361,47 @@ void ibpma_rates_free(ibpma_rates* rates) {
 }
 
 bool ibpma_rates_seconds(const ibpma_rates* rates, const ibpma_port* port, double* seconds) {
-    const Interval* interval = interval_of(rates, port);
-    return interval && store(interval->seconds(), seconds);
+    const Rates* own = rates_of(rates, port);
+    return own && give(own->seconds(), seconds);
 }
 
 bool ibpma_rates_traffic(const ibpma_rates* rates, const ibpma_port* port, ibpma_traffic which,
                          uint64_t* moved) {
-    const Interval* interval = interval_of(rates, port);
-    return interval && is_traffic(which) && store(traffic_moved(*interval, kTraffic[which]), moved);
+    const Rates* own = rates_of(rates, port);
+    return own && is_traffic(which) &&
+           give(narrowed(Access::interval(*own).increase(kTraffic[which])), moved);
 }
 
 bool ibpma_rates_utilization(const ibpma_rates* rates, const ibpma_port* port, ibpma_traffic which,
                              double* share) {
-    const Interval* interval = interval_of(rates, port);
-    return interval && is_traffic(which) && counts_bytes(kTraffic[which]) &&
-           store(interval->utilization(kTraffic[which]), share);
+    const Rates* own = rates_of(rates, port);
+    return own && is_bytes(which) &&
+           give(which == IBPMA_RX_BYTES ? own->rx_utilization() : own->tx_utilization(), share);
 }
 
 bool ibpma_rates_increase(const ibpma_rates* rates, const ibpma_port* port, const char* counter,
                           uint64_t* increase) {
-    const Interval* interval = interval_of(rates, port);
-    return interval && counter && store(interval->increase(std::string_view(counter)), increase);
+    const Rates* own = rates_of(rates, port);
+    return own && counter && give(own->increase(counter), increase);
 }
 
 const char* ibpma_rates_why_not(const ibpma_rates* rates, const ibpma_port* port, const char* counter) {
-    const Interval* interval = interval_of(rates, port);
-    if (!interval)
-        return "not a port of the later snapshot";
-    return known(reason_for_no_rate(*interval, counter ? counter : ""));
+    const Rates* own = rates_of(rates, port);
+    return own ? known(own->why_not(counter ? counter : "")) : "not a port of the later snapshot";
+}
+
+bool ibpma_rates_sum(const ibpma_rates* rates, ibpma_traffic which, uint64_t* moved) {
+    const Sum* all = sum_of(rates);
+    return all && is_bytes(which) && give(which == IBPMA_RX_BYTES ? all->rx_bytes : all->tx_bytes, moved);
+}
+
+bool ibpma_rates_sum_seconds(const ibpma_rates* rates, double* seconds) {
+    const Sum* all = sum_of(rates);
+    return all && give(all->seconds, seconds);
 }
 
 ibpma_job* ibpma_job_new() {
-    return made([] { return new ibpma_job; });
+    return or_null([] { return new ibpma_job; });
 }
 
 void ibpma_job_free(ibpma_job* job) {
@@ -357,15 +409,15 @@ void ibpma_job_free(ibpma_job* job) {
 }
 
 int ibpma_job_add(ibpma_job* job, const ibpma_snapshot* snapshot) {
-    return done([&] { given(job, "job")->handle.add(given(snapshot, "snapshot")->handle); });
+    return status_of([&] { not_null(job, "job")->handle.add(not_null(snapshot, "snapshot")->handle); });
 }
 
 ibpma_snapshot* ibpma_job_totals(const ibpma_job* job) {
-    return made([&] { return new ibpma_snapshot(given(job, "job")->handle.totals()); });
+    return or_null([&] { return new ibpma_snapshot(not_null(job, "job")->handle.totals()); });
 }
 
 ibpma_check* ibpma_check_new() {
-    return made([] { return new ibpma_check; });
+    return or_null([] { return new ibpma_check; });
 }
 
 void ibpma_check_free(ibpma_check* check) {
@@ -373,24 +425,28 @@ void ibpma_check_free(ibpma_check* check) {
 }
 
 int ibpma_check_expect(ibpma_check* check, const char* rate) {
-    return done([&] { given(check, "check")->handle.expect(given(rate, "rate")); });
+    return status_of([&] { not_null(check, "check")->handle.expect(not_null(rate, "rate")); });
 }
 
 int ibpma_check_limit(ibpma_check* check, const char* limit) {
-    return done([&] { given(check, "check")->handle.limit(given(limit, "limit")); });
+    return status_of([&] { not_null(check, "check")->handle.limit(not_null(limit, "limit")); });
 }
 
 int ibpma_check_require_active(ibpma_check* check) {
-    return done([&] { given(check, "check")->handle.require_active(); });
+    return status_of([&] { not_null(check, "check")->handle.require_active(); });
+}
+
+int ibpma_check_state(ibpma_check* check, const char* path) {
+    return status_of([&] { not_null(check, "check")->handle.state(not_null(path, "path")); });
 }
 
 ibpma_result* ibpma_check_judge(const ibpma_check* check, ibpma_snapshot* const* snapshots, size_t count) {
-    return made([&] {
+    return or_null([&] {
         std::vector<Snapshot> handles;
         handles.reserve(count);
-        for (size_t place = 0; place < count; ++place)
-            handles.push_back(given(given(snapshots, "snapshots")[place], "a snapshot")->handle);
-        return new ibpma_result{given(check, "check")->handle.judge(handles)};
+        for (size_t index = 0; index < count; ++index)
+            handles.push_back(not_null(not_null(snapshots, "snapshots")[index], "a snapshot")->handle);
+        return new ibpma_result{not_null(check, "check")->handle.judge(handles)};
     });
 }
 

@@ -5,7 +5,7 @@
 #include <ibpma/check.hpp>
 
 #include "api/access.hpp"
-#include "health/check.hpp"
+#include "store/earlier.hpp"
 
 namespace ibpma {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 /// Goes by the ports' monotonic times, since the wall clock may have been set back.
 bool in_reverse(const Record& first, const Record& second) {
     return std::ranges::any_of(intervals(second, first), [](const Interval& backward) {
-        return backward.before() && !backward.before()->counters.empty() && !backward.port().counters.empty();
+        return backward.before() && backward.before()->has_values() && backward.port().has_values();
     });
 }
 
@@ -21,6 +21,7 @@ bool in_reverse(const Record& first, const Record& second) {
 
 struct Check::State {
     health::Policy policy;
+    std::string path;
 };
 
 Check::Check() : state_(std::make_unique<State>()) {}
@@ -40,20 +41,33 @@ void Check::require_active() {
     state_->policy.ports_named = true;
 }
 
+void Check::state(const std::string& path) {
+    if (path.empty())
+        throw Error(std::errc::invalid_argument, "state: the file's name is empty");
+    state_->path = path;
+}
+
 Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
-    if (snapshots.size() < 2)
-        throw Error(std::errc::invalid_argument, "a check needs two snapshots or more, to see what rose");
+    if (snapshots.size() < (state_->path.empty() ? 2 : 1))
+        throw Error(std::errc::invalid_argument,
+                    "a check needs two snapshots or more, to see what rose; or one, and a state");
     const Record& now = Access::record(snapshots.back());
     std::vector<Record> earlier;
     earlier.reserve(snapshots.size() - 1);
-    for (size_t place = 0; place + 1 < snapshots.size(); ++place) {
-        earlier.push_back(Access::record(snapshots[place]));
-        if (in_reverse(earlier.back(), Access::record(snapshots[place + 1])))
+    for (size_t index = 0; index + 1 < snapshots.size(); ++index) {
+        earlier.push_back(Access::record(snapshots[index]));
+        if (in_reverse(earlier.back(), Access::record(snapshots[index + 1])))
             throw Error(std::errc::invalid_argument, "a check takes the oldest snapshot first");
     }
-    state_->policy.check_limits(now);
+    health::Policy policy = state_->policy;
+    policy.check_limits(now);
+    if (!state_->path.empty()) {
+        const std::vector<Record> stored = store::StateFile(state_->path, "state").advance(now, policy);
+        earlier.insert(earlier.begin(), stored.begin(), stored.end());
+        std::ranges::stable_sort(earlier, {}, [](const Record& record) { return record.moment->time; });
+    }
 
-    const health::Verdict verdict = health::judge(earlier, now, state_->policy);
+    const health::Verdict verdict = health::judge(earlier, now, policy);
     Result result{std::string(to_string(verdict.severity))};
     result.findings.reserve(verdict.findings.size());
     for (const health::Finding& finding : verdict.findings)

@@ -1,230 +1,197 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The public C++ classes, which are handles on records.
+// Snapshot and Port, which are handles on a record.
 #include "api/access.hpp"
 
-#include <ibpma/job.hpp>
-#include <ibpma/rates.hpp>
-#include <ibpma/snapshot.hpp>
+#include <algorithm>
 
-#include "api/answers.hpp"
-#include "api/hold.hpp"
-#include "model/interval.hpp"
-#include "model/link.hpp"
-#include "model/tally.hpp"
+#include "store/json.hpp"
 
 namespace ibpma {
 namespace {
 
-Interval between(const std::optional<Port>& before, const Port& after) {
-    return {before ? &Access::record(*before) : nullptr, Access::record(after)};
+Counter public_counter(const Value& value, Source source) {
+    return {value.id->name, value.number, source, value.saturated, value.stale, value.lossy};
 }
 
-/// Owns the Port that Rates::port() refers to, which must be able to outlive the Rates. The layout of Rates
-/// is fixed, so this rides as the deleter of its pointer.
-struct PortOwner {
-    Port port;
-
-    void operator()(const PortRecord* /*record*/) const {}
-};
+std::string_view data_unit_name(unsigned bytes) {
+    return bytes == 1 ? "bytes" : bytes == 4 ? "4-byte words" : "8-byte words";
+}
 
 } // namespace
 
+SnapshotData::SnapshotData(Record taken) : record(std::move(taken)), lists_(record.ports.size()) {
+    for (const Fault& fault : record.faults)
+        errors.push_back({fault.what, fault.message});
+    for (size_t index = 0; index < record.ports.size(); ++index) {
+        // A device that has gone is only an error here, so that a loop over the ports sees those that exist.
+        const PortRecord& port = record.ports[index];
+        if (!port.gone() || record.is_totals)
+            shown.push_back(index);
+        else if (errors.empty() || errors.back().what != port.node->name)
+            errors.push_back({port.node->name, port.faults.front().message});
+    }
+}
+
+const SnapshotData::Lists& SnapshotData::lists(size_t port) const {
+    std::call_once(lists_[port].made, [&] {
+        std::vector<Counter> counters;
+        std::vector<Problem> problems;
+        for (const Block& block : record.ports[port].blocks)
+            for (const Value& value : block.values)
+                counters.push_back(public_counter(value, block.source));
+        for (const Fault& fault : record.ports[port].errors())
+            problems.push_back({fault.what, fault.message});
+        lists_[port].counters = std::move(counters);
+        lists_[port].errors = std::move(problems);
+    });
+    return lists_[port];
+}
+
 std::string Port::name() const {
-    return port_label(*record_);
+    return port_label(Access::record(*this));
 }
 
 std::string Port::peer() const {
-    return record_->peer ? peer_label(*record_->peer) : "";
+    const std::optional<PortId>& peer = Access::record(*this).peer;
+    return peer ? port_label(*peer) : "";
 }
 
-[[gnu::noinline]] const std::string& Port::device() const noexcept {
-    hold(record_);
-    return record_->device;
+const std::string& Port::device() const noexcept {
+    return Access::record(*this).remote() ? Shared<Node>()->name : Access::record(*this).node->name;
 }
 
 unsigned Port::number() const noexcept {
-    return record_->port;
+    return Access::record(*this).number;
 }
 
 std::string_view Port::state() const noexcept {
-    return state_name(record_->state);
+    return state_name(Access::record(*this).link.state);
 }
 
-[[gnu::noinline]] const std::string& Port::link_layer() const noexcept {
-    hold(record_);
-    return record_->link_layer;
+std::string_view Port::physical_state() const noexcept {
+    return physical_state_name(Access::record(*this).link.physical_state);
+}
+
+const std::string& Port::link_layer() const noexcept {
+    return Access::record(*this).link_layer();
 }
 
 std::optional<std::uint64_t> Port::rate_bits_per_second() const noexcept {
-    return record_->rate_bits_per_second;
+    return Access::record(*this).link.rate;
+}
+
+std::optional<unsigned> Port::width() const noexcept {
+    return Access::record(*this).link.mode.width;
+}
+
+std::string_view Port::speed() const noexcept {
+    return speed_name(Access::record(*this).link.mode.speed);
 }
 
 std::optional<std::uint64_t> Port::guid() const noexcept {
-    return record_->guid;
+    return Access::record(*this).guid;
 }
 
-[[gnu::noinline]] const std::string& Port::bus_address() const noexcept {
-    hold(record_);
-    return record_->bus_address;
+std::optional<std::uint16_t> Port::lid() const noexcept {
+    return Access::record(*this).lid;
 }
 
-[[gnu::noinline]] const std::string& Port::netdev() const noexcept {
-    hold(record_);
-    return record_->netdev;
+const std::string& Port::bus_address() const noexcept {
+    return Access::record(*this).node->adapter->bus_address;
+}
+
+const std::string& Port::netdev() const noexcept {
+    return Access::record(*this).host->netdev;
 }
 
 bool Port::is_plane() const noexcept {
-    return record_->plane_of.has_value();
+    return Access::record(*this).plane_of().has_value();
 }
 
 std::optional<std::uint64_t> Port::rx_bytes() const noexcept {
-    return traffic_total(*record_, Traffic::rx_bytes);
+    return traffic_total(Access::record(*this), Traffic::rx_bytes);
 }
 
 std::optional<std::uint64_t> Port::tx_bytes() const noexcept {
-    return traffic_total(*record_, Traffic::tx_bytes);
+    return traffic_total(Access::record(*this), Traffic::tx_bytes);
 }
 
 std::optional<std::uint64_t> Port::rx_packets() const noexcept {
-    return traffic_total(*record_, Traffic::rx_packets);
+    return traffic_total(Access::record(*this), Traffic::rx_packets);
 }
 
 std::optional<std::uint64_t> Port::tx_packets() const noexcept {
-    return traffic_total(*record_, Traffic::tx_packets);
-}
-
-[[gnu::noinline]] const std::vector<Counter>& Port::counters() const noexcept {
-    hold(record_);
-    return record_->counters;
-}
-
-std::optional<Counter> Port::counter(std::string_view name) const {
-    const Counter* found = record_->find(name);
-    return found ? std::optional(*found) : std::nullopt;
-}
-
-std::string_view Port::unit(std::string_view counter) const noexcept {
-    return unit_of(*record_, counter);
+    return traffic_total(Access::record(*this), Traffic::tx_packets);
 }
 
 std::optional<std::uint64_t> Port::resets() const noexcept {
-    return record_->resets;
+    return Access::record(*this).host->module.resets;
 }
 
 std::optional<std::uint64_t> Port::query_errors() const noexcept {
-    return record_->query_errors;
+    return Access::record(*this).host->module.query_errors;
 }
 
-[[gnu::noinline]] const std::vector<Problem>& Port::errors() const noexcept {
-    hold(record_);
-    return record_->errors;
+List<Counter> Port::counters() const {
+    return List<Counter>({data_, &data_->lists(index_).counters});
+}
+
+List<Problem> Port::errors() const {
+    return List<Problem>({data_, &data_->lists(index_).errors});
+}
+
+std::optional<Counter> Port::counter(std::string_view name) const {
+    const PortRecord& port = Access::record(*this);
+    const Value* value = port.find(name);
+    return value ? std::optional(public_counter(*value, port.block_of(*value).source)) : std::nullopt;
+}
+
+std::string_view Port::unit(std::string_view counter) const noexcept {
+    const PortRecord& port = Access::record(*this);
+    const Value* value = kind_of(counter).name.empty() ? nullptr : port.find(counter);
+    if (!value)
+        return {};
+    // Indexed by Unit.
+    const std::array<std::string_view, 5> names{"events", "packets", "bytes",
+                                                data_unit_name(port.word_size()), "ticks"};
+    for (const Traffic traffic : kDirections)
+        if (const TrafficTerms terms = traffic_terms(port, traffic); std::ranges::count(terms, value) != 0)
+            return data_unit_name(terms.scale);
+    return names[static_cast<size_t>(value->id->unit)];
 }
 
 std::chrono::system_clock::time_point Snapshot::time() const noexcept {
-    return record_->time;
+    return data_->record.moment->time;
 }
 
 std::vector<Port> Snapshot::ports() const {
     std::vector<Port> all;
-    all.reserve(record_->ports.size());
-    for (const PortRecord& port : record_->ports)
-        all.push_back(Access::port(*this, port));
+    all.reserve(data_->shown.size());
+    for (const size_t index : data_->shown)
+        all.push_back(Access::handle<Port>(data_, index));
     return all;
 }
 
 std::optional<Port> Snapshot::port(std::string_view device, unsigned number) const {
-    for (const PortRecord& port : record_->ports)
-        if (port.device == device && port.port == number)
-            return Access::port(*this, port);
+    for (const size_t index : data_->shown)
+        if (Port port = Access::handle<Port>(data_, index);
+            port.device() == device && port.number() == number)
+            return port;
     return std::nullopt;
 }
 
-[[gnu::noinline]] const std::vector<Problem>& Snapshot::errors() const noexcept {
-    hold(record_);
-    return record_->errors;
+List<Problem> Snapshot::errors() const {
+    return List<Problem>({data_, &data_->errors});
 }
 
-[[gnu::noinline]] const Port& Rates::port() const noexcept {
-    hold(Access::pointer(after_));
-    const PortOwner* owner = std::get_deleter<PortOwner>(Access::pointer(after_));
-    return owner ? owner->port : after_; // A Rates that was moved from has no owner.
+std::string Snapshot::to_json() const {
+    return store::json_text(Report(data_->record));
 }
 
-std::optional<std::uint64_t> Rates::rx_bytes() const noexcept {
-    return traffic_moved(between(before_, after_), Traffic::rx_bytes);
-}
-
-std::optional<std::uint64_t> Rates::tx_bytes() const noexcept {
-    return traffic_moved(between(before_, after_), Traffic::tx_bytes);
-}
-
-std::optional<double> Rates::seconds() const noexcept {
-    return between(before_, after_).seconds();
-}
-
-std::optional<double> Rates::rx_bytes_per_second() const noexcept {
-    return between(before_, after_).per_second(Traffic::rx_bytes);
-}
-
-std::optional<double> Rates::tx_bytes_per_second() const noexcept {
-    return between(before_, after_).per_second(Traffic::tx_bytes);
-}
-
-std::optional<double> Rates::rx_packets_per_second() const noexcept {
-    return between(before_, after_).per_second(Traffic::rx_packets);
-}
-
-std::optional<double> Rates::tx_packets_per_second() const noexcept {
-    return between(before_, after_).per_second(Traffic::tx_packets);
-}
-
-std::optional<double> Rates::rx_utilization() const noexcept {
-    return between(before_, after_).utilization(Traffic::rx_bytes);
-}
-
-std::optional<double> Rates::tx_utilization() const noexcept {
-    return between(before_, after_).utilization(Traffic::tx_bytes);
-}
-
-std::optional<std::uint64_t> Rates::increase(std::string_view counter) const noexcept {
-    return between(before_, after_).increase(counter);
-}
-
-std::optional<double> Rates::per_second(std::string_view counter) const noexcept {
-    return between(before_, after_).per_second(counter);
-}
-
-std::string_view Rates::why_not(std::string_view counter) const noexcept {
-    return reason_for_no_rate(between(before_, after_), counter);
-}
-
-std::vector<Rates> rates(const Snapshot& before, const Snapshot& after) {
-    std::vector<Rates> all;
-    for (const Interval& interval : intervals(Access::record(before), Access::record(after))) {
-        std::optional<Port> earlier;
-        if (interval.before())
-            earlier = Access::port(before, *interval.before());
-        Port later = Access::port({&interval.port(), PortOwner{Access::port(after, interval.port())}});
-        all.push_back(Access::rates(std::move(earlier), std::move(later)));
-    }
-    return all;
-}
-
-struct Job::State {
-    Tally tally{Clock::duration::zero()};
-};
-
-Job::Job() : state_(std::make_unique<State>()) {}
-Job::Job(Job&& other) noexcept = default;
-Job& Job::operator=(Job&& other) noexcept = default;
-Job::~Job() = default;
-
-void Job::add(const Snapshot& snapshot) {
-    state_->tally.add(Access::record(snapshot));
-}
-
-Snapshot Job::totals() const {
-    return Access::snapshot(state_->tally.result().record);
+Snapshot Snapshot::from_json(std::string_view text) try {
+    return Access::snapshot(store::parse_record(text));
+} catch (const Error& error) {
+    throw Error(error.code(), std::string("that is not a snapshot: ") + error.what());
 }
 
 } // namespace ibpma

@@ -1,32 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The public C++ classes that are handles on sources.
+// The public C++ classes that are handles on readers.
 #include <infiniband/verbs.h>
 
 #include <ibpma/fabric.hpp>
 #include <ibpma/reader.hpp>
 
 #include "api/access.hpp"
-#include "api/shared_source.hpp"
+#include "api/shared_reader.hpp"
 #include "fabric/fabric.hpp"
 #include "local/collector.hpp"
-#include "model/words.hpp"
 
 namespace ibpma {
 namespace {
 
-fabric::Connection connection_by(std::string_view via) {
-    const std::string_view name = trim(via);
-    const size_t mark = name.find_last_of("/:");
-    fabric::Connection connection;
-    connection.device = name.substr(0, mark);
-    if (mark == std::string_view::npos)
-        return connection;
-    const std::uint64_t port = parse_digits(name.substr(mark + 1)).value_or(0);
-    if (port == 0 || port >= kAllPorts)
-        throw Error(std::errc::invalid_argument,
-                    "'" + std::string(via) + "' is not a device or a port, such as mlx5_0 or mlx5_0/1");
-    connection.port = static_cast<unsigned>(port);
-    return connection;
+local::Collector& as_collector(RecordReader& reader) {
+    return static_cast<local::Collector&>(reader);
 }
 
 } // namespace
@@ -34,13 +22,12 @@ fabric::Connection connection_by(std::string_view via) {
 struct Reader::State {
     State(const Options& options, const local::Extras& extras)
         : collector([options, extras] {
-              local::Extras own = extras;
-              own.gone_as_errors =
-                  true; // Otherwise a caller's sum over the ports would be unknown for a day.
-              return std::make_unique<local::Collector>(options, own);
+              auto opened = std::make_unique<local::Collector>(options, extras);
+              opened->require_named_ports();
+              return opened;
           }) {}
 
-    SharedSource collector;
+    SharedReader collector;
 };
 
 Reader::Reader(const Options& options) : state_(std::make_unique<State>(options, local::Extras())) {}
@@ -62,8 +49,10 @@ Reader::~Reader() = default;
 
 std::vector<PortName> Reader::ports() {
     std::vector<PortName> names;
-    state_->collector.use(
-        [&](RecordSource& source) { names = static_cast<local::Collector&>(source).ports(); });
+    state_->collector.use([&](RecordReader& reader) {
+        for (const PortRecord& port : as_collector(reader).ports())
+            names.push_back({port.node->name, port.number});
+    });
     return names;
 }
 
@@ -71,19 +60,31 @@ Snapshot Reader::snapshot() {
     return Access::snapshot(state_->collector.read());
 }
 
+Snapshot Reader::first_snapshot() {
+    return Access::snapshot(
+        state_->collector.read([](RecordReader& reader) { return as_collector(reader).read_first(); }));
+}
+
+Snapshot Reader::last_snapshot() {
+    return Access::snapshot(
+        state_->collector.read([](RecordReader& reader) { return as_collector(reader).read_last(); }));
+}
+
 struct Fabric::State {
-    State(const fabric::Connection& connection, const std::string& cache)
-        : sweeps([connection, cache] {
+    State(const std::string& via, const std::string& cache)
+        : sweeps([via, cache] {
+              fabric::Connection connection;
+              connection.send_from(via);
               auto whole = std::make_unique<fabric::Fabric>(connection, cache, Wanted());
               whole->discover();
               return whole;
           }) {}
 
-    SharedSource sweeps;
+    SharedReader sweeps;
 };
 
 Fabric::Fabric(const std::string& via, const std::string& cache)
-    : state_(std::make_unique<State>(connection_by(via), cache)) {}
+    : state_(std::make_unique<State>(via, cache)) {}
 
 Fabric::Fabric(Fabric&& other) noexcept = default;
 Fabric& Fabric::operator=(Fabric&& other) noexcept = default;

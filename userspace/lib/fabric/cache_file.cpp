@@ -7,10 +7,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
+
 #include <tuple>
 #include <unordered_map>
+
+#include "io/files.hpp"
 
 namespace ibpma::fabric {
 namespace {
@@ -21,7 +22,7 @@ using mad::SubnetData;
 
 constexpr std::uint32_t kMagic = 0x8fe7832b;
 constexpr std::uint32_t kVersion = 1;
-constexpr size_t kLargestFile = size_t{256} << 20; // several times a subnet that has used every LID
+constexpr size_t kLargestCacheMib = 256; // Several times a subnet that has used every LID.
 
 [[noreturn]] void refuse(const std::string& name, std::string_view reason) {
     throw Error(std::errc::io_error, fmt::format("cannot load the cache {}: {}", name, reason));
@@ -161,19 +162,13 @@ Topology parse_topology(std::span<const std::uint8_t> cache, const std::string& 
 }
 
 Topology load_topology(const std::string& path) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-    if (!file)
-        refuse(path, std::generic_category().message(errno));
-    std::vector<std::uint8_t> bytes;
-    std::array<std::uint8_t, 1 << 16> block;
-    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-        bytes.insert(bytes.end(), block.begin(), block.begin() + size);
-        if (bytes.size() > kLargestFile)
-            refuse(path, "it is larger than 256 MiB");
+    std::string bytes;
+    try {
+        bytes = io::read_file(path, kLargestCacheMib);
+    } catch (const Error& error) {
+        refuse(path, error.what());
     }
-    if (std::ferror(file.get()))
-        refuse(path, std::generic_category().message(errno));
-    return parse_topology(bytes, path);
+    return parse_topology({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()}, path);
 }
 
 } // namespace ibpma::fabric

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/record.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::fabric {
 
@@ -30,6 +31,15 @@ struct Connection {
     std::string config;
     std::string name_map;
     Warn warn = [](const std::string&) {};
+
+    /// Takes the device, and the port if there is one, from such as "mlx5_0/1". Throws Error.
+    void send_from(std::string_view name) {
+        const DeviceAndPort parsed = trim(name).empty() ? DeviceAndPort() : parse_device_and_port(name);
+        if (parsed.port == 0U || parsed.port >= kAllPorts)
+            refuse_value("", name, "has a port that is not from 1 to 254");
+        device = parsed.device;
+        port = parsed.port.value_or(port);
+    }
 };
 
 } // namespace ibpma::fabric

@@ -19,9 +19,9 @@ public:
     Topology run(const std::function<bool()>& stop) && {
         visit(mad::DirectedPath(), std::nullopt);
         exchange_.run({.stop = stop});
-        for (const auto& [socket, guid] : arrivals_)
-            if (!find_end(socket))
-                topology_.nodes[socket.first].ports.push_back({socket.second, guid});
+        for (const auto& [at, guid] : arrivals_)
+            if (!find_end(at))
+                topology_.nodes[at.first].ports.push_back({at.second, guid});
         for (Topology::Node& node : topology_.nodes)
             order_ports(node);
         for (const auto& [near, far] : cables_) {
@@ -33,15 +33,15 @@ public:
     }
 
 private:
-    using Socket = std::pair<size_t, unsigned>; // A node's index and a port's number.
+    using NodePort = std::pair<size_t, unsigned>; // A node's index and a port's number.
 
     /// Finds out which node is at the end of the path, whose last hop leaves by `from`.
-    void visit(const mad::DirectedPath& path, std::optional<Socket> from) {
+    void visit(const mad::DirectedPath& path, std::optional<NodePort> from) {
         mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_INFO),
                  [=, this](const mad::SubnetData& data) {
                      const mad::NodeInfo info = mad::NodeInfo::decode(data);
-                     const auto [known, is_new] = places_.emplace(info.guid, topology_.nodes.size());
-                     const Socket entry{known->second, info.local_port};
+                     const auto [known, is_new] = node_indexes_.emplace(info.guid, topology_.nodes.size());
+                     const NodePort entry{known->second, info.local_port};
                      if (is_new)
                          add_node(path, info);
                      if (arrivals_.emplace(entry, info.port_guid).second && !info.is_switch)
@@ -51,12 +51,15 @@ private:
                  });
     }
 
-    void add_cable(Socket from, Socket to) {
+    void add_cable(NodePort from, NodePort to) {
+        const std::uint64_t guid = topology_.nodes[to.first].info.guid;
         cables_.emplace(from, to);
         if (cables_.emplace(to, from).first->second != from)
-            topology_.doubts.push_back({guid_text(topology_.nodes[to.first].info.guid),
+            topology_.faults.push_back({Cause::duplicate,
+                                        guid_text(guid),
                                         "two cables lead to its port " + std::to_string(to.second) +
-                                            "; several nodes may have this GUID"});
+                                            "; several nodes may have this GUID",
+                                        {guid}});
     }
 
     void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
@@ -70,25 +73,25 @@ private:
             read_port(path, {node, port}, info.port_guid);
     }
 
-    void read_port(const mad::DirectedPath& path, Socket socket, std::uint64_t guid) {
-        const auto request = mad::subnet_get(path, UMAD_SM_ATTR_PORT_INFO, socket.second);
+    void read_port(const mad::DirectedPath& path, NodePort at, std::uint64_t guid) {
+        const auto request = mad::subnet_get(path, UMAD_SM_ATTR_PORT_INFO, at.second);
         mad::ask(exchange_, request, [=, this](const mad::SubnetData& data) {
             const mad::PortInfo info = mad::PortInfo::decode(data);
-            Topology::Node& node = topology_.nodes[socket.first];
-            node.ports.push_back({socket.second, guid, info.lid, mad::LinkState{info}});
-            if (socket.second == 0 || !info.link_up())
+            Topology::Node& node = topology_.nodes[at.first];
+            node.ports.push_back({at.second, guid, info.lid, mad::LinkState{info}});
+            if (at.second == 0 || !info.link_up())
                 return;
             if (mad::may_be_fdr10(node.info, info))
-                mad::ask_for_fdr10(exchange_, path, socket.second,
-                                   [=, this, place = node.ports.size() - 1](bool fdr10) {
-                                       topology_.nodes[socket.first].ports[place].link = {info, fdr10};
+                mad::ask_for_fdr10(exchange_, path, at.second,
+                                   [=, this, index = node.ports.size() - 1](bool fdr10) {
+                                       topology_.nodes[at.first].ports[index].link = {info, fdr10};
                                    });
             // A route passes through switches only, but it may start at this host's adapter.
-            if ((node.info.is_switch || path.empty()) && !cables_.contains(socket) &&
-                path.size() < mad::kMostHops) {
+            if ((node.info.is_switch || path.empty()) && !cables_.contains(at) &&
+                path.size() < mad::kMaxHops) {
                 mad::DirectedPath onward = path;
-                onward.push_back(static_cast<std::uint8_t>(socket.second));
-                visit(onward, socket);
+                onward.push_back(static_cast<std::uint8_t>(at.second));
+                visit(onward, at);
             }
         });
     }
@@ -103,19 +106,19 @@ private:
             port.lid = lid;
     }
 
-    std::optional<Topology::End> find_end(Socket socket) const {
-        const std::vector<Topology::Port>& ports = topology_.nodes[socket.first].ports;
-        const auto found = std::ranges::find(ports, socket.second, &Topology::Port::number);
+    std::optional<Topology::End> find_end(NodePort at) const {
+        const std::vector<Topology::Port>& ports = topology_.nodes[at.first].ports;
+        const auto found = std::ranges::find(ports, at.second, &Topology::Port::number);
         if (found == ports.end())
             return std::nullopt;
-        return Topology::End{socket.first, static_cast<size_t>(found - ports.begin())};
+        return Topology::End{at.first, static_cast<size_t>(found - ports.begin())};
     }
 
     mad::Exchange& exchange_;
     Topology topology_;
-    std::unordered_map<std::uint64_t, size_t> places_; // The index of each node, by its GUID.
-    std::map<Socket, Socket> cables_;                  // Each cable stands here once from each end.
-    std::map<Socket, std::uint64_t> arrivals_;         // The GUID of each port by which a request came in.
+    std::unordered_map<std::uint64_t, size_t> node_indexes_; // The index of each node, by its GUID.
+    std::map<NodePort, NodePort> cables_;                    // Each cable stands here once from each end.
+    std::map<NodePort, std::uint64_t> arrivals_; // The GUID of each port by which a request came in.
 };
 
 } // namespace

@@ -8,13 +8,14 @@
 #include "fabric/locate.hpp"
 #include "fabric/remote_node.hpp"
 #include "fabric/sweeper.hpp"
+#include "local/collector.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
 namespace {
 
 /// A RemoteNode with an exchange of its own.
-class OpenNode final : public RecordSource {
+class OpenNode final : public RecordReader {
 public:
     explicit OpenNode(const NodeRequest& request)
         : request_(request),
@@ -23,7 +24,7 @@ public:
           exchange_(open_exchange(local_, request.connection)),
           node_(open()) {}
 
-    Record read(const Reading& /*reading*/) override {
+    Record read(const ReadOptions& /*options*/) override {
         const Selection& selection = request_.selection;
         Record record = request_.sum ? node_.read_sum(selection.wanted) : node_.read(selection.wanted);
         record.keep_only(selection.filter);
@@ -33,10 +34,11 @@ public:
 
     void finish(Record& record) const {
         record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
-        record.via = local_.name();
+        record.scope.via = local_.name();
     }
 
     RemoteNode& node() { return node_; }
+    std::string via() const { return local_.name(); }
 
 private:
     RemoteNode open() {
@@ -51,11 +53,10 @@ private:
     RemoteNode node_;
 };
 
-/// Reads the far end of a local port. It is named in `near` even if its counters cannot be read. Throws
-/// Error.
+/// Reads the far end of a local port, or throws Error. Either way, it names it in `near` if it can.
 PortRecord read_far_end(PortRecord& near, Connection connection, Naming& naming, Wanted wanted) {
-    connection.device = near.device;
-    connection.port = near.port;
+    connection.device = near.node->name;
+    connection.port = near.number;
     const LocalPort local = choose_local_port(connection);
     mad::Exchange exchange = open_exchange(local, connection);
     const auto exit = static_cast<std::uint8_t>(local.endpoint.plane.value_or(local.endpoint.general).number);
@@ -68,7 +69,7 @@ PortRecord read_far_end(PortRecord& near, Connection connection, Naming& naming,
     near.peer = naming.peer(*far_end);
     if (!far_end->lid)
         throw Error(std::errc::no_such_device,
-                    peer_label(*near.peer) + " has no LID; is a subnet manager running?");
+                    port_label(*near.peer) + " has no LID; is a subnet manager running?");
 
     RemoteNode node(exchange, {*far_end->lid}, {.guid = far_end->node.port_guid},
                     {{far_end->node.local_port}}, naming, local.directed);
@@ -113,17 +114,17 @@ void Fabric::discover() {
                                          std::move(names), sweeper_.get());
 }
 
-Record Fabric::read(const Reading& reading) {
+Record Fabric::read(const ReadOptions& options) {
     if (!sweeper_)
         discover();
     const LocalPort local = choose_local_port(connection_);
     mad::Exchange exchange = open_exchange(local, connection_);
-    Record record = sweeper_->sweep(exchange, reading, local.directed);
-    record.via = local.name();
+    Record record = sweeper_->sweep(exchange, options, local.directed);
+    record.scope.via = local.name();
     return record;
 }
 
-std::unique_ptr<RecordSource> open_node(const NodeRequest& request) {
+std::unique_ptr<RecordReader> open_node(const NodeRequest& request) {
     auto open = std::make_unique<OpenNode>(request);
     if (!request.sum)
         open->node().find_peers();
@@ -132,6 +133,11 @@ std::unique_ptr<RecordSource> open_node(const NodeRequest& request) {
 
 ResetReport reset_counters(const NodeRequest& request) {
     OpenNode open(request);
+    for (const PortRecord& port : local::Collector({}).ports())
+        if (port.plane_of() && port_label(port) == open.via())
+            throw Error(
+                std::errc::invalid_argument,
+                open.via() + " is a plane, which takes no reset; name its adapter's own device instead");
     ResetReport report = open.node().reset(request.selection);
     open.finish(report.last);
     return report;
@@ -144,34 +150,37 @@ void add_peers(Record& record, const Options& options, Connection connection, Wa
     std::vector<size_t> near_ends;
     std::vector<std::string> senders;
     bool failed = false;
-    for (size_t place = 0; place < record.ports.size(); ++place) {
-        PortRecord& near = record.ports[place];
-        if (near.plane_of)
+    for (size_t index = 0; index < record.ports.size(); ++index) {
+        PortRecord& near = record.ports[index];
+        if (near.plane_of())
             continue;
-        if (!is_infiniband(near.link_layer) || near.state != kStateActive) {
-            near.errors.push_back({"peer", "only an active InfiniBand port has one to ask"});
+        if (!is_infiniband(near.link_layer()) || !near.link.active()) {
+            near.faults.push_back(
+                {Cause::incomplete, "peer", "only an active InfiniBand port has one to ask"});
             failed = failed || !options.ports.empty();
             continue;
         }
         try {
             far_ends.ports.push_back(read_far_end(near, connection, naming, wanted));
-            near_ends.push_back(place);
+            near_ends.push_back(index);
             senders.push_back(port_label(near));
             failed = failed || far_ends.ports.back().has_read_errors();
         } catch (const Error& error) {
-            near.errors.push_back({"peer", error.what()});
+            near.faults.push_back({Cause::incomplete, "peer", error.what()});
             failed = true;
         }
     }
     far_ends.keep_only(CounterFilter(options.counters));
     record.failed = record.failed || failed || (!record.ports.empty() && near_ends.empty());
-    record.via = join(senders);
+    record.scope.via = join(senders);
     for (size_t i = near_ends.size(); i-- > 0;) {
         // Only now is it known which names are shared.
         PortRecord& far = far_ends.ports[i];
-        far.label = naming.label(far.node_guid.value_or(0), far.node);
-        if (std::optional<Peer>& peer = record.ports[near_ends[i]].peer)
-            peer->label = far.label;
+        const std::string label = naming.label(far.node->guid.value_or(0), far.node->name);
+        far.node.edit().label = label;
+        far.moment = record.moment;
+        if (std::optional<PortId>& peer = record.ports[near_ends[i]].peer)
+            peer->node.edit().label = label;
         record.ports.insert(record.ports.begin() + static_cast<std::ptrdiff_t>(near_ends[i]) + 1,
                             std::move(far));
     }

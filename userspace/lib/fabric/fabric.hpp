@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Remote ports as sources of records: one node, or a whole fabric. This header shows no MAD.
+// Reads remote ports: one node, or a whole fabric. This header shows no MAD.
 #pragma once
 
 #include <memory>
@@ -30,7 +30,7 @@ class Sweeper;
 
 /// A whole fabric. It holds no descriptor between calls, so it outlives a restart of the adapter.
 /// Failures are thrown as Error, and leave it usable.
-class Fabric final : public RecordSource {
+class Fabric final : public RecordReader {
 public:
     /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery.
     Fabric(Connection connection, std::string cache, Wanted wanted);
@@ -40,10 +40,10 @@ public:
     void discover();
 
     /// Reads every port of every switch and every connected adapter port, after a discover() if there has
-    /// been none. The order of the ports stays the same until the next discover(). The record's `errors` list
+    /// been none. The order of the ports stays the same until the next discover(). The record's faults are
     /// its holes, and any hole makes it `failed`.
-    Record read(const Reading& reading) override;
-    using RecordSource::read;
+    Record read(const ReadOptions& options) override;
+    using RecordReader::read;
 
 private:
     Connection connection_;
@@ -61,11 +61,10 @@ struct NodeRequest {
     bool sum = false; // Gives one port, numbered kAllPorts, with the sums.
 };
 
-/// A record is `failed` if any of its ports has a read error. Throws Error if the node or a port does not
-/// exist.
-std::unique_ptr<RecordSource> open_node(const NodeRequest& request);
+/// A record is `failed` if any of its ports has a read error. Throws Error for an unknown node or port.
+std::unique_ptr<RecordReader> open_node(const NodeRequest& request);
 
-/// Puts after each local port the port at the far end of its cable, or says in its `errors` why it cannot.
+/// Puts after each local port the port at the far end of its cable, or says in its faults why it cannot.
 /// The record becomes `failed` if no peer was read, or if that of an active or named port was not.
 void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted);
 
@@ -78,13 +77,13 @@ struct Clearing {
     };
 
     std::string counter;
-    std::uint64_t last = 0;
+    Count last;
     std::optional<std::uint64_t> now;
     Result result = Result::unknown;
 };
 
 struct ResetReport {
-    Record last; // The named counters before the reset. Whatever went wrong is in each port's `errors`.
+    Record last; // The named counters before the reset. Whatever went wrong is in each port's faults.
     std::vector<std::vector<Clearing>> clearings; // One list for each port.
 
     /// True if each of the port's named counters was seen to be cleared, and false if one was seen not to be.
@@ -92,7 +91,8 @@ struct ResetReport {
 };
 
 /// Reads the ports, clears the selected counters of those that answered, and reads them back.
-/// This is the only function in userspace that writes to a device.
+/// This is the only function in userspace that writes to a device. It throws Error (invalid_argument)
+/// rather than send from a plane, whose own agent may clear the counters of every plane.
 ResetReport reset_counters(const NodeRequest& request);
 
 } // namespace ibpma::fabric

@@ -3,19 +3,19 @@
 #pragma once
 
 #include <span>
-#include <vector>
 
 #include "fabric/naming.hpp"
 #include "mad/pma.hpp"
+#include "model/graph.hpp"
 
 namespace ibpma::fabric {
 
 struct Layout {
     /// Whatever has one LID: a switch, or one port of an adapter.
-    struct Station {
+    struct Endport {
         mad::Pma pma;
-        mad::SubnetRoute route;
-        size_t first = 0; // Where the station's ports start in `ports`.
+
+        size_t first = 0; // Where its ports start in `ports`.
         size_t count = 0;
         mad::NodeInfo node;
         std::uint64_t port_guid = 0;
@@ -24,28 +24,25 @@ struct Layout {
         std::span<PortRecord> ports_in(Record& record) const { return {&record.ports[first], count}; }
     };
 
-    struct Socket {
-        size_t station = 0;
-        std::optional<size_t> far{}; // The place in `ports` of the cable's other end.
-    };
-
     /// A port that is down keeps the peer that it had in `earlier`, so that a dead link keeps its name.
     Layout(const Topology& topology, NameMap names, const Layout* earlier);
 
     /// A port of this or a later topology, as the far end of a cable.
-    Peer peer_for(const Topology& topology, Topology::End end) const;
+    PortId peer_for(const Topology& topology, Topology::End end);
 
-    std::vector<Station> stations;
-    std::vector<PortRecord> ports; // As the topology knew them, without counters.
-    std::vector<Socket> sockets;   // One for each port.
-    std::vector<Problem> doubts;
+    std::vector<Endport> endports;
+    std::vector<PortRecord> ports;  // As the topology knew them, without counters.
+    std::vector<size_t> endport_of; // One for each port.
+    Graph graph;                    // Of the cables that were live.
+    std::vector<Fault> faults;
     bool from_cache;
 
 private:
+    const Shared<Node>& node_for(const Topology::Node& node);
     void add_node(const Topology& topology, const Topology::Node& node);
-    void join_cables(const Layout* earlier);
 
     Naming naming_;
+    std::unordered_map<std::uint64_t, Shared<Node>> nodes_;
 };
 
 } // namespace ibpma::fabric

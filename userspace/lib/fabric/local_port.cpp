@@ -92,8 +92,9 @@ Candidate first_usable(const Connection& connection, std::vector<std::string> de
         if (found == devices.end())
             found = std::ranges::find(devices, lower_case(connection.device), lower_case);
         if (found == devices.end())
-            throw Error(std::errc::no_such_device, fmt::format("-C: no device '{}'; this host has {}",
-                                                               connection.device, join(devices)));
+            throw Error(std::errc::no_such_device,
+                        fmt::format("no device '{}' to send MADs from; this host has {}", connection.device,
+                                    join(devices)));
         devices = {std::string(*found)};
     }
     std::vector<std::string> reasons;

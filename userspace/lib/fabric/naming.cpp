@@ -52,9 +52,12 @@ std::string Naming::label(std::uint64_t guid, const std::string& description) co
                                                                             : name_with_guid(given, guid);
 }
 
-Peer Naming::peer(const mad::FarEnd& end) const {
-    return {name(end.node.guid, end.description), end.node.port_guid, end.lid, end.node.local_port,
-            label(end.node.guid, end.description)};
+Node Naming::node(const mad::NodeInfo& info, const std::string& description) const {
+    return {name(info.guid, description), label(info.guid, description), info.guid, info.is_switch};
+}
+
+PortId Naming::peer(const mad::FarEnd& end) const {
+    return {node(end.node, end.description), end.node.port_guid, end.node.local_port, end.lid};
 }
 
 std::optional<std::uint64_t> Naming::guid_of(const std::string& name) const {
@@ -65,7 +68,7 @@ std::optional<std::uint64_t> Naming::guid_of(const std::string& name) const {
 }
 
 const Topology::Node* Naming::find(const Topology& topology, const std::string& typed) const {
-    constexpr size_t most_named = 4;
+    constexpr size_t max_named = 4;
     Fit best = Fit::none;
     const Topology::Node* found = nullptr;
     std::vector<std::string> candidates;
@@ -85,7 +88,7 @@ const Topology::Node* Naming::find(const Topology& topology, const std::string& 
     std::ranges::sort(candidates, natural_less);
     throw Error(std::errc::invalid_argument,
                 fmt::format("{} nodes are called '{}'; give one of {}", candidates.size(), typed,
-                            join_some(candidates, most_named)));
+                            join_some(candidates, max_named)));
 }
 
 } // namespace ibpma::fabric

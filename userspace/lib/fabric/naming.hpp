@@ -18,7 +18,8 @@ public:
     /// "NAME@GUID" if several known nodes have the name, and otherwise empty.
     std::string label(std::uint64_t guid, const std::string& description) const;
 
-    Peer peer(const mad::FarEnd& end) const;
+    Node node(const mad::NodeInfo& info, const std::string& description) const;
+    PortId peer(const mad::FarEnd& end) const;
 
     /// The GUID that the map gives exactly this name, if there is one and no other.
     std::optional<std::uint64_t> guid_of(const std::string& name) const;

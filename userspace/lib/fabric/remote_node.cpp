@@ -23,43 +23,45 @@ constexpr mad::Bits kEnhancedPort0{132, 1}; // SwitchInfo
 
 /// Adds up each counter over the ports. A counter that some port lacks has no sum.
 void add_up(PortRecord& sum, const std::vector<PortRecord>& ports) {
-    for (Counter total : ports.front().counters) {
-        Wide value = 0;
-        size_t terms = 0;
-        for (const PortRecord& port : ports) {
-            if (const Counter* counter = port.find(total.name)) {
-                value += counter->value;
-                total.saturated = total.saturated || counter->saturated;
-                ++terms;
-            }
-        }
-        total.value = static_cast<std::uint64_t>(value);
-        if (value > UINT64_MAX)
-            sum.errors.push_back({total.name, "the sum does not fit in 64 bits"});
-        else if (terms == ports.size())
-            sum.counters.push_back(total);
-        if (!sum.find(total.name))
-            sum.unread.push_back(total.name);
-    }
+    std::vector<ValueFinder> finders;
     auto first = Clock::time_point::max();
     auto last = Clock::time_point::min();
     for (const PortRecord& port : ports) {
-        for (const Problem& problem : port.errors)
-            sum.errors.push_back({fmt::format("port {} {}", port.port, problem.what), problem.message});
-        for (const Problem& problem : port.unsupported)
-            if (std::ranges::find(sum.unsupported, problem) == sum.unsupported.end())
-                sum.unsupported.push_back(problem);
-        first = std::min(first, port.taken - port.taken_width / 2);
-        last = std::max(last, port.taken + port.taken_width / 2);
+        finders.emplace_back(port.values());
+        for (Fault fault : port.faults) {
+            if (fault.cause != Cause::unsupported)
+                fault.what = fmt::format("port {} {}", port.number, fault.what);
+            if (fault.cause != Cause::too_large && std::ranges::find(sum.faults, fault) == sum.faults.end())
+                sum.faults.push_back(std::move(fault));
+        }
+        first = std::min(first, Clock::time_point(port.taken.middle - port.taken.length / 2));
+        last = std::max(last, Clock::time_point(port.taken.middle + port.taken.length / 2));
     }
-    sum.set_taken(first, last);
-    sum.series = ports.front().series;
-    sum.unreadable = sum.counters.empty();
+    if (!ports.front().has_values())
+        return;
+    Block block{Source::mad, Span::between(first, last), ports.front().blocks.front().epoch};
+    for (const Value* value : ports.front().values()) {
+        Count count;
+        bool whole = true;
+        for (ValueFinder& find : finders) {
+            const Value* term = find(value->id);
+            count += term ? total(*term) : Count();
+            whole = whole && term;
+        }
+        if (count.value > UINT64_MAX)
+            sum.faults.push_back({Cause::unread, value->id->name, "the sum does not fit in 64 bits"});
+        if (const auto number = narrowed(count.value); number && whole)
+            block.values.push_back({value->id, *number, count.stuck});
+        else
+            block.unread.push_back(value->id);
+    }
+    sum.add({{std::move(block)}});
+    report_traffic_overflow(sum);
 }
 
 /// An agent's own sum stops at the field's maximum. Some agents stop at 255, whatever the field's width.
-bool may_be_cut_off(const Counter& counter) {
-    return counter.saturated || counter.value == 255;
+bool may_be_cut_off(const Value* value) {
+    return value->saturated || value->number == 255;
 }
 
 } // namespace
@@ -69,15 +71,13 @@ RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, con
     : exchange_(exchange), pma_{address}, route_(address.lid), naming_(std::move(naming)) {
     identify(directed);
     node_.lid = address.lid;
-    node_.link_layer = kInfiniBand;
+
     std::optional<SubnetData> switch_info;
     if (info_) {
         naming_.meet(info_->guid, description_);
-        node_.node = naming_.name(info_->guid, description_);
-        node_.label = naming_.label(info_->guid, description_);
+        node_.node = naming_.node(*info_, description_);
         node_.guid = info_->port_guid;
-        node_.node_guid = info_->guid;
-        node_.is_switch = info_->is_switch;
+
         if (target.guid != 0 && target.guid != info_->port_guid && target.guid != info_->guid)
             throw Error(std::errc::no_such_device,
                         fmt::format("{} should have lid {}, but {} answers there", guid_text(target.guid),
@@ -89,7 +89,7 @@ RemoteNode::RemoteNode(mad::Exchange& exchange, const mad::Address& address, con
     }
     const bool enhanced_port0 = switch_info && mad::get_bits(*switch_info, kEnhancedPort0) != 0;
     for (const unsigned number : choose_ports(ports, enhanced_port0))
-        ports_.emplace_back(node_).port = number;
+        ports_.emplace_back(node_).number = number;
     if (info_)
         describe_ports();
 }
@@ -111,7 +111,7 @@ void RemoteNode::identify(bool directed) {
                                         if (reply.ok())
                                             pma_.capabilities = mad::Capabilities::decode(reply.packet);
                                         else
-                                            silence_ = {"ClassPortInfo", reply.reason};
+                                            silence_ = {Cause::unread, "ClassPortInfo", reply.reason};
                                     }});
     exchange_.run();
     if (directed || (!info_ && !silence_)) {
@@ -140,7 +140,7 @@ std::vector<unsigned> RemoteNode::choose_ports(const PortList& asked, bool enhan
     for (const unsigned number : asked.numbers)
         if (number < lowest || number > info_->port_count)
             throw Error(std::errc::no_such_device,
-                        fmt::format("{} ({}) has no port {}; its ports are {} to {}", name, node_.node,
+                        fmt::format("{} ({}) has no port {}; its ports are {} to {}", name, node_.node->name,
                                     number, lowest, info_->port_count));
     if (!asked.all && !asked.numbers.empty())
         return asked.numbers;
@@ -163,18 +163,18 @@ void RemoteNode::describe_ports() {
     if (info_->is_switch)
         ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_PORT_INFO, 0), port0);
     for (size_t i = 0; i < ports_.size(); ++i)
-        mad::ask_for_link(exchange_, route_, *info_, ports_[i].port, links[i]);
+        mad::ask_for_link(exchange_, route_, *info_, ports_[i].number, links[i]);
     exchange_.run();
 
     bool lid_seen = false;
     for (size_t i = 0; i < ports_.size(); ++i) {
         PortRecord& port = ports_[i];
         // The other ports of an adapter have GUIDs and LIDs of their own.
-        if (!info_->is_switch && port.port != info_->local_port) {
+        if (!info_->is_switch && port.number != info_->local_port) {
             port.guid.reset();
             port.lid.reset();
         }
-        mad::forget_link(port);
+        port.link = {};
         const std::optional<mad::LinkState>& link = links[i];
         if (!link)
             continue;
@@ -184,9 +184,9 @@ void RemoteNode::describe_ports() {
             has_planes_ = true;
         if (!info_->is_switch)
             management = link->info;
-        else if (port0 && port.port != 0) // Port 0 has no cable, and so no rate.
+        else if (port0 && port.number != 0) // Port 0 has no cable, and so no rate.
             management = PortInfo::decode(*port0);
-        describe_link(port, *link, *info_, management);
+        port.link = describe_link(*link, *info_, management);
     }
 }
 
@@ -204,8 +204,9 @@ void RemoteNode::confirm_identity(Record& record) {
     const auto found = answer ? std::optional(mad::NodeInfo::decode(*answer)) : std::nullopt;
     if (found && found->port_guid == info_->port_guid)
         return;
-    disown(record.ports, found ? lid_has_moved(found->port_guid) : identity_unknown());
-    std::ranges::for_each(record.ports, mad::forget_link);
+    discard_counters(record.ports, found ? lid_has_moved(found->port_guid) : identity_unknown());
+    for (PortRecord& port : record.ports)
+        port.link = {};
     pma_.forget();
 }
 
@@ -216,13 +217,13 @@ void RemoteNode::find_peers() {
     std::vector<PortRecord*> cabled;
     std::vector<DirectedPath> paths;
     for (PortRecord& port : ports_) {
-        if (port.port == 0 || !port.rate_bits_per_second || !port.guid)
+        if (port.number == 0 || !port.link.rate || !port.guid)
             continue;
         cabled.push_back(&port);
         // A route cannot pass through an adapter, but it came from the adapter's peer.
         DirectedPath& to_peer = paths.emplace_back(*path);
         if (info_->is_switch || path->empty())
-            to_peer.push_back(static_cast<std::uint8_t>(port.port));
+            to_peer.push_back(static_cast<std::uint8_t>(port.number));
         else
             to_peer.pop_back();
     }
@@ -238,23 +239,20 @@ void RemoteNode::find_peers() {
             end->node.local_port = path->back();
         cabled[i]->peer = naming_.peer(*end);
     }
+    node_.node = naming_.node(*info_, description_);
     for (PortRecord& port : ports_)
-        port.label = naming_.label(port.node_guid.value_or(0), description_);
+        port.node = node_.node;
 }
 
 Record RemoteNode::read(std::vector<PortRecord> ports, Wanted wanted) {
-    Record record{std::chrono::system_clock::now(), std::move(ports), {}};
+    Record record{.scope = {.fabric = true}, .ports = std::move(ports)};
+    record.stamp(Moment::now());
     if (const auto silence = std::exchange(silence_, std::nullopt)) {
-        for (PortRecord& port : record.ports) {
-            port.errors.push_back(*silence);
-            port.unreadable = true;
-        }
+        discard_counters(record.ports, *silence);
         return record;
     }
-    mad::read_ports(exchange_, pma_, record.ports, wanted);
+    read_into(record.ports, exchange_, pma_, wanted);
     exchange_.run();
-    for (PortRecord& port : record.ports)
-        port.series = pma_.series(node_.node_guid.value_or(pma_.address.lid));
     if (std::exchange(read_before_, true))
         confirm_identity(record);
     return record;
@@ -263,9 +261,7 @@ Record RemoteNode::read(std::vector<PortRecord> ports, Wanted wanted) {
 Record RemoteNode::read(Wanted wanted) {
     if (read_before_ && info_)
         describe_ports();
-    Record record = read(ports_, wanted);
-    std::ranges::for_each(record.ports, report_traffic_overflow);
-    return record;
+    return read(ports_, wanted);
 }
 
 Record RemoteNode::read_sum(Wanted wanted) {
@@ -273,21 +269,22 @@ Record RemoteNode::read_sum(Wanted wanted) {
         throw Error(std::errc::invalid_argument,
                     "--sum: these are the planes of one port, whose sum may count everything several times");
     PortRecord sum = node_;
-    sum.port = kAllPorts;
+    sum.number = kAllPorts;
     Record record;
     // AllPortSelect promises nothing for the optional attributes.
     if (every_port_ && pma_.capabilities && pma_.capabilities->all_port_select() && !wanted.lanes &&
         !wanted.details)
         record = read({sum}, wanted);
-    if (record.ports.empty() || !record.ports[0].errors.empty() ||
-        std::ranges::any_of(record.ports[0].counters, may_be_cut_off)) {
+    if (record.ports.empty() || record.ports[0].has_read_errors() ||
+        std::ranges::any_of(record.ports[0].values(), may_be_cut_off)) {
         record = read(ports_, wanted);
         add_up(sum, record.ports);
         record.ports = {sum};
+        record.stamp(record.moment);
     }
     for (const PortRecord& port : ports_)
-        record.ports[0].summed_ports.push_back(port.port);
-    report_traffic_overflow(record.ports[0]);
+        record.ports[0].summed_ports.push_back(port.number);
+
     return record;
 }
 

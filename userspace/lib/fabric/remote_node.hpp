@@ -43,8 +43,8 @@ private:
     Naming naming_;
     std::string description_;
     std::optional<mad::NodeInfo> info_;
-    std::optional<Problem> silence_; // Set if the node answered nothing at all.
-    PortRecord node_;                // What the node's ports have in common.
+    std::optional<Fault> silence_; // Set if the node answered nothing at all.
+    PortRecord node_;              // What the node's ports have in common.
     std::vector<PortRecord> ports_;
     bool every_port_ = false;
     bool read_before_ = false;

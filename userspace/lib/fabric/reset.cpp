@@ -18,12 +18,13 @@ void submit_sets(mad::Exchange& exchange, const mad::Pma& pma, PortRecord& port,
                  const CounterFilter& filter) {
     std::vector<mad::Attribute> attributes = mad::standard_attributes(*pma.capabilities);
     attributes.insert(attributes.end(), pma.optional.begin(), pma.optional.end());
+    ValueFinder find(port.values());
     for (const mad::Attribute& attribute : attributes) {
-        mad::Packet packet = attribute.request(port.port);
+        mad::Packet packet = attribute.request(port.number);
         bool any = false;
         for (const mad::Field& field : attribute.fields) {
             // A counter that could not be read is not cleared, because its value would be lost.
-            if (filter.wants(field.name) && port.find(field.name)) {
+            if (filter.wants(field.id->name) && find(field.id)) {
                 packet.set(field.select, 1);
                 any = true;
             }
@@ -33,39 +34,44 @@ void submit_sets(mad::Exchange& exchange, const mad::Pma& pma, PortRecord& port,
         packet.set(mad::kMethod, UMAD_METHOD_SET);
         const auto note = [&port, name = attribute.name](const mad::Reply& reply) {
             if (!reply.ok())
-                port.errors.push_back({fmt::format("reset of {}", name), reply.reason});
+                port.faults.push_back({Cause::not_reset, fmt::format("reset of {}", name), reply.reason});
         };
         exchange.submit(pma.address, {packet, note, true});
     }
 }
 
-Clearing::Result judge(const Counter* earlier, const Counter& last, const Counter* now) {
+Clearing::Result judge(const Value* earlier, const Value& last, const Value* now) {
     if (!now)
         return Clearing::Result::unknown;
-    if (now->value < last.value || last.value == 0)
+    if (now->number < last.number || last.number == 0)
         return Clearing::Result::cleared;
-    const std::uint64_t pace = earlier && earlier->value < last.value ? last.value - earlier->value : 0;
-    return last.value / kRegrowth < pace ? Clearing::Result::unknown : Clearing::Result::kept;
+    const std::uint64_t pace = earlier && earlier->number < last.number ? last.number - earlier->number : 0;
+    return last.number / kRegrowth < pace ? Clearing::Result::unknown : Clearing::Result::kept;
 }
 
 std::vector<Clearing> compare(const PortRecord& earlier, PortRecord& last, const PortRecord& now,
                               const CounterFilter& filter) {
     std::vector<Clearing> clearings;
-    for (const Counter& counter : last.counters) {
-        const Counter* after = now.find(counter.name);
-        if (!filter.wants(counter.name)) {
-            if (after && after->value < counter.value)
-                last.errors.push_back({counter.name, fmt::format("was not named, but fell from {} to {}",
-                                                                 counter.value, after->value)});
+    ValueFinder find_earlier(earlier.values());
+    ValueFinder find_now(now.values());
+    for (const Value* value : last.values()) {
+        const std::string& name = value->id->name;
+        const auto report = [&](std::string why) {
+            last.faults.push_back({Cause::not_reset, name, std::move(why)});
+        };
+        const Value* after = find_now(value->id);
+        if (!filter.wants(name)) {
+            if (after && after->number < value->number)
+                report(fmt::format("was not named, but fell from {} to {}", value->number, after->number));
             continue;
         }
-        const Clearing::Result result = judge(earlier.find(counter.name), counter, after);
+        const Clearing::Result result = judge(find_earlier(value->id), *value, after);
         clearings.push_back(
-            {counter.name, counter.value, after ? std::optional(after->value) : std::nullopt, result});
+            {name, total(*value), after ? std::optional(after->number) : std::nullopt, result});
         if (!after)
-            last.errors.push_back({counter.name, "could not be read back"});
+            report("could not be read back");
         else if (result == Clearing::Result::kept)
-            last.errors.push_back({counter.name, fmt::format("not cleared: it reads {}", after->value)});
+            report(fmt::format("not cleared: it reads {}", after->number));
     }
     return clearings;
 }
@@ -73,8 +79,9 @@ std::vector<Clearing> compare(const PortRecord& earlier, PortRecord& last, const
 void note_missing(PortRecord& port, const std::vector<std::string>& words) {
     for (const std::string& word : words) {
         const CounterFilter one({word});
-        if (std::ranges::none_of(port.counters, [&](const Counter& c) { return one.wants(c.name); }))
-            port.errors.push_back({word, "this port has no such counter"});
+        if (std::ranges::none_of(port.values(),
+                                 [&](const Value* value) { return one.wants(value->id->name); }))
+            port.faults.push_back({Cause::not_found, word, "this port has no such counter"});
     }
 }
 

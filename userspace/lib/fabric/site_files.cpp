@@ -11,6 +11,7 @@
 #include <ibpma/error.hpp>
 
 #include "fabric/target.hpp"
+#include "io/files.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
@@ -18,30 +19,20 @@ namespace {
 
 constexpr const char* kUsualNameMap = "/etc/rdma/ib-node-name-map";
 constexpr const char* kUsualConfig = "/etc/infiniband-diags/ibdiag.conf";
-constexpr size_t kLargestSiteFile = size_t{16} << 20; // A subnet has fewer than 50,000 nodes.
-constexpr size_t kMostWarnings = 10;
-
-/// Returns why the file cannot be used, or nothing.
-std::string read_text(const std::string& path, bool may_be_missing, std::string& text) {
-    const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rbe"), std::fclose);
-    if (!file)
-        return may_be_missing && errno == ENOENT ? "" : std::generic_category().message(errno);
-    std::array<char, 1 << 16> block;
-    while (const size_t size = std::fread(block.data(), 1, block.size(), file.get())) {
-        if (std::string_view(block.data(), size).find('\0') != std::string_view::npos)
-            return "it is not UTF-8 text";
-        if (text.append(block.data(), size).size() > kLargestSiteFile)
-            return "it is larger than 16 MiB";
-    }
-    return std::ferror(file.get()) ? std::generic_category().message(errno) : "";
-}
+constexpr size_t kLargestSiteMib = 16; // A subnet has fewer than 50,000 nodes.
+constexpr size_t kMaxWarnings = 10;
 
 /// A file that the user did not name must not stop a command.
 std::string site_text(const std::string& path, bool named, std::string_view kind, const Warn& warn) {
-    std::string text;
-    const std::string reason = read_text(path, !named, text);
-    if (reason.empty())
-        return text;
+    std::string reason = "it is not UTF-8 text";
+    try {
+        if (std::string text = io::read_file(path, kLargestSiteMib); text.find('\0') == std::string::npos)
+            return text;
+    } catch (const Error& error) {
+        if (!named && error.code() == std::errc::no_such_file_or_directory)
+            return {};
+        reason = error.what();
+    }
     const std::string message = fmt::format("cannot read the {} {}: {}", kind, path, reason);
     if (named)
         throw Error(std::errc::invalid_argument, message);
@@ -101,10 +92,10 @@ NameMap parse_name_map(std::string_view text, const std::string& file, const War
     size_t bad_lines = 0;
     for_each_entry(text, [&](size_t number, std::string_view line) {
         if (const std::string_view fault = add_name(names, line);
-            !fault.empty() && ++bad_lines <= kMostWarnings)
+            !fault.empty() && ++bad_lines <= kMaxWarnings)
             warn(fmt::format("{}: line {} is left out: {}", file, number, fault));
     });
-    if (bad_lines > kMostWarnings)
+    if (bad_lines > kMaxWarnings)
         warn(fmt::format("{}: {} lines are left out in all{}", file, bad_lines,
                          names.empty() ? "; it is not a node name map" : ""));
     return names;

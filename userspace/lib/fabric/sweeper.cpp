@@ -5,22 +5,15 @@
 
 #include <algorithm>
 
+#include "fabric/confirmation.hpp"
 #include "fabric/identity.hpp"
-#include "fabric/verification.hpp"
 
 namespace ibpma::fabric {
 namespace {
 
-std::string node_label(const PortRecord& port) {
-    const std::string& name = port.label.empty() ? port.node : port.label;
-    const std::string shown = name.empty() ? guid_text(port.guid.value_or(0)) : name;
-    return port.lid ? fmt::format("{} (lid {})", shown, *port.lid) : shown;
-}
-
-/// A switch may refuse to count for a port that cannot be used, such as the other half of one that is not
-/// split.
+/// A switch may refuse to count for an unusable port, such as the other half of one that is not split.
 bool is_hole(const PortRecord& port) {
-    return !port.errors.empty() && (port.state != kStateDown || port.peer);
+    return port.has_read_errors() && (!port.link.down() || port.peer);
 }
 
 } // namespace
@@ -28,50 +21,46 @@ bool is_hole(const PortRecord& port) {
 Sweeper::Sweeper(const Topology& topology, Wanted wanted, NameMap names, const Sweeper* earlier)
     : layout_(topology, std::move(names), earlier ? &earlier->layout_ : nullptr), wanted_(wanted) {}
 
-Record Sweeper::sweep(mad::Exchange& exchange, const Reading& hooks, bool directed) {
-    Record record{std::chrono::system_clock::now(), layout_.ports, layout_.doubts};
+Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool directed) {
+    Record record{.scope = {.fabric = true}, .ports = layout_.ports, .faults = layout_.faults};
+    record.stamp(Moment::now());
     read_counters(exchange, record, hooks);
-    const VerificationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
+    const ConfirmationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
                                 .directed = directed,
-                                .later_ends = sweeps_ % 2 != 0};
+                                .swap_ends = sweeps_ % 2 != 0};
     ++sweeps_;
-    const size_t shut_out = verify(layout_, plan, exchange, record, hooks.stop);
+    const size_t silent_pmas = confirm(layout_, plan, exchange, record, hooks.stop);
     list_holes(record);
-    if (shut_out != 0)
-        record.errors.push_back(
-            {"partition", fmt::format("{} of {} nodes answer subnet management and give no counters; {}",
-                                      shut_out, layout_.stations.size(), kPartitionAdvice)});
-    record.failed = !record.errors.empty();
-    // No total can overflow below this, which spares looking up its terms by name.
-    constexpr std::uint64_t large = UINT64_MAX / 8;
-    for (PortRecord& port : record.ports)
-        if (std::ranges::any_of(port.counters, [](const Counter& counter) { return counter.value > large; }))
-            report_traffic_overflow(port);
+    if (silent_pmas != 0)
+        record.faults.push_back(
+            {Cause::partition, "partition",
+             fmt::format("{} of {} nodes answer subnet management and give no counters; {}", silent_pmas,
+                         layout_.endports.size(), kPartitionAdvice)});
+    record.failed = !record.faults.empty();
     return record;
 }
 
-void Sweeper::read_counters(mad::Exchange& exchange, Record& record, const Reading& hooks) {
+void Sweeper::read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks) {
     size_t ports_done = 0;
-    auto next = layout_.stations.begin();
+    auto next = layout_.endports.begin();
     const auto feed = [&] {
-        if (next == layout_.stations.end())
+        if (next == layout_.endports.end())
             return false;
-        Layout::Station& station = *next++;
-        const auto ports = station.ports_in(record);
-        const auto done = [&hooks, &ports_done, &record, &station, ports] {
-            for (PortRecord& port : ports)
-                port.series = station.pma.series(station.node.guid);
+        Layout::Endport& endport = *next++;
+        const auto ports = endport.ports_in(record);
+        const auto count = [&hooks, &ports_done, &record, ports] {
             ports_done += ports.size();
             if (hooks.progress)
                 hooks.progress(ports_done, record.ports.size());
         };
-        if (mad::is_unicast(station.pma.address.lid)) {
-            mad::read_ports(exchange, station.pma, ports, wanted_, done);
+        if (mad::is_unicast(endport.pma.address.lid)) {
+            read_into(ports, exchange, endport.pma, wanted_, count);
         } else {
-            disown(ports,
-                   {"LID", station.management ? "it has none; is a subnet manager running?"
-                                              : "it is unknown, because the node did not answer discovery"});
-            done();
+            discard_counters(
+                ports, {Cause::unread, "LID",
+                        endport.management ? "it has none; is a subnet manager running?"
+                                           : "it is unknown, because the node did not answer discovery"});
+            count();
         }
         return true;
     };
@@ -80,25 +69,26 @@ void Sweeper::read_counters(mad::Exchange& exchange, Record& record, const Readi
 
 void Sweeper::list_holes(Record& record) const {
     for (const PortRecord& port : record.ports) {
-        if (port.state > kStateDown && !port.peer)
-            record.errors.push_back(
-                {port_label(port), "the link is up, but its far end did not answer discovery"});
-        else if (!port.state && !port.unreadable)
-            record.errors.push_back(
-                {port_label(port), "PortInfo: no answer, so the link's state is unknown"});
+        const bool dead_end = port.link.up() && !port.peer;
+        if (dead_end || (!port.link.state && !port.unreadable()))
+            record.faults.push_back({Cause::hole,
+                                     port_label(port),
+                                     dead_end ? "the link is up, but its far end did not answer discovery"
+                                              : "PortInfo: no answer, so the link's state is unknown",
+                                     {port.node->guid, port.number}});
     }
-    for (const Layout::Station& station : layout_.stations) {
-        const auto ports = station.ports_in(record);
+    for (const Layout::Endport& endport : layout_.endports) {
+        const auto ports = endport.ports_in(record);
         const bool silent = std::ranges::all_of(ports, &PortRecord::unreadable);
         const auto counts = [silent](const PortRecord& port) { return silent || is_hole(port); };
         const auto first = std::ranges::find_if(ports, counts);
-        if (first == ports.end() || first->errors.empty())
-            continue;
-        const Problem& problem = first->errors.front();
-        record.errors.push_back(
-            {node_label(*first),
-             fmt::format("{}: {} ({} of {} port{})", problem.what, problem.message,
-                         std::ranges::count_if(ports, counts), ports.size(), ports.size() == 1 ? "" : "s")});
+        if (first != ports.end())
+            record.faults.push_back(
+                {Cause::hole,
+                 node_label(*first) + (first->lid ? fmt::format(" (lid {})", *first->lid) : ""),
+                 fmt::format("{} ({} of {})", first->errors().front().text(),
+                             std::ranges::count_if(ports, counts), counted(ports.size(), "port")),
+                 {first->node->guid}});
     }
 }
 

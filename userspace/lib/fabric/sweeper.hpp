@@ -11,12 +11,12 @@ public:
     /// `earlier` is the sweeper of the topology before this one, if there was one.
     Sweeper(const Topology& topology, Wanted wanted, NameMap names = {}, const Sweeper* earlier = nullptr);
 
-    /// The ports come in the same order each time. Each hole is in the record's `errors`.
+    /// The ports come in the same order each time. Each hole is one of the record's faults.
     /// With `directed`, no subnet management is routed by LID.
-    Record sweep(mad::Exchange& exchange, const Reading& hooks = {}, bool directed = false);
+    Record sweep(mad::Exchange& exchange, const ReadOptions& hooks = {}, bool directed = false);
 
 private:
-    void read_counters(mad::Exchange& exchange, Record& record, const Reading& hooks);
+    void read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks);
     void list_holes(Record& record) const;
 
     Layout layout_;

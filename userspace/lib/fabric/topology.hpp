@@ -35,7 +35,7 @@ struct Topology {
 
     std::vector<Node> nodes;
     bool from_cache = false;
-    std::vector<Problem> doubts; // Signs that the nodes and cables are not what they seem.
+    std::vector<Fault> faults; // Signs that the nodes and cables are not what they seem.
 };
 
 /// Walks the fabric by directed routes. A node that does not answer is left out.

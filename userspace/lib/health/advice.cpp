@@ -27,12 +27,13 @@ std::string whole_name_pattern(std::string_view name) {
 }
 
 bool traffic_may_be_narrow(const PortRecord& port) {
-    const auto proves_wide = [](const Counter& counter) {
-        const PmaCounter* kind = kind_of(counter.name).standard;
-        return kind && kind->is_traffic() && (kind->width == 0 || counter.value > UINT32_MAX);
+    const auto proves_wide = [](const Value* value) {
+        const PmaCounter* kind = value->id->standard;
+        return kind && kind->is_traffic() && (kind->width == 0 || value->number > UINT32_MAX);
     };
-    const Counter* data = port.find(kPmaCounters[IBPMA_RCV_DATA].name);
-    return data && data->source == Source::counters && std::ranges::none_of(port.counters, proves_wide);
+    const Value* data = port.find(kPmaCounters[IBPMA_RCV_DATA].name);
+    return data && port.block_of(*data).source == Source::counters &&
+           std::ranges::none_of(port.values(), proves_wide);
 }
 
 bool is_served_by_module(const PortRecord& port) {
@@ -40,9 +41,9 @@ bool is_served_by_module(const PortRecord& port) {
     return source && from_module(*source);
 }
 
-bool parameter_is(const Surroundings& around, const std::string& name, std::string_view value) {
-    const auto found = around.module_parameters.find(name);
-    return found != around.module_parameters.end() && found->second == value;
+bool parameter_is(const HostSetup& setup, const std::string& name, std::string_view value) {
+    const auto found = setup.module_parameters.find(name);
+    return found != setup.module_parameters.end() && found->second == value;
 }
 
 /// modprobe reads its files in order of name, and the last word on a parameter wins.
@@ -55,99 +56,99 @@ Problem option_fix(std::string gain, std::string_view name, std::string_view val
     return {std::move(gain), option_command(name, value) + "   # then reboot"};
 }
 
-std::string rebind_command(const PortRecord& port, const Surroundings& around) {
-    if (around.driver_folder.empty())
+std::string rebind_command(const PortRecord& port, const HostSetup& setup) {
+    if (setup.driver_folder.empty())
         return "sudo reboot   # or reload the adapter's driver, which stops its traffic";
     return fmt::format("echo {0} | sudo tee {1}; echo {0} | sudo tee {2}   # stops the adapter's traffic",
-                       shell_word(port.bus_address), shell_word(around.driver_folder + "/unbind"),
-                       shell_word(around.driver_folder + "/bind"));
+                       shell_word(port.node->adapter->bus_address),
+                       shell_word(setup.driver_folder + "/unbind"),
+                       shell_word(setup.driver_folder + "/bind"));
 }
 
 /// Adds to `fault` what stands in the way of loading the module.
-Problem load_fix(std::string fault, const Surroundings& around) {
+Problem load_fix(std::string fault, const HostSetup& setup) {
     const std::string load = "sudo modprobe ibpma";
-    const std::string kernel = "Linux " + around.kernel_release;
-    if (around.can_rebuild) {
+    const std::string kernel = "Linux " + setup.kernel_release;
+    if (setup.can_rebuild) {
         // A module for another ib_core may load without complaint, so it is always checked first.
         fault +=
-            around.module_file == ModuleFile::missing
+            setup.module_file == ModuleFile::missing
                 ? fmt::format("; the module has not been built for {}, which needs its headers", kernel)
                 : fmt::format("; the module is built again if {} has changed",
-                              around.rdma_stack.empty() ? kernel + " or its RDMA stack" : around.rdma_stack);
-        return {fault, fmt::format("sudo ibpma-rebuild {} && {}", shell_word(around.kernel_release), load)};
+                              setup.rdma_stack.empty() ? kernel + " or its RDMA stack" : setup.rdma_stack);
+        return {fault, fmt::format("sudo ibpma-rebuild {} && {}", shell_word(setup.kernel_release), load)};
     }
-    if (around.module_file == ModuleFile::missing)
+    if (setup.module_file == ModuleFile::missing)
         fault += fmt::format("; first install the ibpma-dkms package, since {} has no such module", kernel);
     return {fault, load};
 }
 
-Problem missing_module_fix(const PortRecord& port, const Surroundings& around) {
+Problem missing_module_fix(const PortRecord& port, const HostSetup& setup) {
     if (traffic_may_be_narrow(port)) {
         Problem fix = load_fix(
             "the traffic counters may be 32 bits wide, and would then stick at 17.2 GB unless the module may "
             "clear them, which other readers will see too",
-            around);
+            setup);
         fix.message.insert(0, option_command("clear", "traffic") + " && ");
         return fix;
     }
-    if (is_mlx5(port, around) && is_infiniband(port.link_layer))
+    if (is_mlx5(port, setup) && is_infiniband(port.link_layer()))
         return load_fix(
-            "wait and errors can stick, and only the module reads the adapter's 64-bit group of them",
-            around);
-    return load_fix("without the module, any program's reset takes the counters back to 0", around);
+            "wait and errors can stick, and only the module reads the adapter's 64-bit group of them", setup);
+    return load_fix("without the module, any program's reset takes the counters back to 0", setup);
 }
 
 /// An InfiniBand port always has counters/, and a driver's counters always have hw_counters/.
-bool looks_contained(const PortRecord& port, const Surroundings& around) {
-    return !around.has_counters_folder && !around.has_hw_counters_folder &&
-           (is_infiniband(port.link_layer) || best_source(port) == Source::driver_netlink);
+bool looks_contained(const PortRecord& port, const HostSetup& setup) {
+    return !setup.has_counters_folder && !setup.has_hw_counters_folder &&
+           (is_infiniband(port.link_layer()) || best_source(port) == Source::driver_netlink);
 }
 
-void add_source_fixes(const PortRecord& port, const Surroundings& around, std::vector<Problem>& fixes) {
+void add_source_fixes(const PortRecord& port, const HostSetup& setup, std::vector<Problem>& fixes) {
     const auto source = best_source(port);
     const bool has_pma = source && !from_driver(*source);
     const bool has_traffic = port.find(kPmaCounters[IBPMA_RCV_DATA].name) ||
                              traffic_total(port, Traffic::rx_packets) ||
                              traffic_total(port, Traffic::rx_bytes);
-    if (port.unprobed.value_or(0) != 0) {
+    if (port.host->module.unprobed.value_or(0) != 0) {
         fixes.push_back(
             {"some counters have never answered the module, which by now asks for them rarely or not at all",
              kReprobe});
-    } else if (source == Source::module_sysfs && around.netlink_tried) {
+    } else if (source == Source::module_sysfs && setup.netlink_tried) {
         fixes.push_back(
             {"rdma statistic and containers do not see this port's PMA counters until its driver binds again",
-             rebind_command(port, around)});
-    } else if (has_pma && !from_module(*source) && !around.module_loaded) {
-        fixes.push_back(missing_module_fix(port, around));
-    } else if (!has_pma && !has_traffic && !port.unreadable && looks_contained(port, around)) {
+             rebind_command(port, setup)});
+    } else if (has_pma && !from_module(*source) && !setup.module_loaded) {
+        fixes.push_back(missing_module_fix(port, setup));
+    } else if (!has_pma && !has_traffic && !port.unreadable() && looks_contained(port, setup)) {
         const std::string fault =
             "this is a container with its own network namespace, where only the module can bring a PMA's "
             "counters";
-        if (!around.module_loaded)
+        if (!setup.module_loaded)
             fixes.push_back({fault + "; on the host", "sudo modprobe ibpma"});
         fixes.push_back(
-            {fault + ", and only if the driver binds after it; on the host", rebind_command(port, around)});
+            {fault + ", and only if the driver binds after it; on the host", rebind_command(port, setup)});
     }
 }
 
-void add_reset_fix(const PortRecord& port, const Surroundings& around,
-                   const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
-    if (stuck.empty() || !port.guid || port.state != kStateActive || !around.physical_function)
+void add_reset_fix(const PortRecord& port, const HostSetup& setup, const std::vector<std::string_view>& stuck,
+                   std::vector<Problem>& fixes) {
+    if (stuck.empty() || !port.guid || !port.link.active() || !setup.physical_function)
         return;
     fixes.push_back(
         {"stuck counters have no rate until they are cleared, which other readers will see too",
-         (around.umad_loaded ? "" : "sudo modprobe ib_umad && ") + health::reset_command(port, stuck)});
+         (setup.umad_loaded ? "" : "sudo modprobe ib_umad && ") + health::reset_command(port, stuck)});
 }
 
 std::vector<std::string_view> stuck_and_clearable(const PortRecord& port) {
     if (!health::can_be_cleared(port))
         return {};
-    std::vector<std::string_view> stuck = marked_counters(port, &Counter::saturated);
+    std::vector<std::string_view> stuck = marked_counters(port, &Value::saturated);
     std::erase_if(stuck, [](std::string_view name) { return kind_of(name).origin == Origin::driver; });
     return stuck;
 }
 
-void add_parameter_fix(const PortRecord& port, const Surroundings& around,
+void add_parameter_fix(const PortRecord& port, const HostSetup& setup,
                        const std::vector<std::string_view>& stuck, std::vector<Problem>& fixes) {
     if (!is_served_by_module(port))
         return;
@@ -157,19 +158,20 @@ void add_parameter_fix(const PortRecord& port, const Surroundings& around,
             return kind && kind->is_traffic() == traffic;
         });
     };
-    const std::uint64_t source = port.error_source.value_or(IBPMA_SOURCE_PMA);
+    const std::uint64_t source = port.host->module.error_source.value_or(IBPMA_SOURCE_PMA);
     const bool group_set_aside = source == IBPMA_SOURCE_REFUSED || source == IBPMA_SOURCE_DISAGREES;
-    if (any_stuck(false) && group_set_aside && around.physical_function)
+    if (any_stuck(false) && group_set_aside && setup.physical_function)
         fixes.push_back(
             {"if firmware's fault has passed, the module can use its 64-bit group again", kReprobe});
-    if (any_stuck(false) && port.error_source == IBPMA_SOURCE_TURNED_OFF) {
+    if (any_stuck(false) && port.host->module.error_source == IBPMA_SOURCE_TURNED_OFF) {
         fixes.push_back(option_fix("the module can read wait and errors in 64 bits, and clear nothing",
                                    "wide_errors", "1"));
-    } else if (any_stuck(false) && around.physical_function && port.error_source != IBPMA_SOURCE_UNTESTED &&
-               !parameter_is(around, "clear", "all")) {
+    } else if (any_stuck(false) && setup.physical_function &&
+               port.host->module.error_source != IBPMA_SOURCE_UNTESTED &&
+               !parameter_is(setup, "clear", "all")) {
         fixes.push_back(option_fix(
             "the module can clear narrow counters before they stick, and keep the totals", "clear", "all"));
-    } else if ((any_stuck(true) || port.clears) && parameter_is(around, "clear", "never")) {
+    } else if ((any_stuck(true) || port.host->module.clears) && parameter_is(setup, "clear", "never")) {
         fixes.push_back(
             option_fix("the traffic counters are 32 bits wide, and stick at 17.2 GB; the module can clear "
                        "them in time, which other readers will see too, and keep the totals",
@@ -179,10 +181,10 @@ void add_parameter_fix(const PortRecord& port, const Surroundings& around,
 
 /// The module logs under the device's name, and a driver under its bus address.
 std::string log_command(const PortRecord& port) {
-    if (port.bus_address.empty())
-        return "sudo dmesg | grep -F " + shell_word(port.device);
-    return fmt::format("sudo dmesg | grep -F -e {} -e {}", shell_word(port.device),
-                       shell_word(port.bus_address));
+    if (port.node->adapter->bus_address.empty())
+        return "sudo dmesg | grep -F " + shell_word(port.node->name);
+    return fmt::format("sudo dmesg | grep -F -e {} -e {}", shell_word(port.node->name),
+                       shell_word(port.node->adapter->bus_address));
 }
 
 std::string_view group_outcome(std::uint64_t error_source) {
@@ -212,38 +214,39 @@ std::string_view group_outcome(std::uint64_t error_source) {
 
 } // namespace
 
-bool is_mlx5(const PortRecord& port, const Surroundings& around) {
-    return port.error_source || around.driver().starts_with("mlx5_core");
+bool is_mlx5(const PortRecord& port, const HostSetup& setup) {
+    return port.host->module.error_source || setup.driver().starts_with("mlx5_core");
 }
 
-std::string wait_and_errors_origin(const PortRecord& port, const Surroundings& around) {
-    const auto counter = std::ranges::find_if(port.counters, [](const Counter& each) {
-        const PmaCounter* kind = kind_of(each.name).standard;
-        return kind && !kind->is_traffic() && !from_driver(each.source);
+std::string wait_and_errors_origin(const PortRecord& port, const HostSetup& setup) {
+    const auto block = std::ranges::find_if(port.blocks, [](const Block& each) {
+        return !from_driver(each.source) && std::ranges::any_of(each.values, [](const Value& value) {
+            return value.id->standard && !value.id->standard->is_traffic();
+        });
     });
-    if (counter == port.counters.end())
+    if (block == port.blocks.end())
         return {};
-    if (from_module(counter->source))
-        return std::string(group_outcome(port.error_source.value_or(IBPMA_SOURCE_PMA)));
-    if (counter->source == Source::mad)
+    if (from_module(block->source))
+        return std::string(group_outcome(port.host->module.error_source.value_or(IBPMA_SOURCE_PMA)));
+    if (block->source == Source::mad)
         return "the port's PMA, by MAD";
-    if (is_mlx5(port, around) && is_infiniband(port.link_layer))
+    if (is_mlx5(port, setup) && is_infiniband(port.link_layer()))
         return "narrow counters, since only the module reads the adapter's 64-bit group";
     return "narrow counters";
 }
 
-std::vector<Problem> fixes_for(const PortRecord& port, const Surroundings& around) {
+std::vector<Problem> fixes_for(const PortRecord& port, const HostSetup& setup) {
     std::vector<Problem> fixes;
-    add_source_fixes(port, around, fixes);
+    add_source_fixes(port, setup, fixes);
     const std::vector<std::string_view> stuck = stuck_and_clearable(port);
-    add_reset_fix(port, around, stuck, fixes);
-    add_parameter_fix(port, around, stuck, fixes);
-    if (port.unreadable || !marked_counters(port, &Counter::stale).empty())
+    add_reset_fix(port, setup, stuck, fixes);
+    add_parameter_fix(port, setup, stuck, fixes);
+    if (port.unreadable() || !marked_counters(port, &Value::stale).empty())
         fixes.push_back(
             {"the device is not answering queries; its driver may have logged why", log_command(port)});
-    if (port.unreadable)
+    if (port.unreadable())
         fixes.push_back({"a function that may not be queried is best left alone",
-                         "ibpma --exclude " + shell_word(whole_name_pattern(port.device))});
+                         "ibpma --exclude " + shell_word(whole_name_pattern(port.node->name))});
     return fixes;
 }
 

@@ -10,10 +10,11 @@ namespace ibpma::health {
 namespace {
 
 std::string mad_command(std::string_view name, const PortRecord& port, std::string_view via) {
-    const std::string from = !port.remote() ? fmt::format("-C {} -P {} ", shell_word(port.device), port.port)
-                             : via.empty()  ? ""
-                                            : fmt::format("-C {} ", shell_word(via));
-    return fmt::format("sudo ibpma {} {}{} {}", name, from, guid_text(port.guid.value_or(0)), port.port);
+    const std::string from = !port.remote()
+                                 ? fmt::format("-C {} -P {} ", shell_word(port.node->name), port.number)
+                             : via.empty() ? ""
+                                           : fmt::format("-C {} ", shell_word(via));
+    return fmt::format("sudo ibpma {} {}{} {}", name, from, guid_text(port.guid.value_or(0)), port.number);
 }
 
 } // namespace
@@ -29,8 +30,7 @@ std::string shell_word(std::string_view text) {
 }
 
 bool can_be_cleared(const PortRecord& port) {
-    // Omni-Path calls its link InfiniBand too, but refuses a reset. It shows in its 8-byte words.
-    return is_infiniband(port.link_layer) && port.data_unit != 8;
+    return is_infiniband(port.link_layer()) && !port.host->omni_path;
 }
 
 std::string reset_command(const PortRecord& port, const std::vector<std::string_view>& counters,
@@ -40,8 +40,9 @@ std::string reset_command(const PortRecord& port, const std::vector<std::string_
     return mad_command("reset", port, via) + " --counters " + shell_word(join(counters, ","));
 }
 
-std::string inquiry_command(const PortRecord& port, std::string_view via) {
-    return port.remote() ? mad_command("query", port, via) : "ibpma doctor " + shell_word(port_label(port));
+std::string run_inquiry(const PortRecord& port, std::string_view via) {
+    return "; run: " +
+           (port.remote() ? mad_command("query", port, via) : "ibpma doctor " + shell_word(port_label(port)));
 }
 
 } // namespace ibpma::health

@@ -19,7 +19,7 @@ bool can_be_cleared(const PortRecord& port);
 std::string reset_command(const PortRecord& port, const std::vector<std::string_view>& counters,
                           std::string_view via = {});
 
-/// The command that says more about a port that gives nothing.
-std::string inquiry_command(const PortRecord& port, std::string_view via);
+/// Ends a message with the command that says more about a port.
+std::string run_inquiry(const PortRecord& port, std::string_view via);
 
 } // namespace ibpma::health

@@ -15,10 +15,6 @@ using namespace std::chrono_literals;
 
 namespace {
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view reason) {
-    throw Error(std::errc::invalid_argument, fmt::format("{}: '{}' {}", flag, text, reason));
-}
-
 /// A speed's name stands for four lanes, unless a rate follows it, as in HDR100.
 std::optional<std::uint64_t> parse_rate(std::string_view text) {
     for (const SpeedFacts& speed : kSpeeds)
@@ -38,7 +34,7 @@ std::optional<std::uint64_t> parse_rate(std::string_view text) {
     return std::llround(gigabits * 1e9);
 }
 
-constexpr size_t kMostHosts = 65536;
+constexpr size_t kMaxHosts = 65536;
 
 /// Appends each number of a list such as "1,08-10" to each of the names.
 std::vector<std::string> expand(const std::vector<std::string>& names, std::string_view ranges) {
@@ -48,9 +44,9 @@ std::vector<std::string> expand(const std::vector<std::string>& names, std::stri
         const auto low = parse_digits(ends.front());
         const auto high = parse_digits(ends.back());
         if (ends.size() > 2 || !low || !high || *low > *high)
-            refuse("--nodes", range, "is not a number or a rising range, such as 7 or 01-16");
-        if (*high - *low >= kMostHosts || longer.size() + (*high - *low + 1) * names.size() > kMostHosts)
-            refuse("--nodes", range, "makes more than 65536 hosts");
+            refuse_value("--nodes", range, "is not a number or a rising range, such as 7 or 01-16");
+        if (*high - *low >= kMaxHosts || longer.size() + (*high - *low + 1) * names.size() > kMaxHosts)
+            refuse_value("--nodes", range, "makes more than 65536 hosts");
         for (const std::string& name : names)
             for (std::uint64_t step = 0; step <= *high - *low; ++step)
                 longer.push_back(fmt::format("{}{:0{}}", name, *low + step, ends.front().size()));
@@ -66,28 +62,28 @@ Policy::Policy()
              {"excessive_buffer_overrun_errors", 0, 1h},
              {"symbol_error", 120, 1h}} {}
 
-void Policy::expect(std::string_view text) {
+void Policy::expect(std::string_view text, std::string_view option) {
     const std::string typed = lower_case(trim(text));
     const size_t times = typed.find('x', 1);
     const bool has_count = times != std::string::npos;
     expected_count = has_count ? parse_digits(trim(typed.substr(0, times))) : std::nullopt;
     expected_rate = parse_rate(trim(std::string_view(typed).substr(has_count ? times + 1 : 0)));
     if (!expected_rate || (has_count && expected_count.value_or(0) == 0))
-        refuse("--expect", text, "is not [COUNTx]RATE, such as 400G, ndr or 8x400G");
+        refuse_value(option, text, "is not [COUNTx]RATE, such as 400G, ndr or 8x400G");
 }
 
-void Policy::limit(std::string_view text) {
+void Policy::limit(std::string_view text, std::string_view option) {
     const size_t equals = text.find('=');
     const size_t slash = text.rfind('/');
     const bool shaped = equals != std::string_view::npos && slash != std::string_view::npos && equals < slash;
     const std::string name(trim(text.substr(0, equals)));
     const auto count = shaped ? parse_number(text.substr(equals + 1, slash - equals - 1)) : std::nullopt;
     if (!count || name.empty())
-        refuse("--limit", text, "is not COUNTER=N/TIME, such as symbol_error=120/1h");
+        refuse_value(option, text, "is not COUNTER=N/TIME, such as symbol_error=120/1h");
     // "120/h" is as good as "120/1h".
     const std::string_view time = trim(text.substr(slash + 1));
     const bool bare_unit = !time.empty() && time.find_first_of("0123456789") == std::string_view::npos;
-    const auto window = parse_duration("--limit", (bare_unit ? "1" : "") + std::string(time), 1s, 24h * 366);
+    const auto window = parse_duration(option, (bare_unit ? "1" : "") + std::string(time), 1s, 24h * 366);
 
     std::vector<std::string> names;
     const CounterFilter filter({name});
@@ -103,10 +99,10 @@ void Policy::limit(std::string_view text) {
     }
 }
 
-bool Policy::watches(std::string_view counter) const {
-    const Group group = kind_of(counter).group;
+bool Policy::watches(const CounterKind& counter) const {
+    const Group group = counter.group;
     return group == Group::error || group == Group::loss || group == Group::no_buffer ||
-           group == Group::wait || limit_of(counter);
+           group == Group::wait || limit_of(counter.name);
 }
 
 const Limit* Policy::limit_of(std::string_view counter) const {
@@ -114,14 +110,14 @@ const Limit* Policy::limit_of(std::string_view counter) const {
     return found == limits.end() ? nullptr : &*found;
 }
 
-void Policy::check_limits(const Record& now) const {
+void Policy::check_limits(const Record& now, std::string_view option) const {
     for (const Limit& limit : limits) {
         const auto may_have = [&](const PortRecord& port) {
-            return port.find(limit.counter) || port.unreadable;
+            return port.find(limit.counter) || port.unreadable();
         };
         if (kind_of(limit.counter).name.empty() && !now.ports.empty() &&
             std::ranges::none_of(now.ports, may_have))
-            throw Error(std::errc::invalid_argument, "--limit: no port has '" + limit.counter +
+            throw Error(std::errc::invalid_argument, std::string(option) + ": no port has '" + limit.counter +
                                                          "'; 'ibpma show --all' lists what there is");
     }
 }
@@ -141,7 +137,7 @@ std::vector<std::string> parse_host_list(std::string_view text) {
     for (std::string_view rest = ended; !rest.empty();) {
         const size_t length = rest.front() == '[' ? rest.find(']') : 0;
         if (length == std::string_view::npos || rest.front() == ']')
-            refuse("--nodes", text, "has a bracket without its partner");
+            refuse_value("--nodes", text, "has a bracket without its partner");
         if (length > 0) {
             names = expand(names, rest.substr(1, length - 1));
         } else if (separators.find(rest.front()) == std::string_view::npos) {
@@ -152,12 +148,13 @@ std::vector<std::string> parse_host_list(std::string_view text) {
             names = {""};
         }
         constexpr size_t longest_name = 255;
-        if (hosts.size() > kMostHosts || names.front().size() > longest_name)
-            refuse("--nodes", text.substr(0, 40), "has more than 65536 hosts, or a name of over 255 bytes");
+        if (hosts.size() > kMaxHosts || names.front().size() > longest_name)
+            refuse_value("--nodes", text.substr(0, 40),
+                         "has more than 65536 hosts, or a name of over 255 bytes");
         rest.remove_prefix(length + 1);
     }
     if (hosts.empty())
-        refuse("--nodes", text, "names no host; give a list such as gpu[001-016],login1");
+        refuse_value("--nodes", text, "names no host; give a list such as gpu[001-016],login1");
     return hosts;
 }
 

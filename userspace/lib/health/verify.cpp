@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "health/advice.hpp"
+#include "model/match.hpp"
 
 namespace ibpma {
 namespace {
@@ -14,114 +15,105 @@ constexpr auto kBetweenRounds = 1s;
 /// The kernel rounds the lifespan of hw_counters up to its ticks, which last up to 10 ms.
 constexpr auto kLifespanMargin = 25ms;
 
-// Places in kVerifiedPaths.
+// Indexes in kVerifiedPaths.
 constexpr size_t kNetlink = 0, kFiles = 1, kMad = 2;
 
+/// A record, and which of its ports stands for each port of the last reading of counters/.
+struct Path {
+    Record record;
+    PortPointers ports{};
+
+    /// The counter, if this path has it from that source.
+    const Value* find(size_t port, std::string_view name, Source source) const {
+        const Value* value = ports[port] ? ports[port]->find(name) : nullptr;
+        const auto its = value ? std::optional(ports[port]->block_of(*value).source) : std::nullopt;
+        return (its == Source::counters_ext ? Source::counters : its) == source ? value : nullptr;
+    }
+};
+
 struct Round {
-    Record before;
-    std::array<Record, kVerifiedPaths.size()> paths;
-    Record after;
+    Path before;
+    std::array<Path, kVerifiedPaths.size()> paths;
+    Path after;
 };
 
 Round take_round(const Paths& paths) {
-    Round round{.before = paths.files.read()};
+    Round round{.before = {paths.stock.read()}};
     std::chrono::milliseconds lifespan{};
-    for (const PortRecord& port : round.before.ports)
-        lifespan = std::max(lifespan, port.lifespan.value_or(0ms));
+    for (const PortRecord& port : round.before.record.ports)
+        lifespan = std::max(lifespan, port.host->lifespan.value_or(0ms));
     paths.sleep(lifespan + kLifespanMargin);
 
     // The files come first, since a netlink request would fill their cache.
-    round.paths[kFiles] = paths.files.read();
+    round.paths[kFiles] = {paths.files.read()};
     if (paths.netlink)
-        round.paths[kNetlink] = paths.netlink->read();
+        round.paths[kNetlink] = {paths.netlink->read()};
     if (paths.mad)
-        round.paths[kMad] = paths.mad->read();
-    round.after = paths.files.read();
+        round.paths[kMad] = {paths.mad->read()};
+    round.after = {paths.stock.read()};
     return round;
-}
-
-const PortRecord* same_port(const Record& record, const PortRecord& wanted) {
-    const auto found = std::ranges::find_if(record.ports, [&](const PortRecord& port) {
-        return port.device == wanted.device && port.port == wanted.port;
-    });
-    return found == record.ports.end() ? nullptr : &*found;
-}
-
-const Counter* counter_by(const Record& record, const PortRecord& wanted, std::string_view name,
-                          Source source) {
-    const PortRecord* port = same_port(record, wanted);
-    if (!port)
-        return nullptr;
-    const auto found = std::ranges::find_if(port->counters, [&](const Counter& counter) {
-        const Source its = counter.source == Source::counters_ext ? Source::counters : counter.source;
-        return counter.name == name && its == source;
-    });
-    return found == port->counters.end() ? nullptr : &*found;
 }
 
 /// One path's value, between two of counters/.
 struct Bracket {
-    const Counter* low;
-    const Counter* middle;
-    const Counter* high;
+    const Value* low;
+    const Value* middle;
+    const Value* high;
 
-    bool is_sound() const { return low && middle && high && !middle->stale && low->value <= high->value; }
-    bool is_equal() const { return low->value <= middle->value && middle->value <= high->value; }
+    bool is_sound() const { return low && middle && high && !middle->stale && low->number <= high->number; }
+    bool is_equal() const { return low->number <= middle->number && middle->number <= high->number; }
 };
 
 /// `narrow_max` is the most that counters/ can show, if the module could be clearing it.
 Agreement compare_brackets(const Bracket& first, const Bracket& second,
-                           std::optional<std::uint64_t> narrow_max) {
-    if (!first.is_sound() || !second.is_sound() || second.low->value < first.high->value)
+                           std::optional<std::uint64_t> narrow_max, Source source) {
+    if (!first.is_sound() || !second.is_sound() || second.low->number < first.high->number)
         return Agreement::disturbed;
     if (first.is_equal() && second.is_equal())
         return Agreement::equal;
-    if (first.middle->value < first.low->value || second.middle->value < second.low->value ||
-        second.middle->value < first.middle->value)
+    if (first.middle->number < first.low->number || second.middle->number < second.low->number ||
+        second.middle->number < first.middle->number)
         return Agreement::differs;
 
-    const std::uint64_t growth = second.middle->value - first.middle->value;
-    if (growth < second.low->value - first.high->value)
+    const std::uint64_t growth = second.middle->number - first.middle->number;
+    if (growth < second.low->number - first.high->number)
         return Agreement::differs;
     if (second.high->saturated)
         return Agreement::beyond;
-    if (growth > second.high->value - first.low->value) {
-        const bool cleared_and_grown_back = narrow_max && first.high->value + growth > *narrow_max / 2;
+    if (growth > second.high->number - first.low->number) {
+        const bool cleared_and_grown_back = narrow_max && first.high->number + growth > *narrow_max / 2;
         return cleared_and_grown_back ? Agreement::disturbed : Agreement::differs;
     }
     // A 64-bit counter is never cleared by the module, so only a reset that it marked puts it ahead.
-    if (!narrow_max && from_module(second.middle->source) && !second.middle->lossy)
+    if (!narrow_max && from_module(source) && !second.middle->lossy)
         return Agreement::differs;
     return growth != 0 ? Agreement::grows_alike : Agreement::ahead;
 }
 
-CounterVerdict judge_counter(const std::array<Round, 2>& rounds, const PortRecord& port,
-                             const PmaCounter& kind, bool mlx5) {
-    const auto stock = [&](const Record& record) {
-        return counter_by(record, port, kind.name, Source::counters);
-    };
-    const bool wide_traffic = counter_by(rounds[1].after, port, kPmaCounters[IBPMA_UNICAST_RCV_PACKETS].name,
-                                         Source::counters) != nullptr;
+CounterVerdict judge_counter(const std::array<Round, 2>& rounds, size_t port, const PmaCounter& kind,
+                             bool mlx5) {
+    const auto stock = [&](const Path& path) { return path.find(port, kind.name, Source::counters); };
+    const bool wide_traffic =
+        rounds[1].after.find(port, kPmaCounters[IBPMA_UNICAST_RCV_PACKETS].name, Source::counters) != nullptr;
     std::optional<std::uint64_t> narrow_max;
     if (!kind.is_traffic() || !wide_traffic)
         narrow_max = all_ones(kind.width);
 
     CounterVerdict verdict{kind.name};
-    if (const Counter* last = stock(rounds[1].after))
-        verdict.stock = last->value;
+    if (const Value* last = stock(rounds[1].after))
+        verdict.stock = last->number;
     for (size_t path = 0; path < kVerifiedPaths.size(); ++path) {
         const auto bracket = [&](const Round& round) {
-            return Bracket{stock(round.before),
-                           counter_by(round.paths[path], port, kind.name, kVerifiedPaths[path]),
+            return Bracket{stock(round.before), round.paths[path].find(port, kind.name, kVerifiedPaths[path]),
                            stock(round.after)};
         };
         const Bracket second = bracket(rounds[1]);
         if (!second.middle)
             continue;
-        PathReading& reading = verdict.paths[path].emplace(PathReading{second.middle->value});
+        PathReading& reading = verdict.paths[path].emplace(PathReading{second.middle->number});
         if (!verdict.stock)
             continue;
-        reading.agreement = compare_brackets(bracket(rounds[0]), second, narrow_max);
+        reading.agreement = compare_brackets(bracket(rounds[0]), second, narrow_max, kVerifiedPaths[path]);
         if (mlx5 && kind.is_traffic() && kVerifiedPaths[path] == Source::mad &&
             reading.agreement != Agreement::equal)
             reading.agreement = Agreement::whole_port;
@@ -159,31 +151,41 @@ size_t Verification::compared() const {
 size_t Verification::disagreements() const {
     size_t count = 0;
     for (const PortVerdict& port : ports) {
-        count += port.port.error_source == IBPMA_SOURCE_DISAGREES ? 1 : 0;
+        count += port.port.host->module.error_source == IBPMA_SOURCE_DISAGREES ? 1 : 0;
         for (const CounterVerdict& counter : port.counters)
             count += counter.worst() == Agreement::differs ? 1 : 0;
     }
     return count;
 }
 
-Verification verify(const Paths& paths, const std::function<Surroundings(const PortRecord&)>& look_around) {
+Verification verify(const Paths& paths, const std::function<HostSetup(const PortRecord&)>& setup_of) {
     std::array<Round, 2> rounds{take_round(paths)};
     paths.sleep(kBetweenRounds);
     rounds[1] = take_round(paths);
 
-    std::vector<PortVerdict> verdicts;
-    verdicts.reserve(rounds[1].after.ports.size());
-    for (const PortRecord& port : rounds[1].after.ports) {
-        PortVerdict& verdict = verdicts.emplace_back(PortVerdict{port, look_around(port), {}, port.errors});
-        // A container gets the module's entries only by netlink.
-        if (const PortRecord* by_netlink = same_port(rounds[1].paths[kNetlink], port);
-            by_netlink && !port.error_source)
-            verdict.port.error_source = by_netlink->error_source;
-        for (const size_t path : {kNetlink, kMad})
-            if (const PortRecord* read = same_port(rounds[1].paths[path], port))
-                verdict.unread.insert(verdict.unread.end(), read->errors.begin(), read->errors.end());
+    const Record& last = rounds[1].after.record;
+    for (Round& round : rounds)
+        for (Path* path :
+             {&round.before, &round.paths[kNetlink], &round.paths[kFiles], &round.paths[kMad], &round.after})
+            for (const Pair& pair : match(path->record, last))
+                path->ports.push_back(pair.before);
 
-        const bool mlx5 = is_mlx5(verdict.port, verdict.around);
+    std::vector<PortVerdict> verdicts;
+    verdicts.reserve(last.ports.size());
+    for (size_t port = 0; port < last.ports.size(); ++port) {
+        PortVerdict& verdict = verdicts.emplace_back(
+            PortVerdict{last.ports[port], setup_of(last.ports[port]), {}, last.ports[port].errors()});
+        // A container gets the module's entries only by netlink.
+        for (const size_t path : {kFiles, kNetlink, kMad}) {
+            const PortRecord* read = rounds[1].paths[path].ports[port];
+            if (read && !verdict.port.host->module.error_source)
+                verdict.port.host.edit().module = read->host->module;
+            for (const Fault& fault : read ? read->errors() : std::vector<Fault>())
+                if (std::ranges::count(verdict.unread, fault) == 0)
+                    verdict.unread.push_back(fault);
+        }
+
+        const bool mlx5 = is_mlx5(verdict.port, verdict.setup);
         for (const PmaCounter& kind : kPmaCounters) {
             const CounterVerdict counter = judge_counter(rounds, port, kind, mlx5);
             if (counter.stock ||

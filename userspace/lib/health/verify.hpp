@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "model/host_setup.hpp"
 #include "model/record.hpp"
-#include "model/surroundings.hpp"
 
 namespace ibpma {
 
@@ -45,9 +45,9 @@ struct CounterVerdict {
 
 struct PortVerdict {
     PortRecord port;
-    Surroundings around;
+    HostSetup setup;
     std::vector<CounterVerdict> counters;
-    std::vector<Problem> unread; // Why a path gave nothing, or not all.
+    std::vector<Fault> unread; // Why a path gave nothing, or not all.
 };
 
 struct Verification {
@@ -61,15 +61,15 @@ struct Verification {
 };
 
 struct Paths {
-    /// Gives counters/ and the module's files together.
-    RecordSource& files;
+    RecordReader& stock; // Gives counters/, even beside the module.
+    RecordReader& files;
     /// These two may be null.
-    RecordSource* netlink;
-    RecordSource* mad;
+    RecordReader* netlink;
+    RecordReader* mad;
     std::function<void(Clock::duration)> sleep;
 };
 
 /// Takes two rounds, a second apart. In each, every path is read between two readings of counters/.
-Verification verify(const Paths& paths, const std::function<Surroundings(const PortRecord&)>& look_around);
+Verification verify(const Paths& paths, const std::function<HostSetup(const PortRecord&)>& setup_of);
 
 } // namespace ibpma

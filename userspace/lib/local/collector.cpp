@@ -2,19 +2,31 @@
 #include "local/collector.hpp"
 
 #include <algorithm>
-#include <atomic>
+#include <thread>
 
-#include "local/departures.hpp"
 #include "local/device_reader.hpp"
+#include "model/match.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::local {
 
-using Outcome = Workers::Outcome;
+using JobState = Workers::JobState;
 
 namespace {
 
-constexpr const char* kGone = "it has gone from this host";
+using namespace std::chrono_literals;
+
+constexpr size_t kMaxDepartures = 256;
+constexpr std::chrono::minutes kAdapterIsMissedFor = 24h;
+// Virtual functions and planes are removed on purpose, so they are forgotten before any alert would fire.
+constexpr std::chrono::minutes kVirtualIsMissedFor = 1min;
+
+Record blank_record(const DeviceList& list) {
+    Record record;
+    for (const Device& device : list.devices)
+        std::ranges::move(blank_records(device), std::back_inserter(record.ports));
+    return record;
+}
 
 /// Lets netlink keep a socket for the length of one call, and no longer.
 class NetlinkAwake {
@@ -53,17 +65,18 @@ struct Collector::Task {
     }
 
     /// Ends a round. Returns whether the task's job left a result.
-    bool settle(Outcome outcome) {
-        if (outcome == Outcome::not_started)
+    bool settle(JobState state) {
+        if (state == JobState::not_started)
             busy = false;
-        return outcome == Outcome::finished && failure.empty();
+        return state == JobState::finished && failure.empty();
     }
 
-    Problem why_unfinished(Outcome outcome) const {
-        if (outcome == Outcome::not_started)
-            return {"device", "timed out before its turn came"};
-        return {progress.current(),
-                outcome == Outcome::finished ? failure : "timed out; the read has not returned"};
+    Fault why_unfinished(JobState state) const {
+        if (state == JobState::not_started)
+            return {Cause::not_asked, "device", "timed out before its turn came"};
+        return {state == JobState::finished && short_of_descriptors ? Cause::not_asked : Cause::unread,
+                progress.current(),
+                state == JobState::finished ? failure : "timed out; the read has not returned"};
     }
 };
 
@@ -82,22 +95,23 @@ struct Collector::DeviceTask : Task {
 
 Collector::Collector(const Options& options, Extras extras)
     : settings_(std::make_shared<Settings>(options, std::move(extras))),
-      chosen_by_name_(!options.ports.empty()),
+      scope_{.named = options.ports, .exclude = options.exclude},
       inventory_(
           std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
       list_(std::make_shared<DeviceList>()),
-      departures_(std::make_shared<Departures>()) {
-    std::vector<Problem> reported_by_snapshots;
-    refresh_list(Clock::now() + settings_->timeout, reported_by_snapshots);
-    if (!list_->unmatched.empty()) {
-        const Problem& first = list_->errors.empty() ? list_->unmatched.front() : list_->errors.front();
-        throw Error(std::errc::no_such_device, first.what + ": " + first.message);
-    }
+      last_whole_list_(list_) {
+    refresh_list(Clock::now() + settings_->timeout);
 }
 
-void Collector::refresh_list(Clock::time_point deadline, std::vector<Problem>& errors) {
+void Collector::require_named_ports() const {
+    if (!list_->unmatched.empty())
+        throw Error(std::errc::no_such_device,
+                    (list_->faults.empty() ? list_->unmatched : list_->faults)[0].text());
+}
+
+std::optional<Fault> Collector::refresh_list(Clock::time_point deadline) {
     sysfs::refresh_budget(settings_->extras.descriptors_elsewhere);
-    Outcome outcome = Outcome::abandoned;
+    JobState state = JobState::abandoned;
     if (!inventory_->busy.exchange(true)) {
         const auto job = [task = inventory_] {
             task->run([&] {
@@ -106,22 +120,58 @@ void Collector::refresh_list(Clock::time_point deadline, std::vector<Problem>& e
                 task->result = task->inventory.refresh(task->progress);
             });
         };
-        outcome = workers_.run({job}, deadline).front();
+        state = workers_.run({job}, deadline).front();
     }
-    if (inventory_->settle(outcome))
-        list_ = inventory_->result;
-    else
-        errors.push_back(inventory_->why_unfinished(outcome));
-    departures_->update(list_, settings_->extras.now());
+    std::erase_if(departures_,
+                  [now = settings_->extras.now()](const Departure& old) { return now >= old.forget_at; });
+    if (!inventory_->settle(state))
+        return inventory_->why_unfinished(state);
+    if (std::exchange(list_, inventory_->result) != inventory_->result)
+        note_departures();
+    return std::nullopt;
+}
+
+/// Remembers the ports that have gone, so that an adapter that falls off its bus does not just disappear.
+void Collector::note_departures() {
+    if (departures_.empty() && last_whole_list_->devices == list_->devices)
+        return;
+    // An incomplete list shows what has come back, but not that anything has gone.
+    if (list_->faults.empty()) {
+        const auto earlier = std::exchange(last_whole_list_, list_);
+        for (const Device& device : earlier->devices) {
+            const auto time =
+                device.is_virtual || device.plane_of ? kVirtualIsMissedFor : kAdapterIsMissedFor;
+            for (PortRecord& port : blank_records(device)) {
+                port.faults = {{Cause::gone, "device", "it has gone from this host"}};
+                departures_.push_back({std::move(port), settings_->extras.now() + time});
+            }
+        }
+    }
+    PortPointers candidates;
+    for (const Departure& departure : departures_)
+        candidates.push_back(&departure.port);
+    std::deque<Departure> gone;
+    const Record present = blank_record(*list_);
+    for (const Pair& pair : match(candidates, ports_of(present))) {
+        if (pair.change != Change::gone)
+            continue;
+        const Node& node = *pair.before->node;
+        const std::uint64_t inode = node.adapter->registration.folder_inode;
+        if (std::ranges::count(list_->devices, node.name, &Device::name) == 0 &&
+            (inode == 0 || std::ranges::count(list_->excluded_inodes, inode) == 0))
+            gone.push_back(departures_[pair.before_index]);
+    }
+    while (gone.size() > kMaxDepartures)
+        gone.pop_front();
+    departures_ = std::move(gone);
 }
 
 std::vector<std::shared_ptr<Collector::DeviceTask>> Collector::tasks_for_list() {
     std::vector<std::shared_ptr<DeviceTask>> tasks;
     decltype(devices_) kept;
     for (const Device& device : list_->devices) {
-        // The key is the series where there is one, so that a hung device is not asked again under a new
-        // name.
-        const std::pair key(device.series, device.series == Series() ? device.name : "");
+        // The key leaves the name out if it can, so that a hung device is not asked again under a new one.
+        const std::pair key(device.registration, device.registration == Registration() ? device.name : "");
         auto known = devices_.extract(key);
         tasks.push_back(known ? std::move(known.mapped()) : std::make_shared<DeviceTask>());
         kept.emplace(key, tasks.back());
@@ -133,98 +183,100 @@ std::vector<std::shared_ptr<Collector::DeviceTask>> Collector::tasks_for_list() 
     return tasks;
 }
 
-std::vector<PortName> Collector::ports() {
-    std::vector<Problem> reported_by_snapshots;
-    refresh_list(Clock::now() + settings_->timeout, reported_by_snapshots);
-    std::vector<PortName> names;
-    for (const Device& device : list_->devices)
-        for (const unsigned port : device.ports)
-            names.push_back({device.name, port});
-    return names;
+std::vector<PortRecord> Collector::ports() {
+    refresh_list(Clock::now() + settings_->timeout);
+    return blank_record(*list_).ports;
 }
 
-std::vector<std::string> Collector::planes() const {
-    std::vector<std::string> labels;
-    for (const Device& device : list_->devices)
-        if (device.plane_of)
-            for (const unsigned port : device.ports)
-                labels.push_back(port_label(blank_record(device, port)));
-    return labels;
-}
-
-Record Collector::read(const Reading& reading) {
+Record Collector::read(const ReadOptions& options) {
     const Clock::time_point start = Clock::now();
-    const Clock::duration timeout = std::min(settings_->timeout, reading.timeout);
-    Record record{std::chrono::system_clock::now()};
+    const Clock::duration timeout = std::min(settings_->timeout, options.timeout);
+    Record record{Moment::now(settings_->root == "/sys"), scope_};
     const NetlinkAwake awake(*settings_->netlink);
     // The listing gets half of the time, so that the known devices are still read if it hangs.
-    refresh_list(start + timeout / 2, record.errors);
-    for (const auto* problems : {&list_->errors, &list_->portless, &list_->unmatched})
-        record.errors.insert(record.errors.end(), problems->begin(), problems->end());
+    if (auto fault = refresh_list(start + timeout / 2))
+        record.faults.push_back(std::move(*fault));
+    for (const auto* faults : {&list_->faults, &list_->portless, &list_->unmatched})
+        record.faults.insert(record.faults.end(), faults->begin(), faults->end());
+    // A name may be that of a device which an incomplete list lacks.
+    for (Fault& fault : record.faults)
+        if (fault.cause == Cause::not_found && !list_->faults.empty())
+            fault.cause = Cause::unread;
 
     const std::vector<std::shared_ptr<DeviceTask>> tasks = tasks_for_list();
     std::vector<std::function<void()>> jobs;
     std::vector<std::optional<size_t>> job_of(tasks.size());
-    for (size_t place = 0; place < tasks.size(); ++place) {
-        if (tasks[place]->busy.exchange(true))
+    for (size_t index = 0; index < tasks.size(); ++index) {
+        if (tasks[index]->busy.exchange(true))
             continue;
-        job_of[place] = jobs.size();
-        jobs.emplace_back([task = tasks[place], settings = settings_, list = list_, place] {
+        job_of[index] = jobs.size();
+        jobs.emplace_back([task = tasks[index], settings = settings_, list = list_, index] {
             task->run([&] {
                 if (!task->reader || task->short_of_descriptors ||
-                    task->reader->device() != list->devices[place])
-                    task->reader.emplace(settings, list->devices[place]);
+                    task->reader->device() != list->devices[index])
+                    task->reader.emplace(settings, list->devices[index]);
                 task->result = task->reader->read(*list, task->progress);
             });
         });
     }
-    const std::vector<Outcome> outcomes = workers_.run(std::move(jobs), start + timeout);
+    const std::vector<JobState> states = workers_.run(std::move(jobs), start + timeout);
 
     record.ports.reserve(tasks.size());
-    for (size_t place = 0; place < tasks.size(); ++place) {
-        DeviceTask& task = *tasks[place];
-        const Outcome outcome = job_of[place] ? outcomes[*job_of[place]] : Outcome::abandoned;
-        if (task.settle(outcome)) {
+    for (size_t index = 0; index < tasks.size(); ++index) {
+        DeviceTask& task = *tasks[index];
+        const JobState state = job_of[index] ? states[*job_of[index]] : JobState::abandoned;
+        if (task.settle(state)) {
             std::ranges::move(std::exchange(task.result, {}), std::back_inserter(record.ports));
             continue;
         }
-        for (const unsigned number : list_->devices[place].ports) {
-            PortRecord& port = record.ports.emplace_back(blank_record(list_->devices[place], number));
-            port.errors.push_back(task.why_unfinished(outcome));
-            port.unreadable = true;
-            port.unasked = outcome == Outcome::not_started ||
-                           (outcome == Outcome::finished && task.short_of_descriptors);
-            port.device_time = timeout;
+        for (PortRecord& port : blank_records(list_->devices[index])) {
+            port.faults.push_back(task.why_unfinished(state));
+            port.node.edit().adapter.edit().read_time = floor<std::chrono::microseconds>(timeout);
+            record.ports.push_back(std::move(port));
         }
     }
-    add_gone(record);
+    for (const Departure& departure : departures_) {
+        const auto comes_later = [&](const PortRecord& port) {
+            return !port.plane_of() && natural_less(departure.port.node->name, port.node->name);
+        };
+        record.ports.insert(std::ranges::find_if(record.ports, comes_later), departure.port);
+    }
+    record.stamp(record.moment);
     record.failed = failed(record);
+
+    // The kernel rounds a lifespan up to timer ticks, and then adds a tick.
+    Clock::duration cache_time{};
+    for (const PortRecord& port : record.ports)
+        if (port.host->lifespan && std::ranges::any_of(port.blocks, is_cached, &Block::source))
+            cache_time = std::max<Clock::duration>(cache_time, 2 * *port.host->lifespan);
+    cache_end_ = Clock::now() + std::min<Clock::duration>(cache_time, 1s);
     return record;
 }
 
-void Collector::add_gone(Record& record) const {
-    for (const Departures::Departure& departure : departures_->gone()) {
-        const Device& device = departure.device;
-        if (settings_->extras.gone_as_errors) {
-            record.errors.push_back({device.name, kGone});
-            continue;
-        }
-        auto place = std::ranges::find_if(record.ports, [&](const PortRecord& port) {
-            return !port.plane_of && natural_less(device.name, port.device);
-        });
-        for (const unsigned number : device.ports) {
-            place = record.ports.insert(place, blank_record(device, number));
-            place->errors.push_back({"device", kGone});
-            place->unreadable = place->gone = true;
-            ++place;
-        }
-    }
+Record Collector::read_last() {
+    std::this_thread::sleep_until(cache_end());
+    return read();
+}
+
+Record Collector::read_first() {
+    const Clock::time_point start = std::max(Clock::now(), cache_end());
+    Record record = read_last();
+    return Clock::now() - start > kPromptRead ? read_last() : std::move(record);
+}
+
+std::vector<Problem> Collector::passed_over(const PortRecord& port) const {
+    for (const auto& [key, task] : devices_)
+        if (!task->busy && task->reader && task->reader->device().name == port.node->name)
+            for (PortReader& reader : task->reader->ports())
+                if (reader.number() == port.number)
+                    return reader.chooser().passed_over(list_->netlink_failure);
+    return {};
 }
 
 bool Collector::failed(const Record& record) const {
     if (record.ports.empty())
-        return !record.errors.empty();
-    if (chosen_by_name_)
+        return !record.faults.empty();
+    if (!scope_.named.empty())
         return !list_->unmatched.empty() || std::ranges::any_of(record.ports, &PortRecord::unreadable);
     return std::ranges::all_of(record.ports, &PortRecord::unreadable);
 }

@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// This host's ports as a source of records.
+// Reads this host's ports.
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <map>
-#include <memory>
-#include <vector>
 
 #include <ibpma/reader.hpp>
 
 #include "local/workers.hpp"
+#include "model/host_setup.hpp"
 #include "model/record.hpp"
-#include "model/surroundings.hpp"
 
 namespace ibpma::netlink {
 class Kernel;
@@ -22,7 +22,6 @@ class Transport;
 
 namespace ibpma::local {
 
-class Departures;
 struct DeviceList;
 struct Settings;
 
@@ -30,12 +29,9 @@ struct Settings;
 struct Extras {
     bool lanes = false;
     bool details = false;
-    bool explain = false;   // Fill PortRecord::passed_over.
-    bool stock_too = false; // Read counters/ even beside the module's files, so that names come twice.
+    Source best_source = Source::module_netlink; // No better one is used.
     /// The kernel's index of the one device to read. Where netlink works, it takes the place of the name.
     std::optional<std::uint32_t> device_index{};
-    /// Report a device that has gone among the record's errors, and leave out its ports.
-    bool gone_as_errors = false;
     /// How many descriptors the program wants left free for itself.
     size_t descriptors_elsewhere = 0;
 
@@ -45,25 +41,30 @@ struct Extras {
     std::function<std::unique_ptr<mad::Transport>()> open_mad{};
 };
 
-/// Compiles Options::exclude into a test of a device's name; empty for no expression. Throws Error.
-std::function<bool(const std::string&)> exclusion(const std::string& expression);
-
 /// Reads every chosen local port into one record, within the timeout.
-class Collector final : public RecordSource {
+class Collector final : public RecordReader {
 public:
-    /// Throws Error for a bad option or an unknown port.
+    /// Throws Error for a bad option. A name that matches no port is a fault of each record.
     explicit Collector(const Options& options, Extras extras = {});
 
-    std::vector<PortName> ports();
-    /// The labels of the ports that were planes at the last listing.
-    std::vector<std::string> planes() const;
+    /// Throws Error if a name matched no port at the last listing.
+    void require_named_ports() const;
+
+    /// The chosen ports as they are now, with nothing read.
+    std::vector<PortRecord> ports();
 
     /// The record has `failed` if no port could be read, or if a port that was chosen by name could not.
-    /// A device that has gone stays in it for a while, as ports that are `gone`.
-    Record read(const Reading& reading) override;
-    using RecordSource::read;
+    Record read(const ReadOptions& options) override;
+    using RecordReader::read;
 
-    Surroundings surroundings(const PortRecord& port) const;
+    /// The readings that begin and end a job. Neither comes from what sysfs cached for an earlier read, and
+    /// the first is taken again if a slow device let the others' counters grow old.
+    Record read_first();
+    Record read_last();
+    /// When sysfs has stopped answering from the last read. Any thread may ask.
+    Clock::time_point cache_end() const { return cache_end_; }
+
+    HostSetup host_setup(const PortRecord& port) const;
 
     /// Whether a thread is still inside a read that timed out.
     bool has_abandoned_read() const;
@@ -73,19 +74,30 @@ private:
     struct InventoryTask;
     struct DeviceTask;
 
-    /// If a new list does not come in time, keeps the last one and says so in `errors`.
-    void refresh_list(Clock::time_point deadline, std::vector<Problem>& errors);
+    struct Departure {
+        PortRecord port;
+        Clock::time_point forget_at;
+    };
+
+    /// If a new list does not come in time, keeps the last one and says why.
+    std::optional<Fault> refresh_list(Clock::time_point deadline);
+    void note_departures();
     std::vector<std::shared_ptr<DeviceTask>> tasks_for_list();
-    void add_gone(Record& record) const;
+    std::vector<Problem> passed_over(const PortRecord& port) const;
     bool failed(const Record& record) const;
 
     std::shared_ptr<const Settings> settings_;
-    bool chosen_by_name_;
+    Scope scope_;
     std::shared_ptr<InventoryTask> inventory_;
     std::shared_ptr<const DeviceList> list_;
-    std::shared_ptr<Departures> departures_;
-    std::map<std::pair<Series, std::string>, std::shared_ptr<DeviceTask>> devices_;
+    std::shared_ptr<const DeviceList> last_whole_list_;
+    std::deque<Departure> departures_; // The oldest first.
+    std::map<std::pair<Registration, std::string>, std::shared_ptr<DeviceTask>> devices_;
+    std::atomic<Clock::time_point> cache_end_;
     Workers workers_;
 };
+
+/// A read that takes longer than this is waiting for a device.
+inline constexpr std::chrono::milliseconds kPromptRead{50};
 
 } // namespace ibpma::local

@@ -19,30 +19,15 @@ constexpr Driver kMlx4FlowCounters{kTrafficMask};
 constexpr Driver kQib{kAllTraffic | (kErrorMask & ~(kRelay | kConstraints))};
 constexpr Driver kHfi1{.filled = kTrafficMask | kMulticast |
                                  (kErrorMask & ~(kRelay | mask_of({IBPMA_SYMBOL_ERROR, IBPMA_VL15_DROPPED}))),
-                       .data_unit = 8};
+                       .omni_path = true};
 constexpr Driver kOcrdma{kTrafficMask, kTrafficMask};
 // Its errors are the low 8 or 16 bits of packet counts, which its own counters have in full.
 constexpr Driver kBnxt{kTrafficMask | kUnicast};
 // qedr has the files, and never replies.
 constexpr Driver kQedr{0};
 
-} // namespace
-
-void Driver::drop_unfilled(PortRecord& record) const {
-    if (filled == kEveryCounter)
-        return;
-    const auto unfilled = [this](std::string_view name) {
-        const PmaCounter* standard = kind_of(name).standard;
-        return standard && !in_mask(filled, standard);
-    };
-    std::erase_if(record.counters, [&](const Counter& counter) {
-        return counter.source == Source::mad && unfilled(counter.name);
-    });
-    std::erase_if(record.unread, unfilled);
-}
-
-Driver recognise(const Device& device, const std::vector<std::string>& own_counters, bool ethernet,
-                 bool live) {
+Driver known_driver(const Device& device, const std::vector<std::string>& own_counters, bool ethernet,
+                    bool live) {
     const std::string bus_driver = sysfs::link_name(device.folder + "/device/driver");
     const auto counts = [&](std::string_view start) {
         return std::ranges::any_of(own_counters,
@@ -72,6 +57,15 @@ Driver recognise(const Device& device, const std::vector<std::string>& own_count
     if (bus_driver.starts_with("mlx5_core") || counts("out_of_buffer"))
         return {};
     return {.doubtful_wait = live || !bus_driver.empty()};
+}
+
+} // namespace
+
+Driver recognise(const Device& device, const std::vector<std::string>& own_counters, bool ethernet,
+                 bool live) {
+    Driver driver = known_driver(device, own_counters, ethernet, live);
+    driver.ethernet = ethernet;
+    return driver;
 }
 
 } // namespace ibpma::local

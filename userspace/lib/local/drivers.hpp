@@ -16,10 +16,8 @@ struct Driver {
     std::uint64_t filled = kEveryCounter; // A mask by counter id, like `wrapping`.
     std::uint64_t wrapping = 0;
     bool doubtful_wait = false; // A wait of 0 may mean that the PMA has no such counter.
-    unsigned data_unit = 4;
-
-    /// Removes what a MAD brought of the counters that the driver does not fill.
-    void drop_unfilled(PortRecord& record) const;
+    bool omni_path = false;
+    bool ethernet = false;
 };
 
 /// Knows a driver by its bus driver or by the names of its own counters, since devices get renamed.

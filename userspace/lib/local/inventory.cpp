@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <regex>
+
 #include <set>
 
 #include "model/words.hpp"
@@ -25,18 +25,6 @@ std::string checked_root(const std::string& typed) {
         !std::filesystem::exists(root / "class", error))
         refuse("give the folder that holds class/");
     return root;
-}
-
-std::regex compile(const std::string& expression) {
-    constexpr size_t longest = 1024;
-    if (expression.size() > longest)
-        throw Error(std::errc::invalid_argument, "the exclude expression is longer than 1024 characters");
-    try {
-        return std::regex(expression, std::regex::ECMAScript | std::regex::icase);
-    } catch (const std::regex_error& error) {
-        throw Error(std::errc::invalid_argument,
-                    "exclude '" + expression + "' is not a regular expression: " + error.what());
-    }
 }
 
 std::optional<std::string> port_of_planes(const netlink::DeviceReply& reply) {
@@ -97,6 +85,9 @@ Settings::Settings(const Options& options, Extras extras)
       route(options.sysfs_root.empty() || this->extras.netlink ? options.route : Route::sysfs),
       root(options.sysfs_root.empty() ? "/sys" : checked_root(options.sysfs_root)),
       counters(options.counters),
+      by_mad{allows(Source::mad) && counters.wants_any(Origin::standard),
+             allows(Source::mad) && this->extras.lanes && counters.wants_any(Origin::lane),
+             allows(Source::mad) && this->extras.details && counters.wants_any(Origin::detail)},
       timeout(options.timeout),
       netlink(this->extras.netlink ? this->extras.netlink : netlink::running_kernel()) {
     if (route != options.route && options.route != Route::automatic)
@@ -105,40 +96,18 @@ Settings::Settings(const Options& options, Extras extras)
         throw Error(std::errc::invalid_argument, "the timeout must be from 1 ms to 24 h");
 }
 
-std::function<bool(const std::string&)> exclusion(const std::string& expression) {
-    if (expression.empty())
-        return {};
-    return [compiled = compile(expression)](const std::string& name) {
-        return std::regex_search(name, compiled);
-    };
+bool Settings::allows(Source source) const {
+    const Route its = source == Source::mad                                                  ? Route::mad
+                      : source == Source::module_netlink || source == Source::driver_netlink ? Route::netlink
+                                                                                             : Route::sysfs;
+    return (route == its || route == Route::automatic) && source >= extras.best_source;
 }
 
 PortFilter::PortFilter(const Options& options, std::optional<std::uint32_t> device_index)
     : device_index_(device_index) {
     for (const std::string& typed : options.ports)
-        choices_.push_back(parse(typed));
+        choices_.push_back({parse_device_and_port(typed), typed});
     excludes_ = exclusion(options.exclude);
-}
-
-PortFilter::Choice PortFilter::parse(const std::string& typed) {
-    std::string_view text = trim(typed);
-    if (text.ends_with('/'))
-        text.remove_suffix(1);
-    size_t split = text.rfind('/');
-    // UCX and NCCL write mlx5_0:1. A bus address has a dot after its last colon.
-    if (const size_t colon = text.rfind(':'); split == std::string_view::npos &&
-                                              colon != std::string_view::npos &&
-                                              parse_number(text.substr(colon + 1)))
-        split = colon;
-
-    Choice choice{typed, std::string(text.substr(0, split)), std::nullopt};
-    const auto port = split == std::string_view::npos ? std::nullopt : parse_number(text.substr(split + 1));
-    if (choice.device.empty() || (split != std::string_view::npos && (!port || *port > UINT16_MAX)))
-        throw Error(std::errc::invalid_argument,
-                    "'" + typed + "' is not DEVICE or DEVICE/PORT, such as mlx5_0/1");
-    if (port)
-        choice.port = static_cast<unsigned>(*port);
-    return choice;
 }
 
 std::vector<const Device*> PortFilter::devices_for(const Choice& choice,
@@ -180,10 +149,10 @@ PortFilter::Ports PortFilter::ports_for(const Choice& choice, const std::vector<
     };
     for (const Device& device : devices)
         add_if(device, [&](unsigned port) {
-            return std::ranges::count(choice.last_chosen, std::pair(device.series, port)) != 0;
+            return std::ranges::count(choice.last_chosen, std::pair(device.registration, port)) != 0;
         });
     const std::vector<const Device*> named = devices_for(choice, devices);
-    // A bus address also chooses a device that has joined those that it chose before.
+    // A name that has passed to another adapter does not choose that one too, but a new plane is added.
     for (const Device* device : named)
         if (ports.empty() || device->bus_address == ports.front().first->bus_address)
             add_if(*device, [](unsigned /*port*/) { return true; });
@@ -196,20 +165,20 @@ PortFilter::Ports PortFilter::ports_for(const Choice& choice, const std::vector<
     return ports;
 }
 
-std::vector<Problem> PortFilter::narrow(std::vector<Device>& devices) {
+std::vector<Fault> PortFilter::narrow(std::vector<Device>& devices) {
     if (choices_.empty())
         return {};
-    std::vector<Problem> unmatched;
+    std::vector<Fault> unmatched;
     std::set<std::pair<const Device*, unsigned>> chosen;
     for (Choice& choice : choices_) {
         const Ports ports = ports_for(choice, devices);
         if (ports.empty())
-            unmatched.push_back({choice.typed, why_not(choice, devices)});
+            unmatched.push_back({Cause::not_found, choice.typed, why_not(choice, devices)});
         choice.last_chosen.clear();
         for (const auto& [device, port] : ports) {
             chosen.emplace(device, port);
-            if (device->series != Series())
-                choice.last_chosen.emplace_back(device->series, port);
+            if (device->registration != Registration())
+                choice.last_chosen.emplace_back(device->registration, port);
         }
     }
     for (Device& device : devices)
@@ -225,11 +194,9 @@ Inventory::Inventory(std::shared_ptr<const Settings> settings, PortFilter filter
       event_count_(settings_->root, "kernel/uevent_seqnum", sysfs::File::Kind::attribute) {}
 
 std::shared_ptr<const DeviceList> Inventory::refresh(Progress& progress) {
-    std::vector<Problem> ignored;
-    const EventCount events =
-        event_count_.read({progress, settings_->extras.now(), ignored}, sysfs::parse_counter);
+    const EventCount events = event_count_.peek(progress, settings_->extras.now(), sysfs::parse_counter);
     // With no count of events, only netlink itself can tell whether its list has changed.
-    const bool current = current_ && current_->errors.empty() && events == current_->events &&
+    const bool current = current_ && current_->faults.empty() && events == current_->events &&
                          (events || (settings_->route == Route::sysfs && !folders_.changed()));
     if (!current) {
         const std::shared_ptr<DeviceList> fresh = list(progress);
@@ -242,16 +209,20 @@ std::shared_ptr<const DeviceList> Inventory::refresh(Progress& progress) {
 std::shared_ptr<DeviceList> Inventory::list(Progress& progress) {
     auto list = std::make_shared<DeviceList>();
     folders_.clear();
-    if (settings_->may_use(Route::netlink))
+    if (settings_->allows(Source::driver_netlink))
         add_from_netlink(*list, progress);
     if (settings_->route != Route::netlink)
         add_from_sysfs(*list, progress);
-    if (settings_->root == "/sys" && !settings_->may_use(Route::netlink))
+    if (settings_->root == "/sys" && !settings_->allows(Source::driver_netlink))
         mark_planes(*list);
 
+    // An ib_core that is built in may have no folder, but is never loaded again.
+    const std::uint64_t core_inode =
+        std::max<std::uint64_t>(sysfs::identify(settings_->root + "/module/ib_core").inode, 1);
     for (Device& device : list->devices) {
         const sysfs::Identity folder = sysfs::identify(device.folder);
-        device.series = {device.index.value_or(0), folder.inode, folder.birth};
+        device.registration = {device.index ? core_inode : 0, device.index.value_or(0), folder.inode,
+                               folder.birth};
         device.bus_address = sysfs::link_name(device.folder + "/device");
         device.is_virtual = device.bus_address.find(".sf.") != std::string::npos ||
                             !sysfs::link_name(device.folder + "/device/physfn").empty();
@@ -306,7 +277,7 @@ void Inventory::add_from_netlink(DeviceList& list, Progress& progress) {
     } catch (const std::system_error& error) {
         list.netlink_failure = error.code().message();
         if (settings_->route == Route::netlink)
-            list.errors.push_back({"netlink", list.netlink_failure});
+            list.faults.push_back({Cause::unread, "netlink", list.netlink_failure});
     }
 }
 
@@ -318,7 +289,7 @@ void Inventory::add_from_sysfs(DeviceList& list, Progress& progress) {
     progress.begin("class/infiniband");
     folders_.add(class_folder_);
     const sysfs::Listing listing = sysfs::list_folder(class_folder_);
-    listing.report("class/infiniband", list.errors);
+    listing.report("class/infiniband", list.faults);
     for (const std::string& name : listing.names) {
         if (known.contains(name) || leave_out(name, list))
             continue;
@@ -328,11 +299,12 @@ void Inventory::add_from_sysfs(DeviceList& list, Progress& progress) {
     }
 }
 
-std::vector<unsigned> Inventory::list_ports(const Device& device, std::vector<Problem>& errors) {
+std::vector<unsigned> Inventory::list_ports(const Device& device, std::vector<Fault>& faults) {
     folders_.add(device.folder + "/ports");
     const sysfs::Listing listing = sysfs::list_folder(device.folder + "/ports");
     if (listing.error != 0)
-        errors.push_back({device.name + "/ports", std::generic_category().message(listing.error)});
+        faults.push_back(
+            {Cause::unread, device.name + "/ports", std::generic_category().message(listing.error)});
     std::vector<unsigned> ports;
     for (const std::string& name : listing.names)
         if (const auto port = parse_digits(name);

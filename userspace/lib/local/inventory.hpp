@@ -15,6 +15,7 @@
 #include <ibpma/reader.hpp>
 
 #include "local/collector.hpp"
+#include "model/words.hpp"
 #include "netlink/netlink.hpp"
 #include "sysfs/file.hpp"
 
@@ -25,7 +26,7 @@ struct Settings {
     /// Throws Error for a bad option.
     Settings(const Options& options, Extras extras);
 
-    bool may_use(Route wanted) const { return route == wanted || route == Route::automatic; }
+    bool allows(Source source) const;
 
     /// Asks netlink, making room for its socket if descriptors have run out. Throws std::system_error.
     template <class Ask>
@@ -44,6 +45,7 @@ struct Settings {
     Route route;
     std::string root;
     CounterFilter counters;
+    Wanted by_mad; // What the options and the filter allow.
     std::chrono::milliseconds timeout;
     std::shared_ptr<netlink::Kernel> netlink;
 };
@@ -54,8 +56,8 @@ struct Device {
     std::string folder;
     std::string bus_address;
     std::vector<unsigned> ports;
-    Series series;
-    std::optional<std::string> plane_of; // As in PortRecord.
+    Registration registration;
+    std::optional<std::string> plane_of; // As in Adapter.
     bool is_virtual = false; // A virtual function or a sub-function, which comes and goes by design.
 
     // These three are known only if netlink lists the device.
@@ -79,23 +81,20 @@ public:
     /// Throws Error for a bad name or expression.
     PortFilter(const Options& options, std::optional<std::uint32_t> device_index);
 
-    bool excludes(const std::string& device) const { return excludes_ && excludes_(device); }
+    bool excludes(const std::string& device) const { return excludes_(device); }
 
-    /// Leaves only the chosen devices and ports, and returns a problem for each name that chose none.
+    /// Leaves only the chosen devices and ports, and returns a fault for each name that chose none.
     /// A name goes on choosing its device after that is renamed.
-    std::vector<Problem> narrow(std::vector<Device>& devices);
+    std::vector<Fault> narrow(std::vector<Device>& devices);
 
 private:
-    struct Choice {
+    struct Choice : DeviceAndPort {
         std::string typed;
-        std::string device;
-        std::optional<unsigned> port;
-        std::vector<std::pair<Series, unsigned>> last_chosen{};
+        std::vector<std::pair<Registration, unsigned>> last_chosen{};
     };
 
     using Ports = std::vector<std::pair<const Device*, unsigned>>;
 
-    static Choice parse(const std::string& typed);
     std::vector<const Device*> devices_for(const Choice& choice, const std::vector<Device>& devices) const;
     Ports ports_for(const Choice& choice, const std::vector<Device>& devices) const;
     std::string why_not(const Choice& choice, const std::vector<Device>& devices) const;
@@ -106,10 +105,10 @@ private:
 };
 
 struct DeviceList {
-    std::vector<Device> devices;    // The chosen devices, in order of name.
-    std::vector<Problem> errors;    // Failures that leave the list itself incomplete.
-    std::vector<Problem> portless;  // Devices whose ports cannot be listed.
-    std::vector<Problem> unmatched; // Names from the user that match no port.
+    std::vector<Device> devices;  // The chosen devices, in order of name.
+    std::vector<Fault> faults;    // Failures that leave the list itself incomplete.
+    std::vector<Fault> portless;  // Devices whose ports cannot be listed.
+    std::vector<Fault> unmatched; // Names from the user that match no port.
     std::vector<std::uint64_t> excluded_inodes;
     std::string netlink_failure;
     std::uint64_t module_inode = 0;
@@ -131,7 +130,7 @@ private:
     void add_from_sysfs(DeviceList& list, Progress& progress);
     void mark_planes(DeviceList& list) const;
     bool leave_out(const std::string& device, DeviceList& list) const;
-    std::vector<unsigned> list_ports(const Device& device, std::vector<Problem>& errors);
+    std::vector<unsigned> list_ports(const Device& device, std::vector<Fault>& faults);
 
     std::shared_ptr<const Settings> settings_;
     PortFilter filter_;

@@ -7,7 +7,7 @@
 namespace ibpma::mad {
 namespace {
 
-constexpr unsigned kMostRedirections = 3;
+constexpr unsigned kMaxRedirections = 3;
 constexpr unsigned kBusyPausesPerTimeout = 20;
 
 // A transaction id is a serial number above the index of its slot.
@@ -150,7 +150,7 @@ void Exchange::accept(const Arrival& arrival) {
     if (index >= slots_.size())
         return;
     Slot& slot = slots_[index];
-    const auto attempt = std::ranges::find(slot.in_flight, transaction, &Attempt::transaction);
+    const auto attempt = std::ranges::find(slot.in_flight, transaction, &Transmission::transaction);
     if (attempt == slot.in_flight.end() || packet.get(kClass) != slot.request.packet.get(kClass))
         return; // The reply is a duplicate, or came too late.
     const Clock::time_point sent = attempt->sent;
@@ -191,7 +191,7 @@ void Exchange::redirect(Slot& slot, const Packet& reply) {
         return finish(slot, failure("redirected to a GID, which is not supported"));
     if (to.lid > kLastUnicastLid || to.queue_pair == 0)
         return finish(slot, failure("redirected to an invalid address"));
-    if (++slot.redirections > kMostRedirections)
+    if (++slot.redirections > kMaxRedirections)
         return finish(slot, failure("redirected in a loop"));
     slot.agent->redirected = to;
     slot.in_flight.clear();

@@ -100,8 +100,7 @@ struct Reply {
 struct Request {
     Packet packet;
     std::function<void(const Reply&)> done;
-    /// Every agent answers a vital request. Silence means that the agent is gone, so its other requests fail
-    /// at once.
+    /// Every agent answers a vital request, so after silence the agent's other requests fail at once.
     bool vital = false;
 };
 
@@ -140,7 +139,7 @@ private:
         std::optional<Reply> given_up; // Once set, the agent's remaining requests get this reply.
     };
 
-    struct Attempt {
+    struct Transmission {
         std::uint32_t transaction;
         Clock::time_point sent;
     };
@@ -148,7 +147,7 @@ private:
     struct Slot {
         Agent* agent = nullptr; // Null while the slot is free.
         Request request;
-        std::vector<Attempt> in_flight; // A reply to any of these attempts ends the request.
+        std::vector<Transmission> in_flight; // A reply to any of these attempts ends the request.
         unsigned attempts = 0;
         unsigned redirections = 0;
         bool busy = false;

@@ -100,52 +100,41 @@ void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
 void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
                   std::optional<LinkState>& link) {
     ask(exchange, subnet_get(route, UMAD_SM_ATTR_PORT_INFO, port),
-        [&exchange, &route, &node, port, &link](const SubnetData& data) {
+        [&exchange, route, &node, port, &link](const SubnetData& data) {
             link = LinkState{PortInfo::decode(data)};
             if (port != 0 && may_be_fdr10(node, link->info))
                 ask_for_fdr10(exchange, route, port, [&state = *link](bool fdr10) { state.fdr10 = fdr10; });
         });
 }
 
-void describe_link(PortRecord& port, const LinkState& link, const NodeInfo& node,
-                   const std::optional<PortInfo>& management) {
-    forget_link(port);
-    if (link.info.state == 0)
-        return;
-    port.state = link.info.state;
-    port.physical_state = link.info.physical_state;
+Link describe_link(const LinkState& state, const NodeInfo& node, const std::optional<PortInfo>& management) {
+    if (state.info.state == 0)
+        return {};
+    Link link{state.info.state, state.info.physical_state};
     // The other fields of a port that is down mean nothing.
-    if (!link.info.link_up() || !management)
-        return;
-    port.offered = offered_modes(link, *management);
-    port.mode = {one_of(kLaneCodes, link.info.width.active), active_speed(link.info, *management)};
-    port.bytes_per_wait_tick = wait_tick_bytes(node, port.mode.width);
-    if (!port.mode.width || !port.mode.speed)
-        return;
-    const std::uint64_t nominal =
-        kSpeeds[static_cast<size_t>(*port.mode.speed)].megabits_per_lane * *port.mode.width * 1'000'000;
-    port.rate_bits_per_second = nominal;
-    if (port.mode.speed == Speed::qdr && has_fdr10(node))
-        port.mode.speed = link.fdr10 ? std::optional(*link.fdr10 ? Speed::fdr10 : Speed::qdr) : std::nullopt;
-    if (port.mode.speed && !may_be_plane(node, port.mode))
-        port.data_bits_per_second = data_rate(nominal, to_string(*port.mode.speed));
+    if (!state.info.link_up() || !management)
+        return link;
+    link.offered = offered_modes(state, *management);
+    link.mode = {one_of(kLaneCodes, state.info.width.active), active_speed(state.info, *management)};
+    link.bytes_per_wait_tick = wait_tick_bytes(node, link.mode.width);
+    if (!link.mode.width || !link.mode.speed)
+        return link;
+    link.rate =
+        kSpeeds[static_cast<size_t>(*link.mode.speed)].megabits_per_lane * *link.mode.width * 1'000'000;
+    if (link.mode.speed == Speed::qdr && has_fdr10(node))
+        link.mode.speed =
+            state.fdr10 ? std::optional(*state.fdr10 ? Speed::fdr10 : Speed::qdr) : std::nullopt;
+    if (link.mode.speed && !may_be_plane(node, link.mode))
+        link.data_rate = data_rate(*link.rate, link.mode.speed);
+    return link;
 }
 
-void copy_link(PortRecord& port, const PortRecord& far, const NodeInfo& node) {
-    port.state = far.state;
-    port.physical_state = far.physical_state;
-    port.rate_bits_per_second = far.rate_bits_per_second;
-    port.data_bits_per_second = may_be_plane(node, far.mode) ? std::nullopt : far.data_bits_per_second;
-    port.mode = far.mode;
-    port.offered = {};
-    port.bytes_per_wait_tick = wait_tick_bytes(node, far.mode.width);
-}
-
-void forget_link(PortRecord& port) {
-    port.state = port.physical_state = port.bytes_per_wait_tick = std::nullopt;
-    port.rate_bits_per_second = port.data_bits_per_second = std::nullopt;
-    port.mode = {};
-    port.offered = {};
+Link link_from_far_end(const Link& far, const NodeInfo& node) {
+    Link link = far;
+    link.data_rate = may_be_plane(node, far.mode) ? std::nullopt : far.data_rate;
+    link.offered = {};
+    link.bytes_per_wait_tick = wait_tick_bytes(node, far.mode.width);
+    return link;
 }
 
 } // namespace ibpma::mad

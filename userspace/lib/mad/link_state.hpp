@@ -20,18 +20,14 @@ bool may_be_fdr10(const NodeInfo& node, const PortInfo& info);
 void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
                    std::function<void(bool)> handle);
 
-/// Queues the requests that fill `link`. The route and the node must last until the exchange has run.
+/// Queues the requests that fill `link`. The node must last until the exchange has run.
 void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
                   std::optional<LinkState>& link);
 
-/// Fills in all that the record says of its link. `management` is a switch's port 0, or else the same port;
-/// without it, only the state is known.
-void describe_link(PortRecord& port, const LinkState& link, const NodeInfo& node,
-                   const std::optional<PortInfo>& management);
+/// `management` is a switch's port 0, or else the same port; without it, only the state is known.
+Link describe_link(const LinkState& state, const NodeInfo& node, const std::optional<PortInfo>& management);
 
-/// Gives a port the state, width and speed of the far end of its cable. `node` is the port's own.
-void copy_link(PortRecord& port, const PortRecord& far, const NodeInfo& node);
-
-void forget_link(PortRecord& port);
+/// A link as a port of `node` sees it, from what the far end of its cable said.
+Link link_from_far_end(const Link& far, const NodeInfo& node);
 
 } // namespace ibpma::mad

@@ -43,10 +43,10 @@ std::vector<Attribute> split_counters(Capabilities capabilities, bool widest_onl
             continue;
         const bool extended = in_extended(counter, capabilities);
         if (extended)
-            wide.fields.push_back({std::string(counter.name), in_attribute(counter.extended_offset, 64),
+            wide.fields.push_back({CounterId(counter.name), in_attribute(counter.extended_offset, 64),
                                    select_bit(counter.extended_select_bit, kExtendedCounterSelect2)});
         if (counter.width != 0 && !(extended && widest_only))
-            narrow.fields.push_back({std::string(counter.name), in_attribute(counter.offset, counter.width),
+            narrow.fields.push_back({CounterId(counter.name), in_attribute(counter.offset, counter.width),
                                      select_bit(counter.select_bit)});
     }
     std::vector<Attribute> attributes;
@@ -65,9 +65,9 @@ std::vector<Attribute> gather_optional_attributes() {
         if (attributes.empty() || attributes.back().id != holder.id)
             attributes.push_back({holder.name, holder.id, kind.origin, {}, holder.by_op_code});
         std::vector<Field>& fields = attributes.back().fields;
-        const auto place = static_cast<unsigned>(fields.size());
-        fields.push_back({kind.name, in_attribute(32 + place * kind.width, kind.width), select_bit(place),
-                          holder.option_bit});
+        const auto index = static_cast<unsigned>(fields.size());
+        fields.push_back({CounterId(kind.name), in_attribute(32 + index * kind.width, kind.width),
+                          select_bit(index), holder.option_bit});
     }
     return attributes;
 }
@@ -79,10 +79,10 @@ std::uint64_t decode_options(const Packet& samples_control, Capabilities capabil
     return samples_control.get(in_attribute(96, 64)) & ~samples_only;
 }
 
-void decode_counters(const Attribute& attribute, const Packet& reply, std::vector<Counter>& counters) {
+void decode_counters(const Attribute& attribute, const Packet& reply, std::vector<Value>& values) {
     for (const Field& field : attribute.fields) {
         const std::uint64_t value = reply.get(field.bits);
-        counters.push_back({field.name, value, Source::mad, value == all_ones(field.bits.width)});
+        values.push_back({field.id, value, value == all_ones(field.bits.width)});
     }
 }
 
@@ -90,18 +90,21 @@ constexpr unsigned kPortSamplesControl = 0x10;
 /// This id is reserved. An agent that answers it, as mlx5's driver does, answers every attribute alike.
 constexpr unsigned kNoSuchAttribute = 0x00fe;
 
-/// A port has one timestamp. If a retry separates the port's replies by more than this, all are asked for
-/// again.
-constexpr auto kMostSkew = 5ms;
-constexpr unsigned kMostRounds = 3;
+/// A block has one time, so replies that a retry has parted by more than this are all asked for again.
+constexpr auto kMaxSkew = 5ms;
+constexpr unsigned kMaxRounds = 3;
 
-/// The state of one read_ports(). It asks for ClassPortInfo, probes the optional attributes, and reads the
-/// counters.
+/// One read_ports(), which asks for ClassPortInfo, probes the optional attributes, and reads the counters.
 class NodeRead : public std::enable_shared_from_this<NodeRead> {
 public:
-    NodeRead(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
-             std::function<void()> done)
-        : exchange_(exchange), pma_(pma), ports_(ports), wanted_(wanted), done_(std::move(done)) {}
+    NodeRead(Exchange& exchange, Pma& pma, std::vector<unsigned> ports, Wanted wanted,
+             std::function<void(std::vector<Probed>)> done)
+        : exchange_(exchange),
+          pma_(pma),
+          ports_(std::move(ports)),
+          wanted_(wanted),
+          done_(std::move(done)),
+          results_(ports_.size()) {}
 
     void start() {
         if (pma_.capabilities)
@@ -131,19 +134,17 @@ private:
         };
         const auto gathering = std::make_shared<Gathering>();
         gathering->replies.resize(gathering->missing = packets.size());
-        for (size_t place = 0; place < packets.size(); ++place)
-            ask(packets[place], place < vital, [gathering, place, handle](const Reply& reply) {
-                gathering->replies[place] = reply;
+        for (size_t index = 0; index < packets.size(); ++index)
+            ask(packets[index], index < vital, [gathering, index, handle](const Reply& reply) {
+                gathering->replies[index] = reply;
                 if (--gathering->missing == 0)
                     handle(gathering->replies);
             });
     }
 
     void fail(const std::string& what, const std::string& reason) {
-        for (PortRecord& port : ports_) {
-            port.errors.push_back({what, reason});
-            port.unreadable = true;
-        }
+        for (Probed& result : results_)
+            result.faults.push_back({Cause::unread, what, reason});
         finish();
     }
 
@@ -152,13 +153,12 @@ private:
         if (fell_silent_)
             pma_.forget();
         pma_.silent = fell_silent_;
-        if (done_)
-            done_();
+        done_(std::move(results_));
     }
 
     /// Asks one port for each optional attribute, so that a node that ignores some costs one timeout.
     void probe() {
-        const unsigned port = ports_.back().port; // Port 0 of a switch has fewer attributes.
+        const unsigned port = ports_.back(); // Port 0 of a switch has fewer attributes.
         std::vector<const Attribute*> candidates;
         std::vector<Packet> packets;
         for (const Attribute& attribute : optional_attributes()) {
@@ -182,23 +182,24 @@ private:
         const Reply& nonsense = replies.back();
         if (nonsense.outcome == Outcome::failed) {
             for (const Attribute* attribute : candidates)
-                probe_errors_.push_back({std::string(attribute->name), nonsense.reason});
+                probe_faults_.push_back({Cause::unread, std::string(attribute->name), nonsense.reason});
             return;
         }
         const std::uint64_t options =
             samples_control.ok() ? decode_options(samples_control.packet, *pma_.capabilities) : UINT64_MAX;
-        for (size_t place = 0; place < candidates.size(); ++place) {
-            const Reply& reply = replies[place];
-            Attribute attribute = *candidates[place];
+        for (size_t index = 0; index < candidates.size(); ++index) {
+            const Reply& reply = replies[index];
+            Attribute attribute = *candidates[index];
             std::erase_if(attribute.fields,
                           [&](const Field& f) { return (options >> f.option_bit & 1) == 0; });
             const std::string name(attribute.name);
             if (nonsense.ok())
-                pma_.unsupported.push_back({name, "the agent answers every attribute alike"});
+                pma_.unsupported.push_back(
+                    {Cause::unsupported, name, "the agent answers every attribute alike"});
             else if (reply.outcome == Outcome::unsupported || reply.outcome == Outcome::silent)
-                pma_.unsupported.push_back({name, reply.reason});
+                pma_.unsupported.push_back({Cause::unsupported, name, reply.reason});
             else if (attribute.fields.empty())
-                pma_.unsupported.push_back({name, "not in its OptionMask"});
+                pma_.unsupported.push_back({Cause::unsupported, name, "not in its OptionMask"});
             else
                 pma_.optional.push_back(std::move(attribute));
         }
@@ -217,19 +218,19 @@ private:
         for (const Attribute* attribute : attributes_)
             counter_count_ += attribute->fields.size();
         ports_left_ = ports_.size();
-        for (PortRecord& port : ports_)
+        for (size_t port = 0; port < ports_.size(); ++port)
             read(port, 1);
     }
 
-    void read(PortRecord& port, unsigned round) {
+    void read(size_t port, unsigned round) {
         if (attributes_.empty())
             return store(port, {});
         std::vector<Packet> packets;
         packets.reserve(attributes_.size());
         for (const Attribute* attribute : attributes_)
-            packets.push_back(attribute->request(port.port));
-        ask_all(packets, standard_count_, [this, &port, round](const std::vector<Reply>& replies) {
-            if (round < kMostRounds && parted_by_retry(replies))
+            packets.push_back(attribute->request(ports_[port]));
+        ask_all(packets, standard_count_, [this, port, round](const std::vector<Reply>& replies) {
+            if (round < kMaxRounds && parted_by_retry(replies))
                 read(port, round + 1);
             else
                 store(port, replies);
@@ -240,61 +241,61 @@ private:
         if (!std::ranges::all_of(replies, &Reply::ok) || std::ranges::none_of(replies, &Reply::retried))
             return false;
         const auto sent = std::ranges::minmax_element(replies, {}, &Reply::sent);
-        return sent.max->sent - sent.min->sent > kMostSkew;
+        return sent.max->sent - sent.min->sent > kMaxSkew;
     }
 
-    void store(PortRecord& port, const std::vector<Reply>& replies) {
-        const size_t had = port.counters.size();
-        port.counters.reserve(had + counter_count_);
+    void store(size_t port, const std::vector<Reply>& replies) {
+        std::vector<Fault>& faults = results_[port].faults;
+        // Other capabilities mean other widths.
+        Block& block = results_[port].blocks.emplace_back(
+            Block{.source = Source::mad,
+                  .epoch = std::uint64_t{pma_.capabilities->mask2} << 16 | pma_.capabilities->mask});
+        block.values.reserve(counter_count_);
         auto first = Clock::time_point::max();
         auto last = Clock::time_point::min();
-        for (size_t place = 0; place < replies.size(); ++place) {
-            const Attribute& attribute = *attributes_[place];
-            const Reply& reply = replies[place];
-            const auto problem = [&](std::string why) {
-                return Problem{std::string(attribute.name), std::move(why)};
-            };
-            const bool standard = place < standard_count_;
+        for (size_t index = 0; index < replies.size(); ++index) {
+            const Attribute& attribute = *attributes_[index];
+            const Reply& reply = replies[index];
             // Some agents leave PortSelect 0 in a reply.
             const auto selected = reply.packet.get(kPortSelect);
-            if (reply.ok() && selected != port.port && selected != 0) {
-                port.errors.push_back(problem("the reply is about port " + std::to_string(selected)));
-            } else if (reply.ok()) {
-                decode_counters(attribute, reply.packet, port.counters);
+            if (reply.ok() && (selected == ports_[port] || selected == 0)) {
+                decode_counters(attribute, reply.packet, block.values);
                 first = std::min(first, reply.sent);
                 last = std::max(last, reply.received);
-            } else if (!standard &&
+            } else if (index >= standard_count_ &&
                        (reply.outcome == Outcome::invalid || reply.outcome == Outcome::unsupported)) {
-                port.unsupported.push_back(problem(reply.reason));
+                faults.push_back({Cause::unsupported, std::string(attribute.name), reply.reason});
             } else {
-                port.errors.push_back(problem(reply.reason));
+                faults.push_back(
+                    {Cause::unread, std::string(attribute.name),
+                     reply.ok() ? "the reply is about port " + std::to_string(selected) : reply.reason});
                 for (const Field& field : attribute.fields)
-                    port.unread.push_back(field.name);
+                    block.unread.push_back(field.id);
                 fell_silent_ = fell_silent_ || reply.outcome == Outcome::silent;
             }
         }
-        port.errors.insert(port.errors.end(), probe_errors_.begin(), probe_errors_.end());
-        port.unreadable = wanted_.standard && port.counters.size() == had;
-        if (port.unreadable)
-            port.unsupported.clear(); // Silence says nothing about what the port supports.
-        else
-            port.unsupported.insert(port.unsupported.end(), pma_.unsupported.begin(), pma_.unsupported.end());
+        faults.insert(faults.end(), probe_faults_.begin(), probe_faults_.end());
+        faults.insert(faults.end(), pma_.unsupported.begin(), pma_.unsupported.end());
+        // Silence says nothing about what the port supports.
+        if (wanted_.standard && block.values.empty())
+            std::erase_if(faults, [](const Fault& fault) { return fault.cause == Cause::unsupported; });
         if (first <= last)
-            port.set_taken(first, last);
+            block.taken = Span::between(first, last);
         if (--ports_left_ == 0)
             finish();
     }
 
     Exchange& exchange_;
     Pma& pma_;
-    std::span<PortRecord> ports_;
+    std::vector<unsigned> ports_;
     Wanted wanted_;
-    std::function<void()> done_;
+    std::function<void(std::vector<Probed>)> done_;
+    std::vector<Probed> results_;
 
     std::vector<const Attribute*> attributes_; // The standard attributes come first.
     size_t standard_count_ = 0;
     size_t counter_count_ = 0;
-    std::vector<Problem> probe_errors_;
+    std::vector<Fault> probe_faults_;
     size_t ports_left_ = 0;
     bool fell_silent_ = false;
 };
@@ -335,12 +336,12 @@ const std::vector<Attribute>& optional_attributes() {
     return attributes;
 }
 
-void read_ports(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
-                std::function<void()> done) {
-    if (!ports.empty())
-        std::make_shared<NodeRead>(exchange, pma, ports, wanted, std::move(done))->start();
-    else if (done)
-        done();
+void read_ports(Exchange& exchange, Pma& pma, std::vector<unsigned> ports, Wanted wanted,
+                std::function<void(std::vector<Probed>)> done) {
+    if (ports.empty())
+        done({});
+    else
+        std::make_shared<NodeRead>(exchange, pma, std::move(ports), wanted, std::move(done))->start();
 }
 
 } // namespace ibpma::mad

@@ -33,7 +33,7 @@ struct Capabilities {
 
 /// One counter in one attribute.
 struct Field {
-    std::string name;
+    CounterId id;
     Bits bits;
     Bits select;             // The bit that clears the counter.
     unsigned option_bit = 0; // The bit of OptionMask that announces an optional attribute's counter.
@@ -67,23 +67,15 @@ struct Pma {
     // `optional` and `unsupported` cover the kinds of attribute that have been probed.
     Wanted probed{false, false, false};
     std::vector<Attribute> optional{};
-    std::vector<Problem> unsupported{};
+    std::vector<Fault> unsupported{};
     bool silent = false; // The last reading ended with a request that got no answer.
-
-    /// Tells one series of counters from another, since other capabilities mean other widths.
-    Series series(std::uint64_t node) const {
-        const Capabilities has = capabilities.value_or(Capabilities());
-        return {.remote_node = node, .capabilities = std::uint64_t{has.mask2} << 16 | has.mask};
-    }
 
     void forget() { *this = Pma{address}; }
 };
 
-/// Submits the requests that read these ports of one PMA, and calls `done` after the last reply.
-///
-/// Each record names its `port`, and gets its counters, its faults and its time.
-/// The PMA and the records must last until the exchange has run.
-void read_ports(Exchange& exchange, Pma& pma, std::span<PortRecord> ports, Wanted wanted,
-                std::function<void()> done = {});
+/// Submits the requests that read these ports of one PMA. After the last reply, `done` gets a result for each
+/// port. The PMA must last until the exchange has run.
+void read_ports(Exchange& exchange, Pma& pma, std::vector<unsigned> ports, Wanted wanted,
+                std::function<void(std::vector<Probed>)> done);
 
 } // namespace ibpma::mad

@@ -77,7 +77,7 @@ SubnetRequest subnet_get(const SubnetRoute& route, unsigned attribute, unsigned 
     constexpr Bits source_lid{256, 16};
     constexpr Bits destination_lid{272, 16};
     constexpr size_t first_hop = 129; // The path starts at byte 128, with an entry that is not used.
-    const size_t count = std::min(path.size(), kMostHops);
+    const size_t count = std::min(path.size(), kMaxHops);
     directed.packet.set(hop_count, count);
     directed.packet.set(source_lid, kPermissiveLid);
     directed.packet.set(destination_lid, kPermissiveLid);
@@ -133,7 +133,7 @@ std::vector<std::optional<FarEnd>> ports_at(Exchange& exchange, const std::vecto
 
 std::optional<DirectedPath> trace_path(Exchange& exchange, std::uint16_t lid) {
     constexpr unsigned lids_per_block = sizeof(SubnetData);
-    for (DirectedPath path; path.size() < kMostHops;) {
+    for (DirectedPath path; path.size() < kMaxHops;) {
         std::optional<SubnetData> answer;
         ask(exchange, subnet_get(path, UMAD_SM_ATTR_NODE_INFO), answer);
         exchange.run();

@@ -57,7 +57,7 @@ std::string decode_description(const SubnetData& data);
 
 /// A directed route: the port by which to leave each node, starting at this host.
 using DirectedPath = std::vector<std::uint8_t>;
-inline constexpr size_t kMostHops = 63;
+inline constexpr size_t kMaxHops = 63;
 
 struct SubnetRequest {
     Address to;

@@ -12,6 +12,8 @@
 #include "mad/exchange.hpp"
 #include "mad/partitions.hpp"
 
+#include "io/files.hpp"
+
 namespace ibpma::mad {
 namespace {
 
@@ -43,11 +45,9 @@ class UmadPort {
 public:
     explicit UmadPort(const Endpoint::Port& port) : name_(port.name()) {
         // libibumad would print a complaint if this file were missing.
-        const int version = open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC);
-        if (version < 0)
+        if (!io::UniqueFd(open(IB_UMAD_ABI_DIR "/" IB_UMAD_ABI_FILE, O_RDONLY | O_CLOEXEC)))
             throw Error(std::errc::no_such_device,
                         "cannot send MADs from " + name_ + ": ib_umad is not loaded; run 'modprobe ib_umad'");
-        close(version);
 
         descriptor_ = umad_open_port(port.device.c_str(), static_cast<int>(port.number));
         if (descriptor_ < 0)

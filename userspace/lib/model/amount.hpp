@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 namespace ibpma {
 
 /// An integer that holds any sum of 64-bit counters, even when scaled to bytes.
 using Wide = __uint128_t;
+
+/// The number, if it is known and fits in 64 bits.
+inline std::optional<std::uint64_t> narrowed(std::optional<Wide> number) {
+    return number && *number <= UINT64_MAX ? std::optional(static_cast<std::uint64_t>(*number))
+                                           : std::nullopt;
+}
 
 /// A number that is exact, a lower bound or unknown. A sum carries the doubts of all of its terms.
 template <class Number>

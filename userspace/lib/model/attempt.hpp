@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What accompanies each read of a device: its progress, its errors and its back-off.
+// What accompanies each read of a device: its progress, its faults and its back-off.
 #pragma once
 
 #include <algorithm>
@@ -35,7 +35,7 @@ private:
 struct Attempt {
     Progress& progress;
     Clock::time_point now; // The time by which back-off is judged.
-    std::vector<Problem>& errors;
+    std::vector<Fault>& faults;
 };
 
 /// Spaces out retries of a failing read, each of which can make firmware log an error.

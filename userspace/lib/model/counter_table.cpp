@@ -282,6 +282,16 @@ const CounterKind& kind_of(std::string_view name) {
     return found == table.by_name.end() ? table.unknown : *found->second;
 }
 
+CounterId::CounterId(std::string_view name) : kind_(&kind_of(name)) {
+    if (kind_->name.empty())
+        kind_ = new CounterKind{.name = std::string(name), .owners = 1};
+}
+
+void CounterId::release() noexcept {
+    if (--owners() == 0)
+        delete kind_;
+}
+
 const std::vector<TrafficNames>& traffic_names() {
     return counter_table().rules;
 }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "ibpma_counters.h"
@@ -63,7 +65,7 @@ constexpr const Symptom* symptom_of(Group group) {
     return nullptr;
 }
 
-/// A word is 4 bytes, except on Omni-Path. PortRecord::data_unit has its size.
+/// A word is 4 bytes, except on Omni-Path. PortRecord::word_size() has its size.
 enum class Unit : std::uint8_t { events, packets, bytes, words, ticks };
 
 /// Where a standard counter is on the wire. IBPMA_COUNTERS explains the columns.
@@ -131,6 +133,8 @@ struct CounterKind {
     const PmaCounter* standard = nullptr;
     OptionalAttribute attribute{};
     Lane lane{};
+
+    mutable unsigned owners = 0; // How many CounterIds share a row that is not in the table.
 };
 
 /// Every row. The standard counters come first, and the counters of one attribute are in wire order.
@@ -138,6 +142,38 @@ const std::vector<CounterKind>& counter_kinds();
 
 /// The row for a name. A name that the table lacks gets a driver's row that says nothing.
 const CounterKind& kind_of(std::string_view name);
+
+/// Stands for a counter's row, in the space of one pointer, since a fabric has half a million values. A name
+/// that the table lacks gets a driver's row of its own, which goes with the last id that shares it.
+class CounterId {
+public:
+    explicit CounterId(std::string_view name);
+    CounterId(const CounterId& other) noexcept : kind_(other.kind_) {
+        if (!in_table())
+            ++owners();
+    }
+    CounterId& operator=(CounterId other) noexcept {
+        std::swap(kind_, other.kind_);
+        return *this;
+    }
+    ~CounterId() {
+        if (!in_table())
+            release();
+    }
+
+    const CounterKind& kind() const { return *kind_; }
+    const CounterKind* operator->() const { return kind_; }
+    bool in_table() const { return owners().load(std::memory_order_relaxed) == 0; }
+    bool operator==(const CounterId& other) const {
+        return kind_ == other.kind_ || kind_->name == other->name;
+    }
+
+private:
+    std::atomic_ref<unsigned> owners() const { return std::atomic_ref(kind_->owners); }
+    void release() noexcept;
+
+    const CounterKind* kind_;
+};
 
 /// The counters that add up to each kind of traffic on a PMA or a family of drivers.
 struct TrafficNames {
@@ -161,7 +197,9 @@ struct Wanted {
     bool details = false;
 
     bool has(Origin origin) const {
-        return origin == Origin::standard ? standard : origin == Origin::lane ? lanes : details;
+        return origin == Origin::standard ? standard
+               : origin == Origin::lane   ? lanes
+                                          : origin == Origin::detail && details;
     }
 };
 

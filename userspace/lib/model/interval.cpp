@@ -3,293 +3,309 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <set>
 
 namespace ibpma {
 namespace {
 
-bool leaves_increase(std::optional<NoRate> why) {
-    return !why || *why >= NoRate::slow_read;
-}
+using Seconds = std::chrono::duration<double>;
 
 /// Whether the source gives the PMA's own value, which any program may clear.
 bool from_hardware(Source source) {
     return !from_module(source) && !from_driver(source);
 }
 
-unsigned origin_bit(const CounterKind& kind) {
-    return 1U << static_cast<unsigned>(kind.origin);
+bool wraps(const Value& value, Source source) {
+    return from_driver(source) ? value.id->origin == Origin::driver && value.id->width == 32 : value.wraps;
+}
+
+bool share_clock(const PortRecord& before, const PortRecord& after) {
+    return before.moment->boot_id == after.moment->boot_id &&
+           (!after.moment->boot_id.empty() || before.taken.known());
+}
+
+// The wall clock dates only whole records, so by it every port is given the time between the records.
+Clock::duration time_between(const PortRecord& before, const Span& from, const PortRecord& after,
+                             const Span& to) {
+    if (!share_clock(before, after))
+        return after.moment->time - before.moment->time;
+    return from.known() && to.known() ? to.middle - from.middle : Clock::duration::zero();
 }
 
 } // namespace
 
 std::string_view to_string(NoRate reason) {
-    switch (reason) {
-        case NoRate::replaced:
-            return "the device was replaced";
-        case NoRate::saturated:
-            return "saturated";
-        case NoRate::stale:
-            return "stale";
-        case NoRate::first_reading:
-            return "first reading";
-        case NoRate::changed_source:
-            return "changed source";
-        case NoRate::lost_counts:
-            return "lost counts";
-        case NoRate::cached:
-            return "cached longer than the interval";
-        case NoRate::reset:
-            return "reset";
-        case NoRate::wrapped:
-            return "may have wrapped";
-        case NoRate::cleared:
-            return "cleared by the module";
-        case NoRate::slow_read:
-            return "slow read";
-        case NoRate::cache_age:
-            return "cached for much of the interval";
-        case NoRate::down:
-            return "down";
-    }
-    return {};
+    constexpr std::array<std::string_view, 14> words{"the device was replaced",
+                                                     "saturated",
+                                                     "stale",
+                                                     "first reading",
+                                                     "changed source",
+                                                     "its source restarted",
+                                                     "cached longer than the interval",
+                                                     "lost counts",
+                                                     "reset",
+                                                     "may have wrapped",
+                                                     "cleared by the module",
+                                                     "slow read",
+                                                     "cached for much of the interval",
+                                                     "down"};
+    return words[static_cast<size_t>(reason)];
+}
+
+std::optional<std::uint64_t> Step::increase() const {
+    return !why || *why >= NoRate::slow_read ? std::optional(after->number - before->number) : std::nullopt;
+}
+
+Count Step::rise() const {
+    if ((why && *why < NoRate::lost_counts) || before->number > after->number)
+        return {.at_least = true, .stuck = after->saturated};
+    return {after->number - before->number, !increase()};
+}
+
+std::optional<double> Step::per_second() const {
+    return why ? std::nullopt : std::optional(static_cast<double>(*increase()) / seconds);
+}
+
+Clock::duration elapsed(const PortRecord& before, const PortRecord& after) {
+    return time_between(before, before.taken, after, after.taken);
 }
 
 Interval::Interval(const PortRecord* before, const PortRecord& after)
-    : before_(before),
-      after_(&after),
-      replaced_(before && !before->unreadable &&
-                (before->series != after.series || before->node_guid != after.node_guid)) {
-    if (before && (before->series != after.series || before->port != after.port ||
-                   before->node_guid != after.node_guid || before->taken >= after.taken))
+    : before_(before), after_(&after), replaced_(before && change_between(*before, after) != Change::same) {
+    if (replaced_ || (before && elapsed(*before, after) <= Clock::duration::zero()))
         before_ = nullptr;
-    if (before_)
-        find_resets();
-}
+    const std::vector<const Value*> values = after.values();
+    const std::vector<const Value*> old_values = before_ ? before_->values() : std::vector<const Value*>();
+    ValueFinder find_now(values);
+    for (const Value* value : old_values)
+        if (!find_now(value->id))
+            vanished_.push_back(value);
 
-// One reset clears many counters, and a busy one may have grown past its old value since.
-void Interval::find_resets() {
-    for (size_t place = 0; place < after_->counters.size(); ++place) {
-        const Counter& counter = after_->counters[place];
-        if (!from_hardware(counter.source))
-            continue;
-        const bool in_place =
-            place < before_->counters.size() && before_->counters[place].name == counter.name;
-        const Counter* earlier = in_place ? &before_->counters[place] : before_->find(counter.name);
-        if (!earlier || earlier->source != counter.source || earlier->value <= counter.value)
-            continue;
-        if (const CounterKind& kind = kind_of(counter.name); !wraps(kind, counter.source))
-            reset_origins_ |= origin_bit(kind);
+    // One reset clears many counters, and a busy one may have grown past its old value since.
+    std::set<Origin> were_reset;
+    ValueFinder find_earlier(old_values);
+    steps_.reserve(values.size());
+    for (const Value* value : values) {
+        const Value* earlier = find_earlier(value->id);
+        steps_.push_back({value, earlier, 0, NoRate::first_reading});
+        if (const Source source = after.block_of(*value).source;
+            earlier && earlier->number > value->number && from_hardware(source) && !wraps(*value, source) &&
+            before_->block_of(*earlier).source == source)
+            were_reset.insert(value->id->origin);
     }
+    // Traffic goes first, since it bounds what the other counters can have done.
+    for (const bool traffic : {true, false})
+        for (Step& step : steps_)
+            if ((step.after->id->group == Group::traffic) == traffic)
+                step.why = decide(step, step.before, were_reset.contains(step.after->id->origin));
 }
 
-std::optional<double> Interval::seconds() const {
-    if (!before_)
-        return std::nullopt;
-    const Clock::duration length = after_->taken - before_->taken;
-    // Two equally slow reads shift both ends of the interval alike. A single stalled read moves only one.
-    if (std::chrono::abs(after_->taken_width - before_->taken_width) > length / 2)
-        return std::nullopt;
-    return std::chrono::duration<double>(length).count();
-}
-
-/// Whether the source has a cache, and the readings are fewer than so many of its lifespans apart.
-bool Interval::within_cache(Source source, unsigned lifespans) const {
-    const bool cached = source == Source::module_sysfs || source == Source::driver_sysfs;
-    return cached && after_->lifespan && after_->taken - before_->taken < lifespans * *after_->lifespan;
-}
-
-bool Interval::wraps(const CounterKind& kind, Source source) const {
-    if (from_driver(source))
-        return kind.origin == Origin::driver && kind.width == 32;
-    return from_hardware(source) && in_mask(after_->wrapping, kind.standard);
-}
-
-/// Whether there was time, or traffic, enough to take a counter through the whole of its range.
-bool Interval::could_go_round(const CounterKind& kind) const {
-    constexpr std::uint64_t fastest_link = 800'000'000'000;
-    constexpr double smallest_packet = 32;
-    const double length = std::chrono::duration<double>(after_->taken - before_->taken).count();
-    const double bytes =
-        length * static_cast<double>(after_->data_bits_per_second.value_or(fastest_link)) / 8;
-    double most = bytes / (kind.unit == Unit::words ? after_->data_unit : smallest_packet);
-    const double range = std::ldexp(1, static_cast<int>(kind.width));
-    if (most >= range && kind.group != Group::traffic) {
-        const auto received = increase(Traffic::rx_packets);
-        const auto sent = increase(Traffic::tx_packets);
-        // A packet that is dropped is not counted as traffic, so only a driver's events are bound by it.
-        if (received && sent && kind.origin == Origin::driver)
-            most = static_cast<double>(*received + *sent);
-    }
-    return most >= range;
-}
-
-std::optional<NoRate> Interval::why_no_rate(const Counter& counter) const {
-    const Counter* earlier = before_ ? before_->find(counter.name) : nullptr;
+std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool was_reset) const {
+    const Value& value = *step.after;
+    const Block& block = after_->block_of(value);
+    const Block* old_block = earlier ? &before_->block_of(*earlier) : nullptr;
+    const bool same_source = earlier && old_block->source == block.source;
+    const bool same_epoch =
+        same_source && (!old_block->epoch || !block.epoch || old_block->epoch == block.epoch);
+    step.before = same_epoch ? earlier : nullptr;
     if (replaced_)
         return NoRate::replaced;
-    if (counter.saturated || (earlier && earlier->saturated))
+    if (value.saturated || (earlier && earlier->saturated))
         return NoRate::saturated;
-    if (counter.stale || (earlier && earlier->stale))
+    if (value.stale || (earlier && earlier->stale))
         return NoRate::stale;
-    if (!earlier)
-        return NoRate::first_reading;
-    if (earlier->source != counter.source)
-        return NoRate::changed_source;
+    if (!same_epoch)
+        return !earlier ? NoRate::first_reading : same_source ? NoRate::new_epoch : NoRate::changed_source;
+
+    const Clock::duration length = time_between(*before_, old_block->taken, *after_, block.taken);
+    step.seconds = Seconds(length).count();
+    const auto within_cache = [&](unsigned lifespans) {
+        return is_cached(block.source) && after_->host->lifespan &&
+               length < lifespans * *after_->host->lifespan;
+    };
     // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
-    if (within_cache(counter.source, 2))
+    if (within_cache(2))
         return NoRate::cached;
 
-    const CounterKind& kind = kind_of(counter.name);
-    const bool moved = earlier->value != counter.value;
-    const bool fell = earlier->value > counter.value;
-    if (moved && wraps(kind, counter.source) && (fell || could_go_round(kind)))
+    const ModuleCounts &old_module = before_->host->module, &module = after_->host->module;
+    const bool moved = earlier->number != value.number;
+    const bool fell = earlier->number > value.number;
+    step.spans_clear = value.lossy && old_module.clears != module.clears;
+    if (moved && wraps(value, block.source) && (fell || could_go_round(value.id.kind(), step.seconds)))
         return NoRate::wrapped;
-    if (from_hardware(counter.source) && in_mask(after_->cleared, kind.standard) &&
-        (moved || counter.value == 0))
+    if (value.cleared && (moved || value.number == 0))
         return NoRate::cleared;
     // The module's totals never fall, so its count of resets is the only sign of one.
-    if (fell || (from_module(counter.source) && before_->resets != after_->resets) ||
-        (from_hardware(counter.source) && (reset_origins_ & origin_bit(kind)) != 0))
+    if (fell || (from_module(block.source) && old_module.resets != module.resets) ||
+        (from_hardware(block.source) && was_reset))
         return NoRate::reset;
     // The module's own clear marks a counter too, but is not one of its losses.
-    if ((counter.lossy && before_->losses != after_->losses) ||
-        (earlier->lossy != counter.lossy && !spans_clear(counter)))
+    if ((value.lossy && old_module.losses != module.losses) ||
+        (earlier->lossy != value.lossy && !step.spans_clear))
         return NoRate::lost_counts;
 
-    if (!seconds())
+    if (!sure_seconds(old_block->taken, block.taken))
         return NoRate::slow_read;
     // Another program may have filled the cache up to a lifespan before either reading.
-    if (moved && within_cache(counter.source, 8))
+    if (moved && within_cache(8))
         return NoRate::cache_age;
-    if (!moved && !after_->remote() && after_->state == kStateDown && before_->state == kStateDown &&
-        (kind.group == Group::traffic || kind.group == Group::wait))
+    if (!moved && !after_->remote() && after_->link.down() && before_->link.down() &&
+        (value.id->group == Group::traffic || value.id->group == Group::wait))
         return NoRate::down;
     return std::nullopt;
 }
 
-bool Interval::spans_clear(const Counter& counter) const {
-    return before_ && counter.lossy && before_->clears != after_->clears;
+std::optional<double> Interval::sure_seconds(const Span& from, const Span& to) const {
+    const Clock::duration length = time_between(*before_, from, *after_, to);
+    // Two equally slow reads shift both ends of the interval alike. A single stalled read moves only one.
+    if (length <= Clock::duration::zero() ||
+        (from.known() && to.known() && std::chrono::abs(to.length - from.length) > length / 2))
+        return std::nullopt;
+    return Seconds(length).count();
+}
+
+std::optional<double> Interval::seconds() const {
+    return before_ ? sure_seconds(before_->taken, after_->taken) : std::nullopt;
+}
+
+/// Whether there was time, or traffic, enough to take a counter through the whole of its range.
+bool Interval::could_go_round(const CounterKind& kind, double seconds) const {
+    constexpr std::uint64_t fastest_link = 800'000'000'000;
+    constexpr double smallest_packet = 32;
+    const double bytes = seconds * static_cast<double>(after_->link.data_rate.value_or(fastest_link)) / 8;
+    double max_rise = bytes / (kind.unit == Unit::words ? after_->word_size() : smallest_packet);
+    const double range = std::ldexp(1, static_cast<int>(kind.width));
+    // A packet that is dropped is not counted as traffic, so only a driver's events are bound by it.
+    if (max_rise >= range && kind.group != Group::traffic && kind.origin == Origin::driver) {
+        const auto received = increase(Traffic::rx_packets);
+        const auto sent = increase(Traffic::tx_packets);
+        if (received && sent)
+            max_rise = static_cast<double>(*received + *sent);
+    }
+    return max_rise >= range;
+}
+
+const Step* Interval::find(std::string_view counter) const {
+    const auto found =
+        std::ranges::find_if(steps_, [&](const Step& step) { return step.after->id->name == counter; });
+    return found == steps_.end() ? nullptr : &*found;
+}
+
+std::optional<NoRate> Interval::why_no_rate(Traffic traffic) const {
+    for (const Value* term : traffic_terms(*after_, traffic))
+        if (const Step* step = find(term->id->name); step && step->why)
+            return step->why;
+    return std::nullopt;
+}
+
+void Interval::keep_only(const CounterFilter& filter) {
+    std::erase_if(steps_, [&](const Step& step) { return !filter.wants(step.after->id->name); });
+    std::erase_if(vanished_, [&](const Value* value) { return !filter.wants(value->id->name); });
 }
 
 std::optional<std::uint64_t> Interval::increase(std::string_view counter) const {
-    const Counter* found = after_->find(counter);
-    return found ? increase(*found) : std::nullopt;
-}
-
-std::optional<std::uint64_t> Interval::increase(const Counter& counter) const {
-    if (!leaves_increase(why_no_rate(counter)))
-        return std::nullopt;
-    return counter.value - before_->find(counter.name)->value;
-}
-
-Count Interval::rise(const Counter& counter) const {
-    const auto why = why_no_rate(counter);
-    const bool in_part = why == NoRate::lost_counts || why == NoRate::reset || why == NoRate::wrapped ||
-                         why == NoRate::cleared;
-    const Counter* earlier = leaves_increase(why) || in_part ? before_->find(counter.name) : nullptr;
-    if (!earlier || earlier->value > counter.value)
-        return {.at_least = true, .stuck = counter.saturated};
-    return {counter.value - earlier->value, in_part};
+    const Step* step = find(counter);
+    return step ? step->increase() : std::nullopt;
 }
 
 std::optional<Wide> Interval::increase(Traffic traffic) const {
     Count sum;
     const TrafficTerms terms = traffic_terms(*after_, traffic);
-    for (const Counter* counter : terms) {
-        const auto more = increase(*counter);
+    for (const Value* term : terms) {
+        const auto more = increase(term->id->name);
         sum += more ? Count{Wide{*more} * terms.scale} : Count::missing();
     }
     return sum.exact();
 }
 
 Count Interval::increase(Group group) const {
-    const auto in_group = [group](std::string_view name) { return kind_of(name).group == group; };
     Count sum;
-    for (const Counter& counter : after_->counters)
-        if (in_group(counter.name))
-            sum += rise(counter);
-    for (const std::string& name : after_->unread)
-        if (in_group(name))
-            sum += Count::missing();
-    if (before_)
-        for (const Counter& counter : before_->counters)
-            if (in_group(counter.name) && !after_->find(counter.name))
-                sum += Count::missing();
+    for (const Step& step : steps_)
+        if (step.after->id->group == group)
+            sum += step.rise();
+    if (after_->has_unread([group](const CounterKind& kind) { return kind.group == group; }) ||
+        std::ranges::any_of(vanished_, [group](const Value* value) { return value->id->group == group; }))
+        sum += Count::missing();
     return sum;
 }
 
 std::optional<double> Interval::per_second(std::string_view counter) const {
-    const Counter* found = after_->find(counter);
-    return found ? per_second(*found) : std::nullopt;
-}
-
-std::optional<double> Interval::per_second(const Counter& counter) const {
-    const auto length = seconds();
-    if (!length || why_no_rate(counter))
-        return std::nullopt;
-    return static_cast<double>(counter.value - before_->find(counter.name)->value) / *length;
+    const Step* step = find(counter);
+    return step ? step->per_second() : std::nullopt;
 }
 
 std::optional<double> Interval::per_second(Traffic traffic) const {
     const auto amount = increase(traffic);
     const auto length = seconds();
-    const auto in_doubt = [this](const Counter* counter) { return why_no_rate(*counter).has_value(); };
-    if (!amount || !length || std::ranges::any_of(traffic_terms(*after_, traffic), in_doubt))
+    if (!amount || !length || why_no_rate(traffic))
         return std::nullopt;
     return static_cast<double>(*amount) / *length;
 }
 
-std::optional<double> Interval::utilization(Traffic traffic) const {
-    const auto bytes = per_second(traffic);
-    const auto capacity = after_->data_bits_per_second;
-    if (!bytes || !capacity || capacity != before_->data_bits_per_second)
+std::optional<double> Interval::share_of_link(std::optional<double> bytes_per_second) const {
+    if (!bytes_per_second || !after_->link.data_rate)
         return std::nullopt;
-    return *bytes * 8 / static_cast<double>(*capacity);
+    // QDR and FDR10 have one nominal rate.
+    const Link &was = before_->link, &is = after_->link;
+    if (was.rate != is.rate || (was.mode.speed && was.mode.speed != is.mode.speed))
+        return std::nullopt;
+    return *bytes_per_second * 8 / static_cast<double>(*is.data_rate);
+}
+
+std::optional<double> Interval::utilization(Traffic traffic) const {
+    return share_of_link(per_second(traffic));
 }
 
 std::optional<double> Interval::wait_share() const {
     const auto ticks = per_second(kXmitWait);
-    const auto capacity = after_->data_bits_per_second;
-    if (!ticks || !after_->bytes_per_wait_tick || !capacity || capacity != before_->data_bits_per_second)
-        return std::nullopt;
-    const double share = *ticks * *after_->bytes_per_wait_tick * 8 / static_cast<double>(*capacity);
+    const auto tick = after_->link.bytes_per_wait_tick;
+    const auto share = ticks && tick ? share_of_link(*ticks * *tick) : std::nullopt;
     // A port cannot wait for more than all of the time, so a larger share disproves the tick.
-    return share <= 1 ? std::optional(share) : std::nullopt;
-}
-
-void inherit_problems(const Record& before, Record& after) {
-    std::set<std::string> listed;
-    for (const Problem& problem : after.errors)
-        listed.insert(problem.what);
-    for (const Problem& problem : before.errors)
-        if (!listed.contains(problem.what))
-            after.errors.push_back({problem.what, problem.message + " in the first sweep"});
-    // A sweep lists its holes node by node in the record. A single node's faults are only on its ports.
-    if (before.errors.empty() && before.ports.size() == after.ports.size()) {
-        for (size_t place = 0; place < after.ports.size(); ++place) {
-            if (after.ports[place].errors.empty()) {
-                after.ports[place].errors = before.ports[place].errors;
-                after.ports[place].remarks = before.ports[place].remarks;
-            }
-        }
-    }
-    after.failed = after.failed || before.failed;
+    return share > 1 ? std::nullopt : share;
 }
 
 std::vector<Interval> intervals(const Record& before, const Record& after) {
-    std::map<std::pair<Series, unsigned>, const PortRecord*> earlier;
-    for (const PortRecord& port : before.ports)
-        earlier.emplace(std::pair(port.series, port.port), &port);
-
     std::vector<Interval> all;
     all.reserve(after.ports.size());
-    for (const PortRecord& port : after.ports) {
-        const auto found = earlier.find({port.series, port.port});
-        all.emplace_back(found == earlier.end() ? nullptr : found->second, port);
-    }
+    for (const Pair& pair : match(before, after))
+        if (pair.after)
+            all.emplace_back(pair.before, *pair.after);
     return all;
+}
+
+std::vector<Interval> terms_of_sum(const Record& before, const Record& after) {
+    const bool named = !after.scope.named.empty();
+    if (named && std::ranges::count(after.faults, Cause::not_found, &Fault::cause) != 0)
+        return {};
+    const bool planes_alone = named && std::ranges::all_of(after.ports, [](const PortRecord& port) {
+                                  return port.plane_of().has_value();
+                              });
+    std::vector<Interval> terms;
+    for (const Pair& pair : match(before, after)) {
+        if ((pair.after ? pair.after : pair.before)->plane_of() && !planes_alone)
+            continue;
+        if (pair.after && !pair.after->gone())
+            terms.emplace_back(pair.before, *pair.after);
+        else if (!pair.before || !pair.before->gone())
+            return {};
+    }
+    return terms;
+}
+
+void inherit_faults(const Record& before, Record& after) {
+    std::set<std::string> listed;
+    for (const Fault& fault : after.faults)
+        listed.insert(fault.what);
+    for (const Fault& fault : before.faults)
+        if (!listed.contains(fault.what))
+            after.faults.emplace_back(fault).message += " in the first sweep";
+    // A sweep lists its holes node by node in the record. A single node's faults are only on its ports.
+    if (before.faults.empty() && before.failed)
+        for (const Pair& pair : match(before, after))
+            if (pair.before && pair.after && !pair.after->has_read_errors())
+                for (const Fault& fault : pair.before->errors())
+                    after.ports[pair.after - after.ports.data()].faults.push_back(fault);
+    after.failed = after.failed || before.failed;
 }
 
 } // namespace ibpma

@@ -2,12 +2,7 @@
 // What a port did between two readings.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
-#include <vector>
-
-#include "model/record.hpp"
+#include "model/match.hpp"
 
 namespace ibpma {
 
@@ -18,8 +13,10 @@ enum class NoRate : std::uint8_t {
     stale,
     first_reading,
     changed_source,
-    lost_counts,
+    new_epoch,
     cached,
+    // These four leave a part of the increase known.
+    lost_counts,
     reset,
     wrapped,
     cleared,
@@ -31,61 +28,79 @@ enum class NoRate : std::uint8_t {
 
 std::string_view to_string(NoRate reason);
 
-/// One port in two records, which must outlive the Interval.
+/// What one counter did.
+struct Step {
+    const Value* after = nullptr;
+    const Value* before = nullptr; // Null unless it is of the same source and epoch.
+    double seconds = 0;            // Between the two reads of its source.
+    std::optional<NoRate> why{};   // Every result follows this one decision.
+    /// The module may have cleared it meanwhile. That loses a moment's counts, too few to spoil a rate.
+    bool spans_clear = false;
+
+    std::optional<std::uint64_t> increase() const;
+    /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.
+    Count rise() const;
+    std::optional<double> per_second() const;
+};
+
+/// One port in two readings, which must outlive the Interval.
 class Interval {
 public:
     /// `before` is null for a port that the earlier record lacks.
     Interval(const PortRecord* before, const PortRecord& after);
 
-    /// Null unless the two readings are of one series and in the right order.
+    /// Null unless the port's counters have gone on counting, and the readings are in the right order.
     const PortRecord* before() const { return before_; }
     const PortRecord& port() const { return *after_; }
 
     /// Empty also when a stalled read leaves the moment of either reading in doubt.
     std::optional<double> seconds() const;
 
-    /// Decides whether a counter of port() has a rate. Every other member follows this decision.
-    std::optional<NoRate> why_no_rate(const Counter& counter) const;
-
-    /// Whether the module may have cleared the counter meanwhile. That loses a moment's counts, which is too
-    /// little to spoil a rate.
-    bool spans_clear(const Counter& counter) const;
+    /// One for each of the port's values, in their order.
+    const std::vector<Step>& steps() const { return steps_; }
+    const Step* find(std::string_view counter) const;
+    /// Why one of the counters behind this traffic has no rate.
+    std::optional<NoRate> why_no_rate(Traffic traffic) const;
+    /// Drops the other counters' steps. A reset that they showed still counts.
+    void keep_only(const CounterFilter& filter);
 
     std::optional<std::uint64_t> increase(std::string_view counter) const;
-    std::optional<std::uint64_t> increase(const Counter& counter) const;
-    /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.
-    Count rise(const Counter& counter) const;
     std::optional<Wide> increase(Traffic traffic) const;
     /// The sum is a lower bound if some counters of the group have no increase.
     Count increase(Group group) const;
 
     std::optional<double> per_second(std::string_view counter) const;
-    std::optional<double> per_second(const Counter& counter) const;
     std::optional<double> per_second(Traffic traffic) const;
 
     /// The share of the link's data rate that rx_bytes or tx_bytes took.
     std::optional<double> utilization(Traffic traffic) const;
-
-    /// The share of the link's data rate that was lost to waiting. Empty unless the length of a tick is
-    /// known.
+    /// The share of the link's data rate that was lost to waiting, if the length of a tick is known.
     std::optional<double> wait_share() const;
 
 private:
-    bool within_cache(Source source, unsigned lifespans) const;
-    bool wraps(const CounterKind& kind, Source source) const;
-    bool could_go_round(const CounterKind& kind) const;
-    void find_resets();
+    std::optional<NoRate> decide(Step& step, const Value* earlier, bool was_reset) const;
+    std::optional<double> sure_seconds(const Span& from, const Span& to) const;
+    bool could_go_round(const CounterKind& kind, double seconds) const;
+    std::optional<double> share_of_link(std::optional<double> bytes_per_second) const;
 
     const PortRecord* before_;
     const PortRecord* after_;
     bool replaced_;
-    unsigned reset_origins_ = 0; // A bit for each Origin of which one of the hardware's counters fell.
+    std::vector<Step> steps_;
+    std::vector<const Value*> vanished_; // What only the earlier reading has.
 };
 
-/// Copies into `after` the problems that only `before` has, since they too leave holes in the rates.
-void inherit_problems(const Record& before, Record& after);
+/// The time between two readings of a port. Within one boot it is monotonic, and else by the wall clock.
+Clock::duration elapsed(const PortRecord& before, const PortRecord& after);
 
-/// Pairs the ports of two records. There is one Interval for each port of `after`, in its order.
+/// There is one Interval for each port of `after`, in its order.
 std::vector<Interval> intervals(const Record& before, const Record& after);
+
+/// The ports whose traffic adds up to that of the whole record, with no plane counted twice. There is none if
+/// a port that belongs in the sum has gone.
+std::vector<Interval> terms_of_sum(const Record& before, const Record& after);
+
+/// Copies into `after` the faults that only `before` has, since they too leave holes in the rates.
+void inherit_faults(const Record& before, Record& after);
 
 } // namespace ibpma

@@ -41,6 +41,10 @@ constexpr std::string_view to_string(Speed speed) {
     return kSpeeds[static_cast<size_t>(speed)].name;
 }
 
+constexpr std::string_view speed_name(std::optional<Speed> speed) {
+    return speed ? to_string(*speed) : "";
+}
+
 /// The speed whose name is exactly this, such as "HDR".
 constexpr std::optional<Speed> speed_named(std::string_view name) {
     for (size_t speed = 0; speed < kSpeeds.size(); ++speed)
@@ -51,7 +55,7 @@ constexpr std::optional<Speed> speed_named(std::string_view name) {
 
 /// How an InfiniBand link runs. Both members are empty while it is down.
 struct LinkMode {
-    std::optional<unsigned> width; // In lanes.
+    std::optional<unsigned> width; // In physical lanes.
     std::optional<Speed> speed;
 
     bool operator==(const LinkMode&) const = default;
@@ -61,7 +65,33 @@ struct LinkMode {
 struct LinkModes {
     std::uint16_t widths = 0; // Bit N stands for N lanes.
     std::uint16_t speeds = 0; // Bit N stands for the Speed with number N.
+
+    bool operator==(const LinkModes&) const = default;
 };
+
+/// A link as one of its ends sees it.
+struct Link {
+    std::optional<unsigned> state{};
+    std::optional<unsigned> physical_state{};
+    std::optional<std::uint64_t> rate{};      // In bits a second, as are all rates of links. It is nominal.
+    std::optional<std::uint64_t> data_rate{}; // What is left after line coding.
+    LinkMode mode{};
+    LinkModes offered{}; // What this end supports and has enabled.
+    /// What the whole link could have sent in a tick of port_xmit_wait.
+    std::optional<unsigned> bytes_per_wait_tick{};
+
+    bool active() const { return state >= kStateActive; }
+    bool down() const { return state == kStateDown; }
+    /// Whether the cable carries a signal, with or without a subnet manager.
+    bool up() const { return state > kStateDown; }
+
+    bool operator==(const Link&) const = default;
+};
+
+/// The LID, if a port can have it.
+constexpr std::optional<std::uint16_t> unicast_lid(std::uint64_t lid) {
+    return lid >= 1 && lid < 0xc000 ? std::optional(static_cast<std::uint16_t>(lid)) : std::nullopt;
+}
 
 inline constexpr std::string_view kInfiniBand = "InfiniBand";
 inline constexpr std::string_view kEthernet = "Ethernet";
@@ -79,12 +109,11 @@ constexpr std::string_view state_name(std::optional<unsigned> state) {
     return state && *state < kStateNames.size() ? kStateNames[*state] : "";
 }
 
-/// Converts an InfiniBand link's nominal rate to its data rate, given a speed such as "QDR".
-/// From FDR10 and EDR up, the nominal rate is already the data rate.
-constexpr std::uint64_t data_rate(std::uint64_t nominal, std::string_view speed) {
-    if (speed == "SDR" || speed == "DDR" || speed == "QDR")
+/// Converts an InfiniBand link's nominal rate to its data rate. At FDR10, and from EDR up, they are equal.
+constexpr std::uint64_t data_rate(std::uint64_t nominal, std::optional<Speed> speed) {
+    if (speed && *speed <= Speed::qdr)
         return nominal / 10 * 8;
-    if (speed == "FDR") // "14" stands for 14.0625 Gbaud in 64b/66b, or 150/11 Gb/s
+    if (speed == Speed::fdr) // "14" stands for 14.0625 Gbaud in 64b/66b, or 150/11 Gb/s
         return nominal / 14 * 150 / 11;
     return nominal;
 }

@@ -2,7 +2,8 @@
 #include "model/ranking.hpp"
 
 #include <algorithm>
-#include <map>
+
+#include "model/graph.hpp"
 
 namespace ibpma {
 
@@ -17,10 +18,10 @@ Amount<double> score(const Report::Row& row, RankBy key) {
                 total(*row.port, Traffic::tx_bytes).stuck};
     if (key == RankBy::errors)
         return (row.interval ? row.interval->increase(Group::error) : total(*row.port, Group::error)).real();
-    const Counter* wait = row.port->find(kXmitWait);
+    const Value* wait = row.port->find(kXmitWait);
     if (!wait)
         return {};
-    return row.interval ? Amount<double>{row.interval->per_second(*wait), false, wait->saturated}
+    return row.interval ? Amount<double>{row.interval->per_second(kXmitWait), false, wait->saturated}
                         : total(*wait).real();
 }
 
@@ -32,26 +33,28 @@ void rank(Report& report, RankBy key) {
     std::ranges::sort(order);
     std::vector<Report::Row> rows;
     rows.reserve(order.size());
-    for (const auto& place : order)
-        rows.push_back(std::move(report.rows[place.second]));
+    for (const auto& entry : order)
+        rows.push_back(std::move(report.rows[entry.second]));
     report.rows = std::move(rows);
 }
 
-std::vector<Link> links(const Report& report) {
-    std::map<std::pair<std::uint64_t, unsigned>, const Report::Row*> rows;
+std::vector<Cable> cables(const Report& report) {
+    std::vector<Graph::End> ends;
+    ends.reserve(report.rows.size());
     for (const Report::Row& row : report.rows)
-        rows.emplace(std::pair(row.port->guid.value_or(0), row.port->port), &row);
+        ends.push_back({row.port, row.port->peer ? &*row.port->peer : nullptr});
+    const Graph graph(ends);
 
-    std::vector<Link> all;
-    std::vector<bool> is_far_end(report.rows.size());
-    for (const Report::Row& row : report.rows) {
-        if (is_far_end[&row - report.rows.data()])
+    std::vector<Cable> all;
+    std::vector<bool> is_far_end(ends.size());
+    for (size_t index = 0; index < ends.size(); ++index) {
+        const PortRecord& port = *report.rows[index].port;
+        if (is_far_end[index] ||
+            (port.link.down() && !port.peer && total(port, Group::error).value.value_or(0) == 0))
             continue;
-        const std::optional<Peer>& peer = row.port->peer;
-        const auto far = peer ? rows.find({peer->guid.value_or(0), peer->port}) : rows.end();
-        all.push_back({&row, far == rows.end() ? nullptr : far->second});
-        if (all.back().far)
-            is_far_end[all.back().far - report.rows.data()] = true;
+        const auto far = graph.peer(index);
+        all.push_back({&report.rows[index], far ? &report.rows[*far] : nullptr});
+        is_far_end[far.value_or(index)] = true;
     }
     return all;
 }

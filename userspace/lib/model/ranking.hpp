@@ -18,12 +18,13 @@ Amount<double> score(const Report::Row& row, Traffic traffic);
 /// Sorts the rows by score. Ports without one come last.
 void rank(Report& report, RankBy key);
 
-struct Link {
+struct Cable {
     const Report::Row* near;
     const Report::Row* far; // Null if the report lacks the other end.
 };
 
-/// Each cable once, in the order of the rows. `near` is the end that comes first.
-std::vector<Link> links(const Report& report);
+/// Each cable once, in the order of the rows. `near` is the end that comes first. A switch port that is down
+/// counts only if it has had a cable, or errors.
+std::vector<Cable> cables(const Report& report);
 
 } // namespace ibpma

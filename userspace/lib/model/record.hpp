@@ -1,134 +1,183 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// One reading of some ports. Every source fills a Record, and every writer prints one.
+// One reading of some ports. Every source fills a Record, and every writer prints one. A record needs nothing
+// else to be judged, and all of it is stored. Whatever is unknown stays empty.
 #pragma once
 
-#include <array>
-#include <chrono>
-#include <cstdint>
 #include <functional>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
-#include <ibpma/counter.hpp>
-
 #include "model/amount.hpp"
-#include "model/counter_table.hpp"
+#include "model/block.hpp"
+#include "model/fault.hpp"
 #include "model/link.hpp"
+#include "model/shared.hpp"
 
 namespace ibpma {
 
-using Clock = std::chrono::steady_clock;
+using WallClock = std::chrono::system_clock;
 
-/// Two readings of a port can be subtracted only if their Series are equal.
-struct Series {
-    // A local device gets a new index and a new sysfs folder whenever its driver registers it.
-    std::uint32_t device_index = 0;
+/// When and where a record was read. Clock and a Registration mean nothing outside their own boot.
+struct Moment {
+    WallClock::time_point time{};
+    std::string host{};
+    std::string boot_id{};
+    std::optional<WallClock::time_point> booted{}; // Known only if the ports are that host's own.
+
+    static Moment now(bool own_ports = false);
+    bool operator==(const Moment&) const = default;
+};
+
+/// Changes whenever a driver registers a device, which starts the device's counters again.
+struct Registration {
+    // Every network namespace sees the same index, and ib_core gives none twice while it stays loaded.
+    std::uint64_t core_inode = 0; // Of ib_core's folder; 0 unless netlink lists the device.
+    std::uint64_t index = 0;
+    // Each namespace has a folder of its own for the device, so this is second best.
     std::uint64_t folder_inode = 0;
     std::uint64_t folder_birth = 0;
-    // A reloaded module starts its totals again.
-    std::uint64_t module_inode = 0;
-    // A remote node is known by its GUID or else its LID. Other capabilities mean other counter widths.
-    std::uint64_t remote_node = 0;
-    std::uint64_t capabilities = 0;
 
-    auto operator<=>(const Series&) const = default; // NOLINT(modernize-use-nullptr): it sees a hidden 0.
+    auto operator<=>(const Registration&) const = default; // NOLINT(modernize-use-nullptr): a hidden 0.
+};
+
+/// What is known of a node only if it is one of this host's devices.
+struct Adapter {
+    Registration registration{};
+    std::string bus_address{};
+    /// Set if the ports are the planes of another port, whose own counters include theirs. It holds that
+    /// port's label, or is empty if the port is not known. No total may count a plane.
+    std::optional<std::string> plane_of{};
+    std::string board_id{};
+    std::string firmware{};
+    std::string hca_type{};
+    std::chrono::microseconds read_time{};
+
+    bool operator==(const Adapter&) const = default;
+};
+
+/// A device of this host, or a switch or an adapter on the fabric.
+struct Node {
+    std::string name{};
+    std::string label{}; // Replaces the name in text for people, where several nodes have that name.
+    std::optional<std::uint64_t> guid{};
+    bool is_switch = false;
+    Shared<Adapter> adapter{}; // Unset for a remote node.
+
+    const std::string& shown_name() const { return label.empty() ? name : label; }
+    bool operator==(const Node&) const = default;
 };
 
 /// The port number that stands for the sum of a node's ports.
 inline constexpr unsigned kAllPorts = 255;
 
-/// The far end of a cable.
-struct Peer {
-    std::string node;
-    std::optional<std::uint64_t> guid;
-    std::optional<std::uint16_t> lid;
-    unsigned port = 0;
-    std::string label{}; // As in PortRecord.
+/// Which port of which node. A switch's ports all have the switch's GUID and LID.
+struct PortId {
+    Shared<Node> node{};
+    std::optional<std::uint64_t> guid{};
+    unsigned number = 0;
+    std::optional<std::uint16_t> lid{};
+
+    bool operator==(const PortId&) const = default;
 };
 
-/// One port at one moment. A field whose value is unknown stays empty.
-struct PortRecord {
-    // A local port has a device. A remote port has a node, a LID and often a peer.
-    std::string device;
-    std::string node;
-    std::string label; // Takes the place of `node` in text for people, where several nodes have that name.
-    bool is_switch = false;
-    unsigned port = 0;
-    std::optional<std::uint64_t> guid;
-    std::optional<std::uint16_t> lid;
-    std::optional<Peer> peer;
-    std::vector<unsigned> summed_ports; // The ports behind port number kAllPorts.
+/// The module's account of its own work on a port.
+struct ModuleCounts {
+    std::optional<std::uint64_t> resets{};
+    std::optional<std::uint64_t> query_errors{};
+    std::optional<std::uint64_t> losses{};       // Rises whenever a lossy counter may have lost counts.
+    std::optional<std::uint64_t> clears{};       // By the module, on a port that it could clear.
+    std::optional<std::uint64_t> unprobed{};     // A mask of the counters that have never answered it.
+    std::optional<std::uint64_t> error_source{}; // An ibpma_error_source.
 
-    // Set for one plane of a multi-plane port, whose own counters include the plane's. It holds that port's
-    // label, or is empty if the port is not known. No total may count a plane, as traffic or as a port.
-    std::optional<std::string> plane_of;
-
-    std::optional<std::uint64_t> node_guid;
-    std::string bus_address;
-    std::string netdev;
-    std::string board_id;
-    std::string firmware_version;
-    std::string hca_type;
-
-    std::string link_layer;
-    std::optional<unsigned> state;
-    std::optional<unsigned> physical_state;
-    std::optional<std::uint64_t> rate_bits_per_second; // The nominal rate.
-    std::optional<std::uint64_t> data_bits_per_second; // The rate that is left after line coding.
-    LinkMode mode;
-    LinkModes offered; // What this end supports and has enabled.
-    std::optional<unsigned>
-        bytes_per_wait_tick; // What the whole link could have sent in a tick of port_xmit_wait.
-
-    std::vector<Counter> counters;
-    std::vector<std::string> unread;  // Counters that the port has, and that could not be read.
-    unsigned data_unit = 4;           // The bytes in one word of the PMA's data counters.
-    bool traffic_from_driver = false; // The port has no PMA, so its driver's counters give the traffic.
-    std::uint64_t wrapping = 0; // A mask of the counters that pass their top to 0, where a PMA's would stick.
-    std::uint64_t cleared = 0;  // A mask of the counters that the module clears behind this source's back.
-    std::vector<Counter> legacy; // The files of counters_ext/, under the standard names.
-    std::optional<std::uint64_t> resets;
-    std::optional<std::uint64_t> query_errors;
-    std::optional<std::uint64_t> losses;       // Rises whenever a lossy counter may have lost counts.
-    std::optional<std::uint64_t> clears;       // By the module, on a port that it could clear.
-    std::optional<std::uint64_t> unprobed;     // A mask of the counters that have never answered the module.
-    std::optional<std::uint64_t> error_source; // An ibpma_error_source.
-    std::optional<std::chrono::milliseconds> lifespan; // How long sysfs caches hw_counters.
-
-    std::vector<Problem> errors;
-    size_t remarks = 0;               // How many of `errors` only say that a total is too large to show.
-    std::vector<Problem> passed_over; // Why each better source was not used.
-    std::vector<Problem> unsupported; // Optional attributes that were asked for, and that the PMA lacks.
-    bool unreadable = false;          // The port should have counters, and gave none.
-    bool unasked = false; // It is unreadable only for want of the reader's own time or descriptors.
-    bool gone = false;    // The device was there earlier and is not now. It is unreadable too.
-
-    Series series;
-    Clock::time_point taken;       // The middle of the read that gave the traffic counters.
-    Clock::duration taken_width{}; // How long that read lasted.
-    Clock::duration device_time{}; // How long the whole device took.
-
-    const Counter* find(std::string_view name) const;
-    bool remote() const { return device.empty(); }
-    bool has_read_errors() const { return errors.size() > remarks; }
-    void set_taken(Clock::time_point begin, Clock::time_point end);
+    bool operator==(const ModuleCounts&) const = default;
 };
 
+/// What is known of a port only if it is one of this host's.
+struct HostPort {
+    std::string link_layer{};
+    bool omni_path = false; // Its link layer is called InfiniBand too.
+    std::string netdev{};
+    std::optional<std::chrono::milliseconds> lifespan{}; // How long sysfs caches hw_counters.
+    ModuleCounts module{};
+
+    bool operator==(const HostPort&) const = default;
+};
+
+/// What one probe got from one port.
+struct Probed {
+    std::vector<Block> blocks{};
+    std::vector<Fault> faults{};
+    std::optional<ModuleCounts> module{};
+};
+
+/// One port at one moment.
+struct PortRecord : PortId {
+    Shared<Moment> moment{}; // Its record's, so that two ports can be compared by themselves.
+    Span taken{};            // The read that gave its traffic.
+    Link link{};
+    std::optional<PortId> peer{};
+    Shared<HostPort> host{};
+    std::vector<unsigned> summed_ports{}; // The ports behind port number kAllPorts.
+    std::vector<Block> blocks{};          // At most one for each source, the best first.
+    std::vector<Fault> faults{};
+
+    bool operator==(const PortRecord&) const = default;
+
+    bool remote() const { return !node->adapter; }
+    const std::optional<std::string>& plane_of() const { return node->adapter->plane_of; }
+    const std::string& link_layer() const;
+    /// The bytes in one word of the PMA's data counters.
+    unsigned word_size() const { return host->omni_path ? 8 : 4; }
+
+    /// The source's block, which is added if there is none.
+    Block& block(Source source);
+    /// Takes over the blocks that are not empty, and the faults. A port with no time gets the first's.
+    void add(Probed probed);
+    std::vector<const Value*> values() const;
+    const Value* find(std::string_view name) const;
+    /// `value` must be one of this port's.
+    const Block& block_of(const Value& value) const;
+    bool has_values() const;
+    bool has_unread(const std::function<bool(const CounterKind&)>& fits) const;
+    void keep_only(const std::function<bool(const CounterKind&)>& wanted);
+
+    bool has(Cause cause) const;
+    /// The faults that people are shown as errors.
+    std::vector<Fault> errors() const;
+    bool has_read_errors() const;
+    bool gone() const { return has(Cause::gone); }
+    /// Whether the port should have counters, and gave none.
+    bool unreadable() const;
+};
+
+/// Which ports were asked for.
+struct Scope {
+    bool fabric = false;
+    std::string via{};                // The local port, such as "mlx5_0/1", by which remote ports were asked.
+    std::vector<std::string> named{}; // The local ports, as the user named them; none for all.
+    std::string exclude{};
+
+    bool operator==(const Scope&) const = default;
+};
+
+/// The ports share their nodes, and their peers are the links; Graph walks those.
 struct Record {
-    std::chrono::system_clock::time_point time;
-    std::vector<PortRecord> ports;
-    std::vector<Problem> errors; // Problems that belong to no single port.
-    bool failed = false;         // Something that the caller asked for could not be read.
+    Shared<Moment> moment{};
+    Scope scope{};
+    std::vector<PortRecord> ports{}; // A device that has gone stays for a while, as ports that are gone().
+    std::vector<Fault> faults{};     // Those that no single port holds.
+    bool failed = false;             // Something that the caller asked for could not be read.
+    bool is_totals = false;          // The values are increases over a job, and not a reading.
 
-    std::string via{}; // The local port, such as "mlx5_0/1", by which remote ports were asked.
+    bool operator==(const Record&) const = default;
 
+    /// Gives the record and each of its ports this moment.
+    void stamp(const Shared<Moment>& at);
     void keep_only(const CounterFilter& filter);
 };
 
-/// What a caller can say about one reading. A source ignores the members that mean nothing to it.
-struct Reading {
+/// What a caller can say about one read. A source ignores the members that mean nothing to it.
+struct ReadOptions {
     /// Shortens the time that local devices have to answer.
     std::chrono::milliseconds timeout = std::chrono::milliseconds::max();
     /// A sweep polls this often. Once it is true, the sweep leaves the remaining ports unreadable.
@@ -137,62 +186,48 @@ struct Reading {
     std::function<void(size_t ports_done, size_t ports)> progress{};
 };
 
-/// This host's ports, one remote node or a whole fabric. One thread at a time may use a source.
-class RecordSource {
+/// This host's ports, one remote node or a whole fabric. One thread at a time may use a reader.
+class RecordReader {
 public:
-    virtual ~RecordSource() = default;
+    virtual ~RecordReader() = default;
 
     /// A port's faults go into the record. Error is thrown only if nothing could be asked at all.
-    virtual Record read(const Reading& reading) = 0;
+    virtual Record read(const ReadOptions& options) = 0;
     Record read() { return read({}); }
 };
-
-constexpr bool from_module(Source source) {
-    return source == Source::module_netlink || source == Source::module_sysfs;
-}
-
-constexpr bool from_driver(Source source) {
-    return source == Source::driver_netlink || source == Source::driver_sysfs;
-}
 
 /// The name of the best source among the port's counters; empty if it has no counter.
 std::string_view source_name(const PortRecord& port);
 std::optional<Source> best_source(const PortRecord& port);
 
-/// "mlx5_0/1", or "leaf3/25" for a remote port. A label holds text from a device, so writers must escape it.
-std::string port_label(const PortRecord& port);
-std::string peer_label(const Peer& peer);
+/// "mlx5_0", or "leaf3" for a remote port. A label holds text from a device, so writers must escape it.
+std::string node_label(const PortId& port);
+/// "mlx5_0/1" or "leaf3/25".
+std::string port_label(const PortId& port);
 
-struct Mark {
-    std::string_view name;
-    bool Counter::*flag;
-};
-
-inline constexpr std::array kMarks{Mark{"saturated", &Counter::saturated}, Mark{"stale", &Counter::stale},
-                                   Mark{"lossy", &Counter::lossy}};
-
-std::vector<std::string_view> marked_counters(const PortRecord& port, bool Counter::*flag);
+std::vector<std::string_view> marked_counters(const PortRecord& port, bool Value::*flag);
 
 /// The counters of one port that add up to one kind of traffic.
 struct TrafficTerms {
-    std::array<const Counter*, 2> counters{};
+    std::array<const Value*, 2> values{};
     size_t count = 0; // 0 if the port does not count this traffic.
     unsigned scale = 1;
 
-    auto begin() const { return counters.begin(); }
-    auto end() const { return counters.begin() + count; }
+    auto begin() const { return values.begin(); }
+    auto end() const { return values.begin() + count; }
 };
 
+/// A driver's counters give the traffic only where there is no PMA to give it.
 TrafficTerms traffic_terms(const PortRecord& port, Traffic traffic);
 
-Count total(const Counter& counter, unsigned scale = 1);
+Count total(const Value& value, unsigned scale = 1);
 Count total(const PortRecord& port, Traffic traffic);
 Count total(const PortRecord& port, Group group);
 
 /// The total, if it is current and fits in 64 bits.
 std::optional<std::uint64_t> traffic_total(const PortRecord& port, Traffic traffic);
 
-/// Adds an error for each total that traffic_total() leaves out for its size. Every source calls this last.
+/// Adds a fault for each total that traffic_total() leaves out for its size. Every reader calls this last.
 void report_traffic_overflow(PortRecord& port);
 
 } // namespace ibpma

@@ -3,19 +3,12 @@
 
 #include <fmt/ranges.h>
 
-#include "model/link.hpp"
+#include <algorithm>
+
 #include "model/words.hpp"
 
 namespace ibpma {
 namespace {
-
-Figure::Value known_text(std::string_view text) {
-    return text.empty() ? Figure::Value() : std::string(text);
-}
-
-Figure::Value known_guid(std::optional<std::uint64_t> guid) {
-    return guid ? guid_text(*guid) : Figure::Value();
-}
 
 /// Adds a count under its name if it is exact, and as NAME_at_least if it is a lower bound.
 void add_count(Figures& figures, const std::string& name, const Count& count) {
@@ -42,45 +35,57 @@ Figures rate_figures(const Interval& interval) {
 
 } // namespace
 
+Figure::Value known_text(std::string_view text) {
+    return text.empty() ? Figure::Value() : std::string(text);
+}
+
+Figure::Value known_guid(std::optional<std::uint64_t> guid) {
+    return guid ? guid_text(*guid) : Figure::Value();
+}
+
+Figure::Value if_set(bool flag) {
+    return flag ? Figure::Value(true) : Figure::Value();
+}
+
 Figures Report::Row::port_figures() const {
     const PortRecord& port = *this->port;
     Figures figures;
     figures.reserve(32);
-    figures.push_back(port.remote() ? Figure{"node", known_text(port.node)} : Figure{"device", port.device});
-    figures.push_back({"port", std::uint64_t{port.port}});
-    figures.push_back({"state", known_text(state_name(port.state))});
-    figures.push_back({"link_layer", known_text(port.link_layer)});
-    figures.push_back({"rate_bits_per_second", known(port.rate_bits_per_second)});
+    figures.push_back({port.remote() ? "node" : "device", known_text(port.node->name)});
+    figures.push_back({"port", std::uint64_t{port.number}});
+    figures.push_back({"state", known_text(state_name(port.link.state))});
+    figures.push_back({"link_layer", known_text(port.link_layer())});
+    figures.push_back({"rate_bits_per_second", known(port.link.rate)});
     figures.push_back({"guid", known_guid(port.guid)});
-    figures.push_back({"node_guid", known_guid(port.node_guid)});
+    figures.push_back({"node_guid", known_guid(port.node->guid)});
     if (port.remote()) {
         figures.push_back({"lid", known(port.lid)});
     } else {
-        figures.push_back({"bus_address", known_text(port.bus_address)});
-        figures.push_back({"netdev", known_text(port.netdev)});
-        figures.push_back({"resets", known(port.resets)});
-        figures.push_back({"query_errors", known(port.query_errors)});
-        figures.push_back({"losses", known(port.losses)});
-        figures.push_back({"clears", known(port.clears)});
+        figures.push_back({"bus_address", known_text(port.node->adapter->bus_address)});
+        figures.push_back({"netdev", known_text(port.host->netdev)});
+        figures.push_back({"resets", known(port.host->module.resets)});
+        figures.push_back({"query_errors", known(port.host->module.query_errors)});
+        figures.push_back({"losses", known(port.host->module.losses)});
+        figures.push_back({"clears", known(port.host->module.clears)});
     }
     bool lossy = false;
     for (const Traffic traffic : kTraffic) {
-        figures.push_back({std::string(to_string(traffic)), known(traffic_total(port, traffic))});
-        for (const Counter* counter : traffic_terms(port, traffic))
-            lossy = lossy || counter->lossy;
+        const Count count = total(port, traffic);
+        figures.push_back({std::string(to_string(traffic)), known(count.current())});
+        lossy = lossy || (count.at_least && std::ranges::any_of(traffic_terms(port, traffic), &Value::lossy));
     }
     if (!port.remote())
-        figures.push_back({"traffic_lossy", lossy ? Figure::Value(true) : Figure::Value()});
-    figures.push_back({"physical_state", known_text(physical_state_name(port.physical_state))});
-    figures.push_back({"width", known(port.mode.width)});
-    figures.push_back({"speed", known_text(port.mode.speed ? to_string(*port.mode.speed) : "")});
+        figures.push_back({"traffic_lossy", if_set(lossy)});
+    figures.push_back({"physical_state", known_text(physical_state_name(port.link.physical_state))});
+    figures.push_back({"width", known(port.link.mode.width)});
+    figures.push_back({"speed", known_text(speed_name(port.link.mode.speed))});
     if (port.remote()) {
-        figures.push_back({"switch", port.is_switch ? Figure::Value(true) : Figure::Value()});
+        figures.push_back({"switch", if_set(port.node->is_switch)});
     } else {
         for (const Symptom& symptom : kSymptoms)
             add_count(figures, std::string(symptom.name), total(port, symptom.group));
-        figures.push_back({"plane_of", port.plane_of ? *port.plane_of : Figure::Value()});
-        figures.push_back({"gone", port.gone ? Figure::Value(true) : Figure::Value()});
+        figures.push_back({"plane_of", port.plane_of() ? *port.plane_of() : Figure::Value()});
+        figures.push_back({"gone", if_set(port.gone())});
     }
     return figures;
 }
@@ -99,8 +104,23 @@ Report::Report(const Record& record) : record(&record) {
 }
 
 Report::Report(const Record& before, const Record& after) : record(&after), with_rates(true) {
-    for (const Interval& interval : intervals(before, after))
-        rows.push_back({&interval.port(), interval});
+    for (Interval& interval : intervals(before, after))
+        rows.push_back({&interval.port(), std::move(interval)});
+}
+
+void Report::keep_only(const CounterFilter& filter) {
+    if (filter.all())
+        return;
+    Record copy = *record;
+    copy.keep_only(filter);
+    const Shared<Record> filtered = std::move(copy);
+    for (Row& row : rows) {
+        row.port = &filtered->ports[row.port - record->ports.data()];
+        if (row.interval)
+            row.interval->keep_only(filter);
+    }
+    filtered_ = filtered;
+    record = &*filtered_;
 }
 
 } // namespace ibpma

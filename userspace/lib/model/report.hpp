@@ -14,7 +14,13 @@ namespace ibpma {
 
 /// A named value beside a port's counters: a JSON key and a CSV column. Unknown is std::monostate.
 struct Figure {
-    using Value = std::variant<std::monostate, bool, std::uint64_t, double, std::string, std::vector<Problem>,
+    /// A number with more digits than a double has.
+    struct Decimal {
+        std::string digits;
+    };
+
+    using Value = std::variant<std::monostate, bool, std::uint64_t, double, Decimal, std::string,
+                               std::vector<std::string>, std::vector<Problem>, std::vector<Figure>,
                                std::vector<std::vector<Figure>>>;
 
     std::string name;
@@ -22,6 +28,11 @@ struct Figure {
 };
 
 using Figures = std::vector<Figure>;
+
+// Each of these is unknown for what is empty, or false.
+Figure::Value known_text(std::string_view text);
+Figure::Value known_guid(std::optional<std::uint64_t> guid);
+Figure::Value if_set(bool flag);
 
 template <class T>
 Figure::Value known(const std::optional<T>& value) {
@@ -52,10 +63,16 @@ struct Report {
     explicit Report(const Record& record);
     Report(const Record& before, const Record& after);
 
+    /// Leaves the other counters out from now on, without changing the records.
+    void keep_only(const CounterFilter& filter);
+
     const Record* record;
     bool with_rates = false;
     std::vector<Row> rows;
     Figures extra; // Figures about the whole report.
+
+private:
+    Shared<Record> filtered_;
 };
 
 } // namespace ibpma

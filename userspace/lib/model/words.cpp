@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <ctime>
+#include <regex>
 
 #include <ibpma/error.hpp>
 
@@ -25,11 +26,24 @@ constexpr std::array kTimeUnits{
     TimeUnit{"us", 1e-6},   TimeUnit{"m", 60},      TimeUnit{"min", 60},  TimeUnit{"h", 3600},
     TimeUnit{"hour", 3600}, TimeUnit{"minute", 60}, TimeUnit{"d", 86400}, TimeUnit{"day", 86400}};
 
-[[noreturn]] void refuse(std::string_view flag, std::string_view text, std::string_view reason) {
-    throw Error(std::errc::invalid_argument, fmt::format("{}: '{}' {}", flag, text, reason));
+} // namespace
+
+void refuse_value(std::string_view option, std::string_view text, std::string_view reason) {
+    throw Error(std::errc::invalid_argument,
+                fmt::format("{}{}'{}' {}", option, option.empty() ? "" : ": ", text, reason));
 }
 
-} // namespace
+std::function<bool(const std::string&)> exclusion(const std::string& expression) try {
+    if (expression.empty())
+        return [](const std::string& /*name*/) { return false; };
+    if (expression.size() > 1024)
+        throw Error(std::errc::invalid_argument, "the exclude expression is longer than 1024 characters");
+    return [compiled = std::regex(expression, std::regex::ECMAScript | std::regex::icase)](
+               const std::string& name) { return std::regex_search(name, compiled); };
+} catch (const std::regex_error& error) {
+    throw Error(std::errc::invalid_argument,
+                "exclude '" + expression + "' is not a regular expression: " + error.what());
+}
 
 std::string_view trim(std::string_view text) {
     constexpr std::string_view blanks = " \t\r\n";
@@ -70,7 +84,7 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
-                                        std::chrono::milliseconds least, std::chrono::seconds most) {
+                                        std::chrono::milliseconds minimum, std::chrono::seconds maximum) {
     const std::string_view typed = trim(text);
     double number = 0;
     const auto [number_end, error] = std::from_chars(typed.begin(), typed.end(), number);
@@ -79,21 +93,37 @@ std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view 
         if (error != std::errc() || unit.name != unit_name)
             continue;
         const std::chrono::duration<double, std::nano> duration(std::round(number * unit.seconds * 1e9));
-        if (!std::isfinite(duration.count()) || duration < least || duration > most)
-            refuse(flag, text,
-                   fmt::format("is not from {}ms to {}s{}", least.count(), most.count(),
-                               unit.name.empty() ? " (a bare number is seconds)" : ""));
+        if (!std::isfinite(duration.count()) || duration < minimum || duration > maximum)
+            refuse_value(flag, text,
+                         fmt::format("is not from {}ms to {}s{}", minimum.count(), maximum.count(),
+                                     unit.name.empty() ? " (a bare number is seconds)" : ""));
         return std::chrono::duration_cast<std::chrono::nanoseconds>(duration);
     }
-    refuse(flag, text, "is not a duration, such as 500ms, 1.5s or 2m");
+    refuse_value(flag, text, "is not a duration, such as 500ms, 1.5s or 2m");
 }
 
-std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
-                          std::uint64_t most) {
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t minimum,
+                          std::uint64_t maximum) {
     const auto number = parse_number(text);
-    if (!number || *number < least || *number > most)
-        refuse(flag, text, fmt::format("is not a whole number from {} to {}", least, most));
+    if (!number || *number < minimum || *number > maximum)
+        refuse_value(flag, text, fmt::format("is not a whole number from {} to {}", minimum, maximum));
     return *number;
+}
+
+DeviceAndPort parse_device_and_port(std::string_view typed) {
+    std::string_view text = trim(typed);
+    if (text.ends_with('/'))
+        text.remove_suffix(1);
+    size_t split = text.rfind('/');
+    // A bus address has a dot after its last colon.
+    if (const size_t colon = text.rfind(':');
+        split == text.npos && colon != text.npos && parse_number(text.substr(colon + 1)))
+        split = colon;
+    const auto port = split == text.npos ? std::nullopt : parse_number(text.substr(split + 1));
+    if (split == 0 || text.empty() || (split != text.npos && (!port || *port > UINT16_MAX)))
+        refuse_value("", typed, "is not DEVICE or DEVICE/PORT, such as mlx5_0/1");
+    return {std::string(text.substr(0, split)),
+            port ? std::optional(static_cast<unsigned>(*port)) : std::nullopt};
 }
 
 bool natural_less(const std::string& a, const std::string& b) {
@@ -135,6 +165,10 @@ std::string human(double amount, std::string_view unit) {
     return fmt::format("{:.{}f}{}{}{}", amount, decimals, unit.empty() ? "" : " ", prefixes[step], unit);
 }
 
+std::string rate_text(std::uint64_t bits_per_second) {
+    return fmt::format("{:g} Gb/s", static_cast<double>(bits_per_second) / 1e9);
+}
+
 std::string duration_text(std::chrono::nanoseconds duration) {
     const double seconds = std::chrono::duration<double>(duration).count();
     const TimeUnit unit = seconds >= 2 * 86400 ? TimeUnit{"d", 86400}
@@ -153,12 +187,12 @@ std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string join_some(std::vector<std::string> words, size_t most) {
+std::string join_some(std::vector<std::string> words, size_t maximum) {
     const size_t count = words.size();
-    if (count <= most)
+    if (count <= maximum)
         return join(words);
-    words.resize(most);
-    return fmt::format("{} and {} more", join(words), count - most);
+    words.resize(maximum);
+    return fmt::format("{} and {} more", join(words), count - maximum);
 }
 
 } // namespace ibpma

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -28,11 +29,25 @@ std::optional<std::uint64_t> parse_number(std::string_view text);
 
 /// Takes "500ms", "1.5s", "2m", "1h", or bare seconds.
 std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
-                                        std::chrono::milliseconds least, std::chrono::seconds most);
+                                        std::chrono::milliseconds minimum, std::chrono::seconds maximum);
 
 /// Takes decimal, or hexadecimal after 0x.
-std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t least,
-                          std::uint64_t most);
+std::uint64_t parse_count(std::string_view flag, std::string_view text, std::uint64_t minimum,
+                          std::uint64_t maximum);
+
+/// Throws Error (invalid_argument), as in "--top: 'x' is not a number". `option` may be empty.
+[[noreturn]] void refuse_value(std::string_view option, std::string_view text, std::string_view reason);
+
+/// Compiles Options::exclude into a test of a device's name, which is false for no expression. Throws Error.
+std::function<bool(const std::string&)> exclusion(const std::string& expression);
+
+struct DeviceAndPort {
+    std::string device;
+    std::optional<unsigned> port;
+};
+
+/// Takes "mlx5_0", "mlx5_0/1", or "mlx5_0:1" as UCX and NCCL write it. Throws Error (invalid_argument).
+DeviceAndPort parse_device_and_port(std::string_view typed);
 
 /// Orders mlx5_2 before mlx5_10.
 bool natural_less(const std::string& a, const std::string& b);
@@ -43,14 +58,17 @@ std::string utc_text(std::chrono::system_clock::time_point time);
 /// Gives three digits and a decimal prefix: "1.23 GB", or "1.23G" with no unit.
 std::string human(double amount, std::string_view unit = {});
 
+/// Gives "200 Gb/s".
+std::string rate_text(std::uint64_t bits_per_second);
+
 /// Gives "5 s", "2.5 min" or "3 d".
 std::string duration_text(std::chrono::nanoseconds duration);
 
 /// Gives "1 port" or "2 ports".
 std::string counted(std::uint64_t count, std::string_view noun);
 
-/// Joins the first `most` words, and says how many more there are.
-std::string join_some(std::vector<std::string> words, size_t most);
+/// Joins the first `maximum` words, and says how many more there are.
+std::string join_some(std::vector<std::string> words, size_t maximum);
 
 template <class Words>
 std::string join(const Words& words, std::string_view separator = ", ") {

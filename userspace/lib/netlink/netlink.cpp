@@ -68,32 +68,22 @@ constexpr size_t kLargestDatagram = 32 * 1024;
     throw std::system_error(error, std::generic_category());
 }
 
-struct NumberAttribute {
-    nlattr header;
-    std::uint32_t value;
-
-    NumberAttribute(std::uint16_t type, std::uint32_t number) : header{sizeof *this, type}, value(number) {}
-};
-
-struct PortRequest {
-    nlmsghdr header;
-    NumberAttribute device;
-    NumberAttribute port;
-};
-
-nlmsghdr make_header(size_t size, unsigned command, unsigned flags, size_t sequence) {
-    return {static_cast<std::uint32_t>(size),
-            static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
-            static_cast<std::uint16_t>(NLM_F_REQUEST | flags), static_cast<std::uint32_t>(sequence), 0};
-}
-
-PortRequest encode(const Request& request, size_t sequence) {
-    const unsigned command = request.ask == Ask::port         ? RDMA_NLDEV_CMD_PORT_GET
-                             : request.ask == Ask::statistics ? RDMA_NLDEV_CMD_STAT_GET
-                                                              : RDMA_NLDEV_CMD_STAT_GET_STATUS;
-    return {make_header(sizeof(PortRequest), command, 0, sequence),
-            {RDMA_NLDEV_ATTR_DEV_INDEX, request.device},
-            {RDMA_NLDEV_ATTR_PORT_INDEX, request.port}};
+/// Appends one request. It is for a port if `request` is given, and else for a dump of the devices.
+void append_request(std::string& batch, const Request* request, size_t sequence) {
+    const int command = !request                          ? RDMA_NLDEV_CMD_GET
+                        : request->ask == Ask::port       ? RDMA_NLDEV_CMD_PORT_GET
+                        : request->ask == Ask::statistics ? RDMA_NLDEV_CMD_STAT_GET
+                                                          : RDMA_NLDEV_CMD_STAT_GET_STATUS;
+    const std::unique_ptr<nl_msg, void (*)(nl_msg*)> message(
+        nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
+                           NLM_F_REQUEST | (request ? 0 : NLM_F_DUMP)),
+        nlmsg_free);
+    if (!message || (request && (nla_put_u32(message.get(), RDMA_NLDEV_ATTR_DEV_INDEX, request->device) < 0 ||
+                                 nla_put_u32(message.get(), RDMA_NLDEV_ATTR_PORT_INDEX, request->port) < 0)))
+        fail(ENOMEM);
+    nlmsghdr* header = nlmsg_hdr(message.get());
+    header->nlmsg_seq = static_cast<std::uint32_t>(sequence);
+    batch.append(reinterpret_cast<const char*>(header), header->nlmsg_len);
 }
 
 /// A NETLINK_RDMA socket, for one thread at a time.
@@ -106,7 +96,7 @@ public:
     std::vector<Reply> exchange(std::span<const Request> requests);
 
 private:
-    void send(void* messages, size_t size);
+    void send(std::string batch);
     Bytes receive();
 
     std::unique_ptr<nl_sock, void (*)(nl_sock*)> socket_;
@@ -137,33 +127,36 @@ public:
     void rest() override {
         const std::lock_guard lock(mutex_);
         awake_ = false;
-        spare_.reset();
+        spares_.clear();
     }
 
 private:
-    std::unique_ptr<Socket> swap_spare(std::unique_ptr<Socket> socket) {
+    std::unique_ptr<Socket> take_spare() {
         const std::lock_guard lock(mutex_);
-        if (awake_)
-            spare_.swap(socket);
+        if (spares_.empty())
+            return nullptr;
+        std::unique_ptr<Socket> socket = std::move(spares_.back());
+        spares_.pop_back();
         return socket;
     }
 
     /// If `use` throws, the socket is dropped together with any replies that are still in it.
     template <class Result, class Use>
     Result with_socket(Use use) {
-        std::unique_ptr<Socket> socket = swap_spare(nullptr);
+        std::unique_ptr<Socket> socket = take_spare();
         // Opening a socket would load ib_core on a host that has no use for it.
         if (!socket && !loaded())
             fail(ENODEV);
         if (!socket)
             socket = std::make_unique<Socket>();
         Result result = use(*socket);
-        swap_spare(std::move(socket));
+        if (const std::lock_guard lock(mutex_); awake_)
+            spares_.push_back(std::move(socket));
         return result;
     }
 
     std::mutex mutex_;
-    std::unique_ptr<Socket> spare_;
+    std::vector<std::unique_ptr<Socket>> spares_;
     bool awake_ = false;
 };
 
@@ -189,7 +182,7 @@ std::optional<Message> take_message(Bytes& datagram) {
 }
 
 std::optional<DeviceReply> parse_device(Bytes payload) {
-    constexpr std::uint32_t most_ports = 65535;
+    constexpr std::uint32_t max_ports = 65535;
     DeviceReply device;
     std::optional<std::uint32_t> index;
     std::optional<std::uint32_t> last_port;
@@ -209,7 +202,7 @@ std::optional<DeviceReply> parse_device(Bytes payload) {
         else if (type == kParentName)
             device.parent = text(bytes);
     });
-    if (!whole || !index || device.name.empty() || !last_port || *last_port > most_ports)
+    if (!whole || !index || device.name.empty() || !last_port || *last_port > max_ports)
         return std::nullopt;
     device.index = *index;
     device.last_port = *last_port;
@@ -225,6 +218,8 @@ std::optional<PortReply> parse_port(Bytes payload) {
             port.physical_state = number<std::uint8_t>(bytes);
         else if (type == RDMA_NLDEV_ATTR_NDEV_NAME)
             port.netdev = text(bytes);
+        else if (type == RDMA_NLDEV_ATTR_LID)
+            port.lid = number<std::uint32_t>(bytes);
     });
     return whole && port.state ? std::optional(port) : std::nullopt;
 }
@@ -264,8 +259,8 @@ Socket::Socket() : socket_(nl_socket_alloc(), nl_socket_free), buffer_(kLargestD
     batch_size_ = std::max<size_t>(static_cast<size_t>(granted) / kReplyCost, 1);
 }
 
-void Socket::send(void* messages, size_t size) {
-    if (nl_sendto(socket_.get(), messages, size) < 0)
+void Socket::send(std::string batch) {
+    if (nl_sendto(socket_.get(), batch.data(), batch.size()) < 0)
         fail(errno);
 }
 
@@ -281,8 +276,9 @@ Bytes Socket::receive() {
 }
 
 std::vector<DeviceReply> Socket::list_devices() {
-    nlmsghdr request = make_header(sizeof request, RDMA_NLDEV_CMD_GET, NLM_F_DUMP, 0);
-    send(&request, sizeof request);
+    std::string request;
+    append_request(request, nullptr, 0);
+    send(std::move(request));
     std::vector<DeviceReply> devices;
     for (Bytes datagram;;) {
         if (datagram.empty())
@@ -302,10 +298,10 @@ std::vector<Reply> Socket::exchange(std::span<const Request> requests) {
     replies.reserve(requests.size());
     while (replies.size() < requests.size()) {
         const size_t end = std::min(replies.size() + batch_size_, requests.size());
-        std::vector<PortRequest> batch;
+        std::string batch;
         for (size_t i = replies.size(); i < end; ++i)
-            batch.push_back(encode(requests[i], i));
-        send(batch.data(), batch.size() * sizeof(PortRequest));
+            append_request(batch, &requests[i], i);
+        send(std::move(batch));
 
         while (replies.size() < end) {
             Bytes datagram = receive();

@@ -42,6 +42,7 @@ struct PortReply {
     std::optional<unsigned> state;
     std::optional<unsigned> physical_state;
     std::string netdev;
+    std::optional<std::uint32_t> lid{};
 };
 
 std::optional<PortReply> parse_port(Bytes payload);
@@ -79,8 +80,7 @@ public:
     virtual std::vector<DeviceReply> list_devices() = 0;
     /// Gives one reply for each request, in order.
     virtual std::vector<Reply> exchange(std::span<const Request> requests) = 0;
-    /// An open socket keeps ib_core from being unloaded, so one is kept between requests only from wake() to
-    /// rest().
+    /// An open socket keeps ib_core from being unloaded, so sockets are kept only from wake() to rest().
     virtual void wake() {}
     virtual void rest() {}
 };

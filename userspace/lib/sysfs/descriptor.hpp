@@ -16,10 +16,10 @@ namespace ibpma::sysfs {
 class Descriptor {
 public:
     Descriptor() = default;
-    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), ticket_(other.ticket_) {}
+    Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)), file_id_(other.file_id_) {}
     Descriptor& operator=(Descriptor other) noexcept {
         std::swap(fd_, other.fd_);
-        std::swap(ticket_, other.ticket_);
+        std::swap(file_id_, other.file_id_);
         return *this;
     }
     ~Descriptor();
@@ -31,7 +31,7 @@ private:
     bool claim();
 
     int fd_ = -1;
-    std::uint64_t ticket_ = 0;
+    std::uint64_t file_id_ = 0;
 };
 
 /// Reads the descriptor limit again, which a program may change at any time. The library keeps at most half

@@ -51,7 +51,7 @@ std::optional<std::string_view> File::fetch(const Attempt& attempt, Buffer& buff
     if (have_constant_)
         return remembered_;
     if (!backoff_.due(attempt.now)) {
-        attempt.errors.push_back({std::string(what()), remembered_});
+        report(attempt);
         return std::nullopt;
     }
 
@@ -81,7 +81,7 @@ void File::accept(std::string_view text) {
 }
 
 void File::reject(const Attempt& attempt, std::string_view text) {
-    constexpr size_t most_quoted = 40;
+    constexpr size_t max_quoted = 40;
     if (says_no_pma(text)) {
         descriptor_ = {};
         absent_ = true;
@@ -90,7 +90,7 @@ void File::reject(const Attempt& attempt, std::string_view text) {
     } else if (trim(text).empty()) {
         fail(attempt, "the file is empty");
     } else {
-        fail(attempt, "unexpected text '" + std::string(trim(text).substr(0, most_quoted)) + "'");
+        fail(attempt, "unexpected text '" + std::string(trim(text).substr(0, max_quoted)) + "'");
     }
 }
 
@@ -98,29 +98,32 @@ void File::fail(const Attempt& attempt, std::string message) {
     descriptor_ = {};
     backoff_.fail(attempt.now);
     remembered_ = std::move(message);
-    attempt.errors.push_back({std::string(what()), remembered_});
+    report(attempt);
+}
+
+void File::report(const Attempt& attempt) const {
+    const bool counts = kind_ == Kind::counter || kind_ == Kind::pma_counter;
+    attempt.faults.push_back({counts ? Cause::unread : Cause::incomplete, std::string(what()), remembered_});
 }
 
 std::string read_quietly(const std::string& folder, std::string_view what, const Attempt& attempt) {
-    std::vector<Problem> ignored;
     return File(folder, what, File::Kind::constant)
-        .read({attempt.progress, attempt.now, ignored}, parse_text)
+        .peek(attempt.progress, attempt.now, parse_text)
         .value_or("");
 }
 
 std::string read_quietly(const std::string& folder, std::string_view what) {
     Progress progress;
-    std::vector<Problem> ignored;
-    return read_quietly(folder, what, {progress, {}, ignored});
+    return File(folder, what, File::Kind::constant).peek(progress, {}, parse_text).value_or("");
 }
 
 bool Listing::has(std::string_view name) const {
     return std::ranges::find(names, name) != names.end();
 }
 
-void Listing::report(const std::string& what, std::vector<Problem>& errors) const {
+void Listing::report(const std::string& what, std::vector<Fault>& faults) const {
     if (error != 0 && error != ENOENT)
-        errors.push_back({what, std::generic_category().message(error)});
+        faults.push_back({Cause::unread, what, std::generic_category().message(error)});
 }
 
 Listing list_folder(const std::string& path) {
@@ -191,9 +194,8 @@ void FileSet::probe(const Attempt& attempt) {
     bool answered = refused.empty();
     if (!answered && probe_backoff_.due(attempt.now)) {
         File& file = *refused[probes_++ % refused.size()];
-        std::vector<Problem> reported_by_the_read;
         file.retry();
-        file.read({attempt.progress, attempt.now, reported_by_the_read}, parse_counter);
+        file.peek(attempt.progress, attempt.now, parse_counter);
         answered = !file.refused();
         probe_backoff_.fail(attempt.now);
     }

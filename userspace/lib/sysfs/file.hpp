@@ -46,6 +46,14 @@ public:
         return value;
     }
 
+    /// Reads without reporting a failure.
+    template <class Value>
+    std::optional<Value> peek(Progress& progress, Clock::time_point now,
+                              std::optional<Value> (*parse)(std::string_view)) {
+        std::vector<Fault> unreported;
+        return read({progress, now, unreported}, parse);
+    }
+
     /// Whether the file has turned out not to exist, or to stand for no counter.
     bool absent() const { return absent_ || blank_; }
 
@@ -69,6 +77,7 @@ private:
     void accept(std::string_view text);
     void reject(const Attempt& attempt, std::string_view text);
     void fail(const Attempt& attempt, std::string message);
+    void report(const Attempt& attempt) const;
 
     std::string path_;
     std::string remembered_; // A constant's text, or the reason for backing off.
@@ -93,8 +102,8 @@ struct Listing {
     int error = 0;
 
     bool has(std::string_view name) const;
-    /// Adds a problem unless the folder was listed or is simply not there.
-    void report(const std::string& what, std::vector<Problem>& errors) const;
+    /// Adds a fault unless the folder was listed or is simply not there.
+    void report(const std::string& what, std::vector<Fault>& faults) const;
 };
 
 Listing list_folder(const std::string& path);
@@ -145,7 +154,7 @@ public:
     void list(FolderWatch& watch, const std::function<bool(std::string_view)>& may_go = {});
 
     const Listing& listing() const { return listing_; }
-    void report(std::vector<Problem>& errors) const { listing_.report(folder_, errors); }
+    void report(std::vector<Fault>& faults) const { listing_.report(folder_, faults); }
 
     /// Call before reading the files again after a failure. Firmware logs each read that it refuses, so one
     /// refused file, a different one each time, is tried on behalf of them all.

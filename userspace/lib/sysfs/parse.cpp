@@ -3,7 +3,6 @@
 
 #include <span>
 
-#include "model/link.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::sysfs {
@@ -60,10 +59,10 @@ std::optional<LinkRate> parse_rate(std::string_view text) {
     LinkRate rate{*whole * giga + *fraction, {}};
     if (const size_t width = text.find("X "); width != std::string_view::npos && text.ends_with(')')) {
         constexpr unsigned widest = 12;
-        rate.speed = text.substr(width + 2, text.size() - width - 3);
+        rate.mode.speed = speed_named(text.substr(width + 2, text.size() - width - 3));
         const size_t start = text.rfind('(', width) + 1;
         if (const auto lanes = parse_digits(text.substr(start, width - start)); lanes > 0U && lanes <= widest)
-            rate.width = static_cast<unsigned>(*lanes);
+            rate.mode.width = static_cast<unsigned>(*lanes);
     }
     return rate;
 }

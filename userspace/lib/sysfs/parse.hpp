@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "model/link.hpp"
+
 // The text of sysfs files. Each parser gives nothing for text that it does not wholly understand.
 namespace ibpma::sysfs {
 
@@ -21,8 +23,7 @@ std::optional<unsigned> parse_physical_state(std::string_view text);
 /// A rate is written "2.5 Gb/sec (1X SDR)".
 struct LinkRate {
     std::uint64_t bits_per_second;
-    std::string speed; // "SDR", if given
-    std::optional<unsigned> width{};
+    LinkMode mode{};
 };
 std::optional<LinkRate> parse_rate(std::string_view text);
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 # The program's own objects again, linked with the static libraries that libraries.sh put in IBPMA_LIBRARIES.
 
-set(archives)
-foreach(library microhttpd ncursesw tinfo z ibumad nl-3)
+# The program refers to libmicrohttpd only weakly, which takes nothing out of an archive.
+set(archives -Wl,--whole-archive ${IBPMA_LIBRARIES}/static/libmicrohttpd.a -Wl,--no-whole-archive)
+foreach(library ncursesw tinfo utf8proc z ibumad nl-3)
     list(APPEND archives ${IBPMA_LIBRARIES}/static/lib${library}.a)
 endforeach()
 
@@ -18,6 +19,6 @@ foreach(program ibpma_portable ibpma_portable_twin)
     target_link_libraries(${program} PRIVATE $<TARGET_FILE:ibpma_cli> $<TARGET_FILE:ibpma_internal> ${archives})
     target_link_options(${program} PRIVATE -s LINKER:--gc-sections,--wrap=newterm,-Map=${program}.map)
 endforeach()
-# glibc warns of getaddrinfo, which portable.cpp makes safe, and of two calls in libnl that are never made.
+# glibc warns of getaddrinfo, which portable.cpp makes safe, and of dlopen and two calls in libnl, which never run.
 target_link_options(ibpma_portable PRIVATE -static-pie)
 target_link_options(ibpma_portable_twin PRIVATE -static-libstdc++ -static-libgcc LINKER:--export-dynamic-symbol=umad_*)

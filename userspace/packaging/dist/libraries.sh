@@ -3,28 +3,28 @@
 # libraries.sh ARCH DIR: put in DIR the static libraries that the portable program links, from Debian, and
 # their notices in DIR/notices/.
 set -euo pipefail
-tools=$(realpath "$(dirname "$0")/../../../tests/tools")
-# shellcheck source=tests/tools/debian.sh
+tools=$(realpath "$(dirname "$0")/../../../scripts")
+# shellcheck source=scripts/debian.sh
 source "$tools/debian.sh"
 
 architecture=$1
 target=$2
 triplet=$(dpkg-architecture -a "$architecture" -q DEB_HOST_GNU_TYPE 2>/dev/null)
-unpacked=(libibumad-dev libibverbs-dev libnl-3-dev libncurses-dev ncurses-base zlib1g-dev)
+unpacked=(libibumad-dev libibverbs-dev libnl-3-dev libncurses-dev ncurses-base libutf8proc-dev zlib1g-dev)
 
 rm -rf "$target"
 "$tools/unpack.sh" --arch "$architecture" --whole "$target" "${unpacked[@]}" libmicrohttpd-dev
 use_suite "$host_suite" "$architecture"
 cd "$target"
 mkdir include notices static
-cp -r usr/include/{infiniband,rdma,libnl3,microhttpd.h,*curses*.h,unctrl.h,zlib.h,zconf.h} include
-for library in ibumad ibverbs nl-3 ncursesw tinfo z; do
+cp -r usr/include/{infiniband,rdma,libnl3,microhttpd.h,*curses*.h,unctrl.h,utf8proc.h,zlib.h,zconf.h} include
+for library in ibumad ibverbs nl-3 ncursesw tinfo utf8proc z; do
     cp "usr/lib/$triplet/lib$library.a" static
 done
 
 # For a cross build, which cannot use the host's.
 for flags in "libibumad -libumad" "libibverbs -libverbs" "libnl-3.0 -lnl-3" "ncursesw -lncursesw -ltinfo" \
-    "zlib -lz" "libmicrohttpd -lmicrohttpd"; do
+    "zlib -lz" "libutf8proc -lutf8proc" "libmicrohttpd -lmicrohttpd"; do
     printf '%s\n' "Name: ${flags%% *}" "Description:" "Version: 0" "Libs: -L$target/static ${flags#* }" \
         "Cflags: -I$target/include -I$target/include/libnl3" >"static/${flags%% *}.pc"
 done
@@ -61,7 +61,7 @@ for package in "${unpacked[@]}" libmicrohttpd-dev; do
 done
 # The compiler's own libraries, and those that are only headers, are the host's.
 for file in $("$triplet-g++" -print-file-name=libc.a) $("$triplet-g++" -print-file-name=libstdc++.a) \
-    /usr/include/{CLI/CLI.hpp,fmt/format.h,nlohmann/json.hpp,rapidjson/reader.h}; do
+    /usr/include/{CLI/CLI.hpp,fmt/format.h,rapidjson/reader.h}; do
     package=$(dpkg-query -S "$(realpath "$file")" | cut -d : -f 1)
     # shellcheck disable=SC2016,SC2046
     notice "" "$package" $(dpkg-query -W -f '${source:Package} ${source:Version}\n' "$package" | head -n 1)

@@ -16,16 +16,17 @@ BuildRequires:  systemd-rpm-macros
 BuildRequires:  cli11-devel
 BuildRequires:  cli11-static
 BuildRequires:  fmt-devel >= 8.1
-BuildRequires:  json-devel
-BuildRequires:  json-static
 BuildRequires:  rapidjson-devel
 BuildRequires:  rapidjson-static
 BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-3.0)
+BuildRequires:  pkgconfig(libutf8proc)
 BuildRequires:  pkgconfig(ncursesw)
 BuildRequires:  pkgconfig(zlib)
+# The exporter loads it when it starts, so rpm cannot see the need.
+Requires:       libmicrohttpd.so.12()(64bit)
 Suggests:       %{name}-dkms = %{version}-%{release}
 
 %description
@@ -68,7 +69,7 @@ make %{?_smp_build_ncpus:JOBS=%{_smp_build_ncpus}} LIBDIR=%{_lib}
 %install
 %make_install install-dkms PREFIX=%{_prefix} LIBDIR=%{_lib} MODPROBE_DIR=%{_modprobedir}
 rm %{buildroot}%{_libdir}/libibpma.a
-chmod 755 %{buildroot}%{_libdir}/libibpma.so.%{version}
+chmod 755 %{buildroot}%{_libdir}/libibpma.so.1.%{version}
 # Only Debian's kernel headers run it.
 rm -r %{buildroot}%{_sysconfdir}/kernel/header_postinst.d
 
@@ -115,8 +116,8 @@ cat >/dev/null
 %files -n libibpma
 %license COPYING
 %doc README.md
-%{_libdir}/libibpma.so.0
-%{_libdir}/libibpma.so.%{version}
+%{_libdir}/libibpma.so.1
+%{_libdir}/libibpma.so.1.%{version}
 
 %files -n libibpma-devel
 %{_includedir}/ibpma

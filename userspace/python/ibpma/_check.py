@@ -8,7 +8,7 @@ from ctypes import c_void_p
 from typing import NamedTuple
 
 from . import _library as c
-from ._library import Handle, lib
+from ._library import Handle, Path, lib
 from ._readers import words
 from ._snapshot import Snapshot, handle_of
 
@@ -34,12 +34,14 @@ def check(
     expect: str | None = None,
     limits: str | Iterable[str] | None = None,
     require_active: bool = False,
+    state: Path | None = None,
 ) -> Result:
     """Judges the last of two or more snapshots, and what changed since the others. The oldest comes first.
 
     expect: the least rate, and how many ports must have it, such as "400G" or "8xndr".
     limits: each fails a counter that rises faster, such as "symbol_error=120/1h".
     require_active: fails every local port that is not active, even one with no cable.
+    state: a file that keeps readings from one call to the next. One snapshot is then enough.
     """
     rules = Handle(lib.check_new(), lib.check_free)
     if expect is not None:
@@ -48,6 +50,8 @@ def check(
         c.succeed(lib.check_limit(rules, c.encode(limit)))
     if require_active:
         c.succeed(lib.check_require_active(rules))
+    if state is not None:
+        c.succeed(lib.check_state(rules, c.encode(state)))
     addresses = (c_void_p * len(snapshots))(*(handle_of(snapshot)._as_parameter_ for snapshot in snapshots))
     result = Handle(lib.check_judge(rules, addresses, len(snapshots)), lib.result_free)
 

@@ -16,7 +16,7 @@ RX_BYTES, TX_BYTES, RX_PACKETS, TX_PACKETS = range(4)
 SATURATED, STALE, LOSSY = 1, 2, 4
 
 _FILE = os.path.join(os.path.dirname(__file__), "libibpma_python.so")
-# Only calls that wait for a device release the GIL, since getting it back from a busy thread takes 5 ms.
+# Only calls that wait for a device or a lock release the GIL, since getting it back from a busy thread takes 5 ms.
 _waiting = ctypes.CDLL(_FILE, use_errno=True)
 lib = ctypes.PyDLL(_FILE, use_errno=True)
 
@@ -47,7 +47,10 @@ _declare("options_set_timeout_ms", c_int, c_void_p, c_uint32)
 _declare("options_set_route", c_int, c_void_p, c_int)
 _declare("reader_new", c_void_p, c_void_p, waits=True)
 _declare("reader_new_fabric", c_void_p, c_char_p, c_char_p, waits=True)
-_declare("reader_snapshot", c_void_p, c_void_p, waits=True)
+for _name in ("snapshot", "first_snapshot", "last_snapshot"):
+    _declare("reader_" + _name, c_void_p, c_void_p, waits=True)
+_declare("snapshot_from_json", c_void_p, c_char_p)
+_declare("snapshot_to_json", c_char_p, c_void_p)
 _declare("snapshot_time", c_bool, c_void_p, c_void_p)
 _declare("snapshot_port", c_void_p, c_void_p, c_size_t)
 _declare("snapshot_find", c_void_p, c_void_p, c_char_p)
@@ -67,27 +70,29 @@ _declare("rates_traffic", c_bool, c_void_p, c_void_p, c_int, c_void_p)
 _declare("rates_utilization", c_bool, c_void_p, c_void_p, c_int, c_void_p)
 _declare("rates_increase", c_bool, c_void_p, c_void_p, c_char_p, c_void_p)
 _declare("rates_why_not", c_char_p, c_void_p, c_void_p, c_char_p)
+_declare("rates_sum", c_bool, c_void_p, c_int, c_void_p)
+_declare("rates_sum_seconds", c_bool, c_void_p, c_void_p)
 _declare("job_new", c_void_p)
 _declare("job_add", c_int, c_void_p, c_void_p)
 _declare("job_totals", c_void_p, c_void_p)
 _declare("check_new", c_void_p)
-_declare("check_expect", c_int, c_void_p, c_char_p)
-_declare("check_limit", c_int, c_void_p, c_char_p)
+for _name in ("expect", "limit", "state"):
+    _declare("check_" + _name, c_int, c_void_p, c_char_p)
 _declare("check_require_active", c_int, c_void_p)
-_declare("check_judge", c_void_p, c_void_p, c_void_p, c_size_t)
+_declare("check_judge", c_void_p, c_void_p, c_void_p, c_size_t, waits=True)
 _declare("result_verdict", c_char_p, c_void_p)
 _declare("result_finding", c_char_p, c_void_p, c_size_t, c_int)
 for _name in ("options", "reader", "snapshot", "rates", "job", "check", "result"):
     _declare(_name + "_free", None, c_void_p)
 
 
-def _fail() -> NoReturn:
+def fail() -> NoReturn:
     raise Error(ctypes.get_errno(), decode(lib.last_error()))
 
 
 def succeed(status: int) -> None:
     if status != 0:
-        _fail()
+        fail()
 
 
 class Handle:
@@ -99,15 +104,13 @@ class Handle:
         self._as_parameter_ = address
         self._free = free
         if address is None:
-            _fail()
+            fail()
 
     def __del__(self) -> None:
         self._free(self._as_parameter_)
 
     def __reduce__(self) -> NoReturn:
-        raise TypeError(
-            "a snapshot, and what is made from one, cannot be pickled; pass on its numbers instead"
-        )
+        raise TypeError("a snapshot, and what is made from one, cannot be pickled; pass on its to_json()")
 
 
 def encode(text: Path) -> bytes:

@@ -74,69 +74,55 @@ class Rates:
 class Measurement(Mapping[str, Rates]):
     """The Rates of each port by name, and their sums. measure() and rates() make one."""
 
-    def __init__(self, reader: Reader | None, by_name: bool) -> None:
+    def __init__(self, reader: Reader | None) -> None:
         self._reader = reader
-        self._by_name = by_name
-        self._ends: tuple[Snapshot, Snapshot, Handle] | None = None
+        self._ends: tuple[Snapshot, Handle] | None = None
 
     def __enter__(self) -> Measurement:
         if self._reader is None:
             raise TypeError("only what measure() returns can measure a block")
         self._ends = None
-        self._start = self._reader.snapshot()
+        self._start = self._reader.first_snapshot()
         return self
 
     def __exit__(self, *exception: object) -> None:
         assert self._reader is not None
-        self._pair(self._start, self._reader.snapshot())
+        self._pair(self._start, self._reader.last_snapshot())
 
     def __repr__(self) -> str:
         return f"<ibpma.Measurement {_summary(self) if self._ends else 'not ended'}>"
 
     def _pair(self, before: Snapshot, after: Snapshot) -> None:
-        self._ends = before, after, Handle(lib.rates_new(handle_of(before), handle_of(after)), lib.rates_free)
+        self._ends = after, Handle(lib.rates_new(handle_of(before), handle_of(after)), lib.rates_free)
 
-    def _ended(self) -> tuple[Snapshot, Snapshot, Handle]:
+    def _ended(self) -> tuple[Snapshot, Handle]:
         if self._ends is None:
             raise RuntimeError("a measurement has its results only after its `with` block has ended")
         return self._ends
 
     def __getitem__(self, name: str) -> Rates:
-        _, after, pairs = self._ended()
+        after, pairs = self._ended()
         return Rates(pairs, after[name])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._ended()[1])
+        return iter(self._ended()[0])
 
     def __len__(self) -> int:
-        return len(self._ended()[1])
-
-    def _terms(self) -> list[Rates]:
-        """The ports to add up, or none if one that belongs in the sum has gone."""
-        before, after, pairs = self._ended()
-        if len(before) > len(after) or (self._by_name and after.errors):
-            return []
-        ports = [port for port in after.values() if not port.is_plane]
-        return [Rates(pairs, port) for port in ports or (after.values() if self._by_name else ())]
+        return len(self._ended()[0])
 
     @property
     def rx_bytes(self) -> int | None:
         """The sum, with no plane counted twice. None if a port is unknown or has gone, or there is none."""
-        return _sum([port.rx_bytes for port in self._terms()])
+        return c.integer(lib.rates_sum, self._ended()[1], c.RX_BYTES)
 
     @property
     def tx_bytes(self) -> int | None:
-        return _sum([port.tx_bytes for port in self._terms()])
+        return c.integer(lib.rates_sum, self._ended()[1], c.TX_BYTES)
 
     @property
     def seconds(self) -> float | None:
         """The longest of the ports' times. None if any is unknown."""
-        times = [port.seconds for port in self._terms()]
-        return None if None in times else max(filter(None, times), default=None)
-
-
-def _sum(terms: list[int | None]) -> int | None:
-    return None if not terms or None in terms else sum(filter(None, terms))
+        return c.real(lib.rates_sum_seconds, self._ended()[1])
 
 
 def _summary(of: Rates | Measurement) -> str:
@@ -145,7 +131,7 @@ def _summary(of: Rates | Measurement) -> str:
 
 def rates(before: Snapshot, after: Snapshot) -> Measurement:
     """What each port of `after` did since `before`. The snapshots may come from different Readers."""
-    measurement = Measurement(None, by_name=False)
+    measurement = Measurement(None)
     measurement._pair(before, after)
     return measurement
 
@@ -179,8 +165,8 @@ def measure(
 
     Calls with the same arguments share a Reader, so each costs only its two snapshots.
     """
-    chosen, root = words(ports), os.fspath(sysfs_root or "")
-    return Measurement(_shared_reader(chosen, words(counters), exclude, root, timeout, route), bool(chosen))
+    root = os.fspath(sysfs_root or "")
+    return Measurement(_shared_reader(words(ports), words(counters), exclude, root, timeout, route))
 
 
 class Job:

@@ -74,6 +74,14 @@ class Reader:
         """Reads every chosen port within the timeout, without the GIL. A device's faults are in `errors`."""
         return Snapshot(lib.reader_snapshot(self._handle))
 
+    def first_snapshot(self) -> Snapshot:
+        """Begins a job. It is not from what sysfs cached for the last one, nor held up by a slow device."""
+        return Snapshot(lib.reader_first_snapshot(self._handle))
+
+    def last_snapshot(self) -> Snapshot:
+        """Ends a job. It waits for up to a second until sysfs has stopped answering from its cache."""
+        return Snapshot(lib.reader_last_snapshot(self._handle))
+
 
 class Fabric:
     """Discovers the fabric, and reads all of its ports by MAD. It needs access to /dev/infiniband/umad*.

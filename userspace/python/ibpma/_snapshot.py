@@ -88,6 +88,23 @@ class Port:
         return self._text(6)
 
     @property
+    def physical_state(self) -> str | None:
+        return self._text(7)
+
+    @property
+    def speed(self) -> str | None:
+        """Such as "HDR", for an InfiniBand link that is up."""
+        return self._text(8)
+
+    @property
+    def width(self) -> int | None:
+        return self._number(6)
+
+    @property
+    def lid(self) -> int | None:
+        return self._number(7)
+
+    @property
     def number(self) -> int:
         return self._number(0) or 0
 
@@ -178,6 +195,16 @@ class Snapshot(Mapping[str, Port]):
 
     def __len__(self) -> int:
         return len(self._ports())
+
+    def to_json(self) -> str:
+        """The whole snapshot as one line, as `ibpma --json` prints it."""
+        return c.text(lib.snapshot_to_json(self._handle)) or c.fail()
+
+    @staticmethod
+    def from_json(text: str | bytes) -> Snapshot:
+        """Takes what to_json() or `ibpma --json` gave, in this release or an earlier one."""
+        raw = text.encode(errors="surrogateescape") if isinstance(text, str) else bytes(text)
+        return Snapshot(lib.snapshot_from_json(raw.replace(b"\0", b"\1")))  # C's text would end there.
 
     @property
     def time_ns(self) -> int:

@@ -1,0 +1,21 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "io/files.hpp"
+
+namespace ibpma::cli {
+
+/// What adding events to a Chrome trace depends on.
+struct ProfileLayout {
+    std::optional<std::uint64_t> events_end; // The offset of the bracket that closes the list of events.
+    bool has_events = false;
+    std::chrono::nanoseconds base{}; // The Unix time at which the trace's clock is 0.
+};
+
+/// Reads a trace of any size. Throws std::runtime_error with the reason why this is not a whole trace.
+ProfileLayout scan_profile(const io::Input& profile);
+
+} // namespace ibpma::cli

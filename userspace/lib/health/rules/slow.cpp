@@ -1,0 +1,53 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A link that runs below what it could, should or once did.
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "health/rules.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::health {
+namespace {
+
+/// The best width and speed that both ends offer, as far as the link runs below them.
+std::string unused_offer(const Link& near, const Link& far) {
+    const auto best = [](unsigned a, unsigned b) {
+        return (a & b) == 0 ? 0U : static_cast<unsigned>(std::bit_width(a & b)) - 1;
+    };
+    const unsigned width = best(near.offered.widths, far.offered.widths);
+    const auto speed =
+        static_cast<Speed>(best(near.offered.speeds & all_ones(kSpeeds.size()), far.offered.speeds));
+    std::vector<std::string> better;
+    if (near.mode.width && *near.mode.width < width)
+        better.push_back(fmt::format("{}X", width));
+    if (near.mode.speed && *near.mode.speed < speed)
+        better.emplace_back(to_string(speed));
+    return join(better, " ");
+}
+
+} // namespace
+
+std::optional<Finding> slow_rule(const LinkCase& link) {
+    const PortHistory& end = link.end;
+    const Link& now = end.now->link;
+    if (!now.active() || !now.rate)
+        return std::nullopt;
+    const PortRecord* was = end.best_past();
+    const std::string offer = end.far && end.far->now ? unused_offer(now, end.far->now->link) : "";
+    std::string message;
+    if (!offer.empty())
+        message = fmt::format("{}, where both ends offer {}", mode_text(now), offer);
+    else if (now.rate < link.expected_rate)
+        message =
+            fmt::format("{}, where {} is expected", rate_text(*now.rate), rate_text(*link.expected_rate));
+    else if (was && now.rate < was->link.rate)
+        message = fmt::format("{}, and was {}", mode_text(now), mode_text(was->link));
+    else if (now.mode.width == 1U && now.mode.speed != Speed::xdr) // Each plane of an XDR port is one lane.
+        message = mode_text(now) + ", a single lane";
+    else
+        return std::nullopt;
+    return finding_at(end, Kind::slow, Severity::fail, std::move(message));
+}
+
+} // namespace ibpma::health

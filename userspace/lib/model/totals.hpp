@@ -1,0 +1,105 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What ports did over many readings: the totals of a job, and the recent past of a live view.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include "model/report.hpp"
+
+namespace ibpma {
+
+/// Bytes a second, received and sent.
+using Speeds = std::array<std::optional<double>, kDirections.size()>;
+
+/// What ports did over a job.
+struct JobTotals {
+    /// Each counter's value is its increase. It is marked lossy if part of the job is not accounted for.
+    Record record;
+    /// One for each port. A mean is known only for a total that covers the whole job.
+    std::vector<Speeds> means{};
+    std::vector<Speeds> peaks{};
+
+    /// The record with the speeds as figures. This object must outlive the report.
+    Report report() const;
+};
+
+/// One port's part of the Totals.
+class PortTotals {
+public:
+    using Reading = std::shared_ptr<const PortRecord>;
+
+    struct CounterSum {
+        Value total;
+        Source source;
+        Reading last{}; // The last reading in which the counter was usable.
+        Reading last_rise{};
+        std::string_view why_inexact{};
+        bool any = false;
+        bool cleared = false;
+    };
+
+    explicit PortTotals(const Reading& first) : first_(first), latest_(nullptr, *first) {}
+
+    /// Between the last two readings.
+    const Interval& latest() const { return latest_; }
+    /// Bytes a second in one of kDirections at each of the last readings, oldest first.
+    const std::deque<std::optional<double>>& speeds(size_t way) const { return speeds_[way]; }
+    const std::vector<CounterSum>& sums() const { return sums_; }
+    /// How far the group's counters have risen since the first reading.
+    std::uint64_t new_count(Group group) const;
+    /// Whether one of them rose in the last few seconds.
+    bool recent(Group group) const;
+
+private:
+    friend class Totals;
+
+    void add(const Reading& reading, bool job_begins, Clock::duration usual_interval);
+    void add_peak(Clock::duration usual_interval);
+    void add_step(CounterSum& sum, const Step& step);
+    void add_result(JobTotals& job) const;
+
+    Reading first_;
+    Reading previous_;
+    Reading newest_;
+    Reading newest_with_values_;
+    Reading peak_start_; // Where the next interval that may give a peak begins.
+    Interval latest_;
+    std::vector<CounterSum> sums_;
+    std::map<std::string_view, size_t> sum_indexes_;
+
+    std::array<std::deque<std::optional<double>>, kDirections.size()> speeds_;
+    Speeds peak_;
+    bool present_ = true;
+};
+
+/// Adds up readings. A reset or a stuck counter costs only the interval that it falls in, and a failed
+/// reading between two good ones costs nothing. A copy is independent.
+class Totals {
+public:
+    /// Readings much closer together than `usual_interval` give no peak.
+    explicit Totals(Clock::duration usual_interval = {}, size_t speeds_kept = 0)
+        : usual_interval_(usual_interval), speeds_kept_(speeds_kept) {}
+
+    void add(Record record);
+    /// Drops the ports that the last record lacked, so that a view that runs for weeks does not grow.
+    void forget_absent();
+
+    /// The last record, without its ports.
+    const Record& last() const { return last_; }
+    /// The ports of the last record in its order, and then the absent ones.
+    const std::vector<PortTotals>& ports() const { return ports_; }
+    JobTotals result() const;
+
+private:
+    Clock::duration usual_interval_;
+    size_t speeds_kept_;
+    std::optional<Shared<Moment>> began_;
+    Record last_;
+    std::vector<PortTotals> ports_;
+};
+
+/// The totals between two readings. There is no peak, since nothing was read in between.
+JobTotals totals_between(Record before, Record after);
+
+} // namespace ibpma

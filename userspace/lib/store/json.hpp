@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A record as JSON, and back again. Documentation/formats.rst describes the keys.
+#pragma once
+
+#include "io/files.hpp"
+#include "model/report.hpp"
+
+namespace ibpma::store {
+
+inline constexpr int kJsonVersion = 1;
+inline constexpr size_t kLargestJsonMib = 256;
+
+/// One object in ASCII, without what is unknown. A byte that is not UTF-8 becomes U+FFFD.
+std::string json_object(const Figures& figures);
+
+/// The whole of the report's record, on one line that ends with a newline.
+std::string json_text(const Report& report);
+
+/// Reads one record from this release or an earlier one, whatever its white space. It holds nothing in memory
+/// but the record. Throws Error with the cause, which does not name the file.
+Record parse_record(const io::Input& input);
+Record parse_record(std::string_view text);
+
+} // namespace ibpma::store

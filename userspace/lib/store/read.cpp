@@ -1,0 +1,437 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// Reads a record back. What an earlier release left out is made up for here, and nowhere else.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <ctime>
+#include <span>
+
+#include "model/graph.hpp"
+#include "model/words.hpp"
+#include "store/json.hpp"
+#include "store/json_input.hpp"
+
+namespace ibpma::store {
+namespace {
+
+using Type = Slot::Type;
+using Text = std::string_view;
+
+template <class... Parts>
+void require(bool holds, fmt::format_string<Parts...> otherwise, Parts&&... parts) {
+    if (!holds)
+        throw Error(std::errc::invalid_argument, fmt::format(otherwise, std::forward<Parts>(parts)...));
+}
+
+/// A slot that gives `target` what `parse` makes of the text. The value is wrong if that is nothing.
+template <class Target, class Parse>
+Slot parsed(Text key, Type type, Text expected, Target& target, Parse parse) {
+    return {key, type, expected, [&target, parse](Text text) {
+                const auto value = parse(text);
+                if (value)
+                    target = *value;
+                return value.has_value();
+            }};
+}
+
+Slot text(Text key, auto& target) {
+    return parsed(key, Type::text, "text", target,
+                  [](Text text) { return std::optional<std::string>(text); });
+}
+
+Slot flag(Text key, bool& target) {
+    return parsed(key, Type::flag, "true or false", target,
+                  [](Text text) { return std::optional(!text.empty()); });
+}
+
+template <class Number = std::uint64_t>
+Slot number(Text key, auto& target, std::uint64_t max = UINT64_MAX) {
+    if constexpr (std::is_integral_v<Number>)
+        max = std::min<std::uint64_t>(max, std::numeric_limits<Number>::max());
+    return parsed(key, Type::number, "an exact whole number in its range", target, [max](Text digits) {
+        const auto value = parse_digits(digits);
+        return value && *value <= max ? std::optional(static_cast<Number>(*value)) : std::nullopt;
+    });
+}
+
+Slot microseconds(Text key, std::chrono::microseconds& target) {
+    return parsed(key, Type::number, "a time in its range", target, [](Text digits) {
+        constexpr std::uint64_t thirty_years = 1'000'000'000'000'000;
+        const bool negative = digits.starts_with('-');
+        const auto size = parse_digits(digits.substr(negative ? 1 : 0));
+        return size && *size <= thirty_years
+                   ? std::optional(std::chrono::microseconds(*size) * (negative ? -1 : 1))
+                   : std::nullopt;
+    });
+}
+
+Slot guid(Text key, std::optional<std::uint64_t>& target) {
+    return parsed(key, Type::text, "a GUID", target, parse_number);
+}
+
+/// A slot for the index of a name. A name from a later release leaves the target as it is.
+template <class Index = unsigned>
+Slot choice(Text key, auto& target, std::span<const Text> names) {
+    return {key, Type::text, "text", [&target, names](Text name) {
+                if (const auto found = std::ranges::find(names, name); found != names.end())
+                    target = static_cast<Index>(found - names.begin());
+                return true;
+            }};
+}
+
+Slot object(
+    Text key, std::vector<Slot> members, const std::function<void(Text key)>& end = [](Text) {}) {
+    return {key, Type::object, "an object", [end](Text own_key) { return end(own_key), true; },
+            std::move(members)};
+}
+
+Slot list(Text key, Slot item) {
+    return {key, Type::list, "a list", {}, {std::move(item)}};
+}
+
+template <class Item>
+Slot names(Text key, std::vector<Item>& target) {
+    return list(key, {kAny, Type::text, "a list of names",
+                      [&target](Text name) { return target.emplace_back(name), true; }});
+}
+
+std::optional<WallClock::time_point> parse_utc(Text text) {
+    const std::string copy(text);
+    std::tm parts{};
+    const char* rest = strptime(copy.c_str(), "%Y-%m-%dT%H:%M:%S.", &parts);
+    const Text tail = rest ? rest : "";
+    const auto milliseconds =
+        tail.size() == 4 && tail.back() == 'Z' ? parse_digits(tail.substr(0, 3)) : std::nullopt;
+    // Nanoseconds from other centuries would not fit in the clock.
+    if (!milliseconds || parts.tm_year < 70 || parts.tm_year > 200)
+        return std::nullopt;
+    return WallClock::from_time_t(timegm(&parts)) + std::chrono::milliseconds(*milliseconds);
+}
+
+std::optional<Source> parse_source(Text name) {
+    for (std::uint8_t number = 0; !to_string(Source{number}).empty(); ++number)
+        if (to_string(Source{number}) == name)
+            return Source{number};
+    return std::nullopt;
+}
+
+std::optional<double> parse_real(Text digits) {
+    double real = 0;
+    return std::from_chars(digits.begin(), digits.end(), real).ec == std::errc() ? std::optional(real)
+                                                                                 : std::nullopt;
+}
+
+/// A Registration's four numbers. Release 0.2.0 wrote six: three of those, the module's inode, a remote
+/// node's GUID and its PMA's capabilities.
+std::optional<std::vector<std::uint64_t>> parse_series(Text text) {
+    std::vector<std::uint64_t> numbers;
+    for (const Text part : split(text.substr(0, 200), '.')) {
+        if (!parse_digits(part, 16))
+            return std::nullopt;
+        numbers.push_back(*parse_digits(part, 16));
+    }
+    return numbers.size() == 4 || numbers.size() == 6 ? std::optional(numbers) : std::nullopt;
+}
+
+class RecordParser {
+public:
+    Record parse(const io::Input& input) && {
+        std::optional<WallClock::time_point> time;
+        std::optional<std::chrono::nanoseconds> exact_time;
+        bool has_version = false;
+        bool has_ports = false;
+        Moment moment;
+        Slot ports = list("ports", port_slot());
+        ports.take = [&](Text) { return has_ports = true; };
+        Slot top = object(
+            kAny,
+            {{"version", Type::number, "a number",
+              [&](Text version) {
+                  require(parse_digits(version) == kJsonVersion,
+                          "it has version {:.20}, and this release knows only {}", version, kJsonVersion);
+                  return has_version = true;
+              }},
+             parsed("time", Type::text, "a time in UTC", time, parse_utc),
+             number<std::chrono::nanoseconds>("time_ns", exact_time, INT64_MAX / 2),
+             text("host", moment.host),
+             text("boot_id", moment.boot_id),
+             parsed("booted", Type::text, "a time in UTC", moment.booted, parse_utc),
+             flag("fabric", record_.scope.fabric),
+             text("via", record_.scope.via),
+             names("named", record_.scope.named),
+             text("exclude", record_.scope.exclude),
+             flag("totals", record_.is_totals),
+             {"elapsed_seconds", Type::number, "a number", [&](Text) { return record_.is_totals = true; }},
+             flag("failed", record_.failed),
+             faults_slot("errors", record_.faults),
+             std::move(ports)});
+        top.expected = "a JSON object, as 'ibpma --json' prints";
+        JsonInput(input).read({top});
+
+        require(has_version && has_ports,
+                "it has no 'version' and 'ports', so it is not what 'ibpma --json' prints");
+        require(time.has_value(), "it has no 'time'");
+        // The finer time counts only while it agrees, since `time` is the one that a person would edit.
+        const WallClock::time_point finer(exact_time.value_or(time->time_since_epoch()));
+        moment.time = floor<std::chrono::milliseconds>(finer) == time ? finer : *time;
+        record_.stamp(moment);
+        if (!exact_time)
+            upgrade_record();
+        return std::move(record_);
+    }
+
+private:
+    /// The parts of the port that is being read.
+    struct Draft {
+        PortRecord port;
+        std::optional<unsigned> number;
+        std::optional<std::string> device;
+        Node node;
+        Adapter adapter;
+        HostPort host;
+        std::string speed;
+        std::string summed_ports;
+        std::vector<std::uint64_t> series;
+
+        std::array<std::optional<std::uint64_t>, 2> bytes;
+        bool has_counters = false;
+        bool gone = false;
+    };
+
+    /// The parts of whatever object in the port is being read.
+    struct Part {
+        std::optional<Source> source;
+        std::optional<std::uint64_t> number;
+        std::optional<double> level;
+        std::array<bool, 6> flags{};
+
+        Block block;
+        Fault fault;
+        PortId peer;
+        Node peer_node;
+    };
+
+    Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, parse_source); }
+
+    Block& block_of(const Part& part, Text what) {
+        require(part.source.has_value(), "{:.80} has no 'source'", what);
+        return draft_.port.block(*part.source);
+    }
+
+    Slot faults_slot(Text key, std::vector<Fault>& faults) {
+        Fault& fault = part_.fault;
+        return list(key, object(kAny,
+                                {text("what", fault.what), text("message", fault.message),
+                                 choice<Cause>("cause", fault.cause, kCauseNames),
+                                 guid("node_guid", fault.subject.node_guid),
+                                 number<unsigned>("port", fault.subject.port)},
+                                [&fault, &faults, key](Text) {
+                                    fault.cause = key == "unsupported" ? Cause::unsupported : fault.cause;
+                                    faults.push_back(std::exchange(fault, {}));
+                                }));
+    }
+
+    Slot counter_slot() {
+        auto& flags = part_.flags;
+        return object(kAny,
+                      {number("value", part_.number), source_slot(), flag("saturated", flags[0]),
+                       flag("stale", flags[1]), flag("lossy", flags[2]), flag("wraps", flags[3]),
+                       flag("module_clears", flags[4]), flag("legacy", flags[5])},
+                      [this, &flags](Text name) {
+                          require(part_.number.has_value(), "{:.80} has no 'value'", name);
+                          block_of(part_, name)
+                              .values.push_back({CounterId(name), *part_.number, flags[0], flags[1], flags[2],
+                                                 flags[3], flags[4], flags[5]});
+                          part_.source.reset();
+                          part_.number.reset();
+                          flags = {};
+                      });
+    }
+
+    Slot gauge_slot() {
+        return object(kAny,
+                      {parsed("value", Type::number, "a number", part_.level, parse_real), source_slot()},
+                      [this](Text name) {
+                          if (const Part part = std::exchange(part_, {}); part.level)
+                              block_of(part, name).gauges.push_back({CounterId(name), *part.level});
+                      });
+    }
+
+    Slot block_slot() {
+        return object(
+            kAny,
+            {source_slot(), number("epoch", part_.block.epoch),
+             microseconds("later_us", part_.block.taken.middle),
+             microseconds("longer_us", part_.block.taken.length), names("unread", part_.block.unread)},
+            [this](Text) {
+                Part part = std::exchange(part_, {});
+                Block& block = block_of(part, "a block");
+                block.epoch = part.block.epoch;
+                block.unread = std::move(part.block.unread);
+                block.taken = part.block.taken;
+            });
+    }
+
+    Slot peer_slot() {
+        return object("peer",
+                      {text("node", part_.peer_node.name), text("label", part_.peer_node.label),
+                       guid("node_guid", part_.peer_node.guid), flag("switch", part_.peer_node.is_switch),
+                       guid("guid", part_.peer.guid), number<std::uint16_t>("lid", part_.peer.lid),
+                       number<unsigned>("port", part_.peer.number)},
+                      [this](Text) {
+                          Part part = std::exchange(part_, {});
+                          part.peer.node = shared(std::move(part.peer_node));
+                          draft_.port.peer = std::move(part.peer);
+                      });
+    }
+
+    Slot reading_slot() {
+        Link& link = draft_.port.link;
+        return object(
+            "reading",
+            {parsed("series", Type::text, "a series", draft_.series, parse_series),
+             microseconds("monotonic_us", draft_.port.taken.middle),
+             microseconds("duration_us", draft_.port.taken.length), list("blocks", block_slot()),
+             number<unsigned>("state", link.state), number<unsigned>("physical_state", link.physical_state),
+             number<std::uint16_t>("widths", link.offered.widths),
+             number<std::uint16_t>("speeds", link.offered.speeds),
+             number<unsigned>("wait_tick_bytes", link.bytes_per_wait_tick),
+             microseconds("device_us", draft_.adapter.read_time),
+             number<std::chrono::milliseconds>("lifespan_ms", draft_.host.lifespan, INT32_MAX),
+             flag("omni_path", draft_.host.omni_path), number("unprobed", draft_.host.module.unprobed),
+             number("error_source", draft_.host.module.error_source)});
+    }
+
+    Slot port_slot() {
+        PortRecord& port = draft_.port;
+        ModuleCounts& module = draft_.host.module;
+        const auto refuse_reset = [](Text) {
+            return require(false, "it holds the values from before an 'ibpma reset'"), false;
+        };
+        return object(kAny,
+                      {text("device", draft_.device),
+                       text("node", draft_.node.name),
+                       text("label", draft_.node.label),
+                       number<unsigned>("port", draft_.number),
+                       flag("switch", draft_.node.is_switch),
+                       guid("guid", port.guid),
+                       guid("node_guid", draft_.node.guid),
+                       number<std::uint16_t>("lid", port.lid),
+                       choice("state", port.link.state, kStateNames),
+                       choice("physical_state", port.link.physical_state, kPhysicalStateNames),
+                       number("rate_bits_per_second", port.link.rate),
+                       number("data_bits_per_second", port.link.data_rate),
+                       number<unsigned>("width", port.link.mode.width),
+                       text("speed", draft_.speed),
+                       text("link_layer", draft_.host.link_layer),
+                       text("netdev", draft_.host.netdev),
+                       text("bus_address", draft_.adapter.bus_address),
+                       text("plane_of", draft_.adapter.plane_of),
+                       text("firmware", draft_.adapter.firmware),
+                       text("board_id", draft_.adapter.board_id),
+                       text("hca_type", draft_.adapter.hca_type),
+                       number("resets", module.resets),
+                       number("query_errors", module.query_errors),
+                       number("losses", module.losses),
+                       number("clears", module.clears),
+                       number("rx_bytes", draft_.bytes[0]),
+                       number("tx_bytes", draft_.bytes[1]),
+                       text("summed_ports", draft_.summed_ports),
+                       flag("gone", draft_.gone),
+                       peer_slot(),
+                       reading_slot(),
+                       object("counters", {counter_slot()}, [this](Text) { draft_.has_counters = true; }),
+                       object("gauges", {gauge_slot()}),
+                       faults_slot("errors", port.faults),
+                       faults_slot("unsupported", port.faults),
+                       {"cleared", Type::flag, "true or false", refuse_reset}},
+                      [this](Text) { add_port(std::exchange(draft_, {})); });
+    }
+
+    /// The ports of one node share it.
+    Shared<Node> shared(Node node) {
+        Shared<Node>& known = nodes_[node.guid.value_or(0)];
+        if (!known || *known != node)
+            known = std::move(node);
+        return known;
+    }
+
+    void add_port(Draft draft) {
+        PortRecord& port = draft.port;
+        require(draft.number && draft.has_counters, "a port has no 'port' or no 'counters'");
+        port.number = *draft.number;
+        port.link.mode.speed = speed_named(draft.speed);
+        for (const Text word : split(draft.summed_ports, ' '))
+            if (const auto summed = parse_digits(word))
+                port.summed_ports.push_back(static_cast<unsigned>(*summed));
+        for (Block& block : port.blocks)
+            block.taken = {port.taken.middle + block.taken.middle, port.taken.length + block.taken.length};
+        std::ranges::stable_partition(port.faults,
+                                      [](const Fault& fault) { return fault.cause != Cause::unsupported; });
+        if (const auto& series = draft.series; !series.empty())
+            draft.adapter.registration = {series.size() == 4 ? series[3] : 0, series[0], series[1],
+                                          series[2]};
+        if (draft.series.size() != 4)
+            upgrade_port(draft);
+        if (draft.device) {
+            draft.node.name = *draft.device;
+            draft.node.adapter = std::move(draft.adapter);
+            port.host = std::move(draft.host);
+        }
+        port.node = shared(std::move(draft.node));
+        record_.ports.push_back(std::move(port));
+    }
+
+    static void upgrade_port(Draft& draft) {
+        for (Block& block : draft.port.blocks) {
+            if (draft.series.size() == 6 && block.source == Source::module_sysfs && draft.series[3] != 0)
+                block.epoch = draft.series[3];
+            if (draft.series.size() == 6 && !draft.device)
+                block.epoch = draft.series[5];
+        }
+        if (draft.gone && !draft.port.faults.empty())
+            draft.port.faults.front().cause = Cause::gone;
+        // Only Omni-Path has words of 8 bytes.
+        for (size_t way = 0; way < kDirections.size(); ++way)
+            if (const Value* words = draft.port.find(traffic_names()[0].first[way]);
+                words && words->number != 0)
+                draft.host.omni_path = draft.host.omni_path || draft.bytes[way] == Wide{words->number} * 8;
+    }
+
+    void upgrade_record() {
+        record_.scope.fabric =
+            !record_.ports.empty() && std::ranges::all_of(record_.ports, &PortRecord::remote);
+        // Release 0.1.0 gave no state in a sweep from a cache, but only an active link had a rate.
+        for (PortRecord& port : record_.ports)
+            if (record_.moment->boot_id.empty() && !port.link.state && port.peer && port.link.rate)
+                port.link.state = kStateActive;
+        // Nor did it say which nodes are switches, but only a switch's ports have one GUID.
+        const Graph graph(record_.ports);
+        for (const std::vector<size_t>& ports : graph.nodes())
+            for (const size_t index : ports)
+                if (record_.scope.fabric && record_.moment->boot_id.empty() && ports.size() > 1)
+                    record_.ports[index].node.edit().is_switch = true;
+    }
+
+    Record record_;
+    Draft draft_;
+    Part part_;
+    std::unordered_map<std::uint64_t, Shared<Node>> nodes_;
+};
+
+} // namespace
+
+Record parse_record(const io::Input& input) {
+    return RecordParser().parse(input);
+}
+
+Record parse_record(std::string_view text) {
+    return parse_record([&text](std::span<char> buffer) {
+        const size_t size = text.copy(buffer.data(), buffer.size());
+        text.remove_prefix(size);
+        return size;
+    });
+}
+
+} // namespace ibpma::store

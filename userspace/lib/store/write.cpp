@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <fmt/format.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/writer.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "model/words.hpp"
+#include "store/json.hpp"
+
+namespace ibpma::store {
+namespace {
+
+std::string valid_utf8(std::string_view text) {
+    std::string valid;
+    while (!text.empty()) {
+        rapidjson::MemoryStream stream(text.data(), text.size());
+        unsigned code_point = 0;
+        const bool sound = rapidjson::UTF8<>::Decode(stream, &code_point);
+        valid += sound ? text.substr(0, stream.Tell()) : "\ufffd";
+        text.remove_prefix(sound ? stream.Tell() : 1);
+    }
+    return valid;
+}
+
+/// Writes straight into text, because a tree of JSON values for a whole fabric is large and slow.
+class JsonWriter {
+public:
+    using Ch = char;
+    void Put(char byte) { text += byte; } // NOLINT(readability-identifier-naming): RapidJSON's name.
+    void Flush() {}                       // NOLINT(readability-identifier-naming)
+
+    friend void PutUnsafe(JsonWriter& out, char byte) {
+        out.Put(byte);
+    } // NOLINT(readability-identifier-naming)
+
+    std::string text;
+    rapidjson::Writer<JsonWriter, rapidjson::UTF8<>, rapidjson::ASCII<>> json{*this};
+
+    template <class Known>
+    void member(std::string_view name, const Known& known) {
+        value(name);
+        value(known);
+    }
+    void member(std::string_view /*name*/, std::monostate /*unknown*/) {}
+
+    void members(const Figures& figures) {
+        for (const Figure& figure : figures)
+            std::visit([&](const auto& known) { member(figure.name, known); }, figure.value);
+    }
+
+    void value(bool flag) { json.Bool(flag); }
+    void value(std::uint64_t number) { json.Uint64(number); }
+    void value(double number) { std::isfinite(number) ? json.Double(number) : json.Null(); }
+    void value(const Figure::Decimal& number) {
+        json.RawValue(number.digits.data(), number.digits.size(), rapidjson::kNumberType);
+    }
+    void value(const Problem& problem) {
+        value(Figures{{"what", problem.what}, {"message", problem.message}});
+    }
+
+    void value(std::string_view words) {
+        const bool ascii = std::ranges::all_of(words, [](unsigned char byte) { return byte < 0x80; });
+        const std::string repaired = ascii ? "" : valid_utf8(words);
+        words = ascii && !words.empty() ? words : repaired;
+        json.String(words.data(), static_cast<rapidjson::SizeType>(words.size()));
+    }
+
+    void value(const Figures& figures) {
+        json.StartObject();
+        members(figures);
+        json.EndObject();
+    }
+
+    template <class Item>
+    void value(const std::vector<Item>& items) {
+        json.StartArray();
+        for (const Item& item : items)
+            value(item);
+        json.EndArray();
+    }
+};
+
+template <class Items>
+Figure::Value if_any(Items items) {
+    return items.empty() ? Figure::Value() : std::move(items);
+}
+
+Figure::Value count_of(auto duration) {
+    return Figure::Decimal{std::to_string(duration.count())};
+}
+
+std::vector<Figures> fault_figures(const std::vector<Fault>& faults, bool unsupported) {
+    std::vector<Figures> all;
+    for (const Fault& fault : faults)
+        if ((fault.cause == Cause::unsupported) == unsupported)
+            all.push_back({{"what", fault.what},
+                           {"message", fault.message},
+                           {"cause", std::string(kCauseNames[static_cast<size_t>(fault.cause)])},
+                           {"node_guid", known_guid(fault.subject.node_guid)},
+                           {"port", known(fault.subject.port)}});
+    return all;
+}
+
+Figures peer_figures(const PortId& peer) {
+    return {{"node", known_text(peer.node->name)},   {"port", std::uint64_t{peer.number}},
+            {"guid", known_guid(peer.guid)},         {"lid", known(peer.lid)},
+            {"label", known_text(peer.node->label)}, {"node_guid", known_guid(peer.node->guid)},
+            {"switch", if_set(peer.node->is_switch)}};
+}
+
+/// A block's time is given against the port's, and a block with nothing more to say is left out.
+std::vector<Figures> block_figures(const PortRecord& port) {
+    const auto difference = [](std::chrono::microseconds time) {
+        return time.count() == 0 ? Figure::Value() : count_of(time);
+    };
+    std::vector<Figures> all;
+    for (const Block& block : port.blocks) {
+        std::vector<std::string> unread;
+        for (const CounterId& id : block.unread)
+            unread.push_back(id->name);
+        if (block.taken != port.taken || block.epoch || !unread.empty())
+            all.push_back({{"source", std::string(to_string(block.source))},
+                           {"epoch", known(block.epoch)},
+                           {"later_us", difference(block.taken.middle - port.taken.middle)},
+                           {"longer_us", difference(block.taken.length - port.taken.length)},
+                           {"unread", if_any(std::move(unread))}});
+    }
+    return all;
+}
+
+/// What only ibpma itself reads back.
+Figures reading_figures(const PortRecord& port) {
+    const Link& link = port.link;
+    const HostPort& host = *port.host;
+    const Adapter& adapter = *port.node->adapter;
+    const auto if_positive = [](auto number) {
+        return number > 0 ? known(std::optional(number)) : Figure::Value();
+    };
+    // With no boot id, nothing could tell later whether these still hold.
+    const bool with_times = !port.moment->boot_id.empty();
+    Figures figures;
+    if (const Registration& own = adapter.registration; with_times)
+        figures = {{"series", fmt::format("{:x}.{:x}.{:x}.{:x}", own.index, own.folder_inode,
+                                          own.folder_birth, own.core_inode)},
+                   {"monotonic_us", count_of(port.taken.middle)},
+                   {"duration_us", count_of(port.taken.length)}};
+    figures.insert(
+        figures.end(),
+        {{"blocks", if_any(block_figures(port))},
+         {"state", state_name(link.state).empty() ? known(link.state) : Figure::Value()},
+         {"physical_state",
+          physical_state_name(link.physical_state).empty() ? known(link.physical_state) : Figure::Value()},
+         {"widths", if_positive(unsigned{link.offered.widths})},
+         {"speeds", if_positive(unsigned{link.offered.speeds})},
+         {"wait_tick_bytes", known(link.bytes_per_wait_tick)}});
+    if (!port.remote())
+        figures.insert(figures.end(),
+                       {{"device_us", count_of(adapter.read_time)},
+                        {"lifespan_ms", host.lifespan ? count_of(*host.lifespan) : Figure::Value()},
+                        {"omni_path", if_set(host.omni_path)},
+                        {"unprobed", known(host.module.unprobed)},
+                        {"error_source", known(host.module.error_source)}});
+    return figures;
+}
+
+void write_counter(JsonWriter& out, const Value& value, Source source, const Step* step) {
+    out.value(value.id->name);
+    out.json.StartObject();
+    out.member("value", value.number);
+    out.member("source", to_string(source));
+    out.member("saturated", value.saturated);
+    out.member("stale", value.stale);
+    // Only the module can vouch that a counter is not lossy.
+    if (from_module(source) || value.lossy)
+        out.member("lossy", value.lossy);
+    for (const auto& [name, is_set] :
+         {std::pair("wraps", value.wraps), {"module_clears", value.cleared}, {"legacy", value.legacy}})
+        if (is_set)
+            out.member(name, true);
+    if (step && step->increase())
+        out.member("increase", *step->increase());
+    if (step && step->per_second())
+        out.member("per_second", *step->per_second());
+    out.json.EndObject();
+}
+
+void write_port(JsonWriter& out, const Report::Row& row) {
+    const PortRecord& port = *row.port;
+    const Adapter& adapter = *port.node->adapter;
+    out.json.StartObject();
+    out.members(row.port_figures());
+    out.members({{"data_bits_per_second", known(port.link.data_rate)},
+                 {"lid", port.remote() ? Figure::Value() : known(port.lid)},
+                 {"firmware", known_text(adapter.firmware)},
+                 {"board_id", known_text(adapter.board_id)},
+                 {"hca_type", known_text(adapter.hca_type)},
+                 {"label", known_text(port.node->label)},
+                 {"peer", port.peer ? peer_figures(*port.peer) : Figure::Value()}});
+    out.members(row.later_figures());
+    out.member("reading", reading_figures(port));
+
+    Figures gauges;
+    const Step* step = row.interval ? row.interval->steps().data() : nullptr;
+    out.value(std::string_view("counters"));
+    out.json.StartObject();
+    for (const Block& block : port.blocks) {
+        for (const Value& value : block.values)
+            write_counter(out, value, block.source, step ? step++ : nullptr);
+        for (const Gauge& gauge : block.gauges)
+            gauges.push_back({gauge.id->name, Figures{{"value", gauge.level},
+                                                      {"source", std::string(to_string(block.source))}}});
+    }
+    out.json.EndObject();
+    out.members({{"gauges", if_any(std::move(gauges))},
+                 {"unsupported", if_any(fault_figures(port.faults, true))},
+                 {"errors", fault_figures(port.faults, false)}});
+    out.json.EndObject();
+}
+
+} // namespace
+
+std::string json_object(const Figures& figures) {
+    JsonWriter out;
+    out.value(figures);
+    return std::move(out.text);
+}
+
+std::string json_text(const Report& report) {
+    const Record& record = *report.record;
+    const Moment& moment = *record.moment;
+    JsonWriter out;
+    out.json.StartObject();
+    out.members({{"version", std::uint64_t{kJsonVersion}},
+                 {"time", utc_text(moment.time)},
+                 {"time_ns", count_of(std::chrono::nanoseconds(moment.time.time_since_epoch()))},
+                 {"host", known_text(moment.host)},
+                 {"boot_id", known_text(moment.boot_id)},
+                 {"booted", moment.booted ? utc_text(*moment.booted) : Figure::Value()},
+                 {"fabric", if_set(record.scope.fabric)},
+                 {"via", known_text(record.scope.via)},
+                 {"named", if_any(record.scope.named)},
+                 {"exclude", known_text(record.scope.exclude)},
+                 {"totals", if_set(record.is_totals)},
+                 {"failed", if_set(record.failed)}});
+    out.members(report.extra);
+    out.members({{"errors", if_any(fault_figures(record.faults, false))}});
+    out.value(std::string_view("ports"));
+    out.json.StartArray();
+    for (const Report::Row& row : report.rows)
+        write_port(out, row);
+    out.json.EndArray();
+    out.json.EndObject();
+    return std::move(out.text += '\n');
+}
+
+} // namespace ibpma::store
