@@ -3,6 +3,7 @@
 #include <ibpma/ibpma.h>
 #include <ibpma/ibpma.hpp>
 
+#include "api/shared_reader.hpp"
 #include "host.hpp"
 
 namespace ibpma::test {
@@ -121,6 +122,58 @@ TEST_F(Handles, AStateCarriesAFlapFromOneCheckToTheNext) {
     ibpma_snapshot* const one = now.get();
     EXPECT_EQ(ibpma_check_judge(check.get(), &one, 1), nullptr);
     EXPECT_EQ(ibpma_last_error(), "state " + tree.root() + ": Is a directory");
+}
+
+TEST_F(Handles, AStateTakesEverySnapshotOnceAndInTheOrderOfReading) {
+    Reader reader({.sysfs_root = tree.root()});
+    const auto with_errors = [&](std::uint64_t count) {
+        set({{"link_downed", 0}, {"symbol_error", count}});
+        return reader.snapshot();
+    };
+    const Snapshot a = with_errors(0), b = with_errors(100), c = with_errors(200), d = with_errors(200);
+    Check check;
+    check.state(tree.root() + "/state");
+    EXPECT_EQ(check.judge({a, b}).verdict, "warn");
+    EXPECT_EQ(check.judge({d}).verdict, "fail");
+    EXPECT_EQ(check.judge({d}).verdict, "fail");
+    EXPECT_EQ(check.judge({c}).verdict, "fail") << "another caller came first";
+    EXPECT_EQ(check.judge({a, b}).verdict, "warn");
+    EXPECT_EQ(lines_of(read_file(tree.root() + "/state")).size(), 5U);
+}
+
+TEST_F(Handles, AJobsTotalsAreNoReading) {
+    Reader reader({.sysfs_root = tree.root()});
+    Job job;
+    job.add(reader.snapshot());
+    job.add(reader.snapshot());
+    const Snapshot totals = Snapshot::from_json(job.totals().to_json());
+    set({{"port_xmit_data", 101}});
+    const Snapshot live = reader.snapshot();
+    EXPECT_THROW(rates(totals, live), Error);
+    EXPECT_THROW(sum(live, totals), Error);
+    EXPECT_THROW(job.add(totals), Error);
+    EXPECT_THROW(Check().judge({totals, live}), Error);
+    job.add(live);
+    EXPECT_EQ(sum(totals, job.totals()).tx_bytes, 4U);
+}
+
+TEST_F(Handles, AFabricThatCannotBeAskedIsUnknownAndHasNotGone) {
+    SharedReader sweeps({.fabric = true},
+                        [] { return std::make_unique<local::Collector>(Options{.sysfs_root = "/tmp"}); });
+    const Record failed =
+        sweeps.read([](RecordReader&) -> Record { throw Error(std::errc::network_down, "no active port"); });
+    const Record good{.scope = {.fabric = true}, .ports = {{{Node{"leaf", {}, 7}, 7, 1}}}};
+    EXPECT_EQ(Check().judge({Access::snapshot(good), Access::snapshot(failed)}).verdict, "unknown");
+}
+
+TEST_F(Handles, ANamedPortThatGoesIsOneFindingHoweverItWasSpelt) {
+    tree.add_stock_port("mlx5_1");
+    Reader reader({.ports = {"MLX5_0:1", "mlx5_1"}, .sysfs_root = tree.root()});
+    const Snapshot before = reader.snapshot();
+    std::filesystem::remove_all(tree.path("mlx5_0"));
+    const Check::Result result = Check().judge({before, reader.snapshot()});
+    ASSERT_EQ(result.findings.size(), 1U);
+    EXPECT_EQ(result.findings[0].port, "mlx5_0");
 }
 
 TEST_F(Handles, RatesGiveBytesUnitsAndReasons) {

@@ -56,6 +56,16 @@ TEST_F(Lifetime, ListsOutliveTheirTemporaries) {
     EXPECT_EQ(seen, "portless/ports counters/symbol_error port_rcv_data port_rcv_data");
 }
 
+TEST_F(Lifetime, AListIsUsedAsAVectorWas) {
+    const std::vector<Problem>& errors = new_reader().snapshot().errors();
+    EXPECT_EQ(errors.at(0).what, "portless/ports");
+    const Snapshot snapshot = new_reader().snapshot();
+    auto& port = rates(snapshot, snapshot).back().port();
+    auto& counters = port.counters();
+    EXPECT_EQ(std::ranges::find(port.counters(), "port_rcv_data", &Counter::name), counters.cbegin());
+    EXPECT_EQ(counters.rbegin()->value, 10U);
+}
+
 TEST_F(Lifetime, ASnapshotGoesWithItsLastHandleOrList) {
     std::optional<Snapshot> snapshot = new_reader().snapshot();
     const std::weak_ptr data = Access::data(*snapshot);

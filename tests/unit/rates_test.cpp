@@ -395,14 +395,16 @@ TEST_F(JobTally, APortThatVanishesHasALowerBoundAndALiveViewForgetsIt) {
         tree.write(kCounters, {{"port_rcv_data", words}});
         totals.add(snapshot());
     }
-    totals.add({});
+    Record without = snapshot();
+    without.ports = {{{.node = Node{"other"}}}};
+    totals.add(without);
     const PortRecord port = totals.result().record.ports.at(0);
     EXPECT_THAT(counters_of(port),
                 ElementsAre(Counter{"port_rcv_data", 10, Source::counters, false, false, true}));
     EXPECT_THAT(errors_of(port),
                 ElementsAre(Problem{"port_rcv_data", "missing at the end; the total is a lower bound"}));
     totals.forget_absent();
-    EXPECT_EQ(totals.ports().size(), 0U);
+    EXPECT_EQ(totals.ports().size(), 1U);
 }
 
 TEST_F(JobTally, ThePeakIsTakenOverIntervalsThatTheCacheAllows) {

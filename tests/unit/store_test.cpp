@@ -248,6 +248,16 @@ TEST_F(Upgrade, AReadingOfTheLastReleaseKeepsItsSeriesAndItsWordSize) {
     EXPECT_EQ(traffic_total(released(port, folder, module).ports[0], Traffic::rx_bytes), 80U);
 }
 
+TEST_F(Upgrade, AReadingOfTheLastReleaseSaysWhatItCouldNotRead) {
+    const Record old = store::parse_record(
+        R"({"version":1,"time":"2026-01-31T12:00:00.005Z","ports":[{"device":"a","port":1,"speed":"QDR",)"
+        R"("rate_bits_per_second":40,"counters":{},"errors":[{"what":"hw_counters/pma_symbol_error"},{"what":"rate"}]},)"
+        R"({"node":"b","port":1,"counters":{"port_rcv_data":{"value":1,"source":"mad"}},"errors":[{"what":"PortCounters"}]}]})");
+    EXPECT_THAT(unread_of(old.ports.at(0)), ElementsAre("symbol_error"));
+    EXPECT_EQ(old.ports[0].link.data_rate, 32U);
+    EXPECT_EQ(unread_of(old.ports.at(1)).size(), kPmaCounters.size() - 1);
+}
+
 TEST_F(Upgrade, AcrossABootAHostHasNoRateAndAFabricIsTimedByTheWallClock) {
     tree.write(kCounters, {{"port_rcv_data", 1}});
     Record before = moved(snapshot(), WallClock::time_point(10s));

@@ -82,7 +82,7 @@ TEST(Verify, TheReportShowsADisagreement) {
               "The module is not loaded\n"
               "\n"
               "mlx5_0/1: \n"
-              "Wait and errors come from narrow counters\n"
+              "Wait and errors come from the port's PMA, through the module\n"
               "COUNTER       COUNTERS/  NETLINK  HW_COUNTERS  MAD  RESULT\n"
               "symbol_error          9        -            0    -  DIFFERS\n"
               "0 by every path: unicast_rcv_packets\n"

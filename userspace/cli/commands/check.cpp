@@ -66,10 +66,15 @@ struct CheckCommand {
         if (since) {
             earlier.push_back(since->compared_with(now));
         } else if (state) {
-            earlier = state->advance(now, policy);
+            earlier = state->advance({&now, 1}, policy);
         } else if (!now.ports.empty()) {
             std::this_thread::sleep_for(interval.count() != 0 ? interval : 1s);
             earlier.push_back(std::exchange(now, reader->read()));
+            // A named port that has only just come has not been watched.
+            for (const Fault& fault : earlier.back().faults)
+                if (fault.cause == Cause::not_found &&
+                    std::ranges::count(now.faults, fault.what, &Fault::what) == 0)
+                    now.faults.push_back(fault);
         }
     }
 

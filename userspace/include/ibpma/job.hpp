@@ -22,7 +22,8 @@ public:
     void add(const Snapshot& snapshot);
 
     /// A snapshot whose counters and traffic are the increases since the first one. Where part of the job is
-    /// not accounted for, the counter is `lossy` or absent, and the port's errors() say why.
+    /// not accounted for, the counter is `lossy` or absent, and the port's errors() say why. It is not a
+    /// reading: whatever takes readings throws Error for it, but rates() takes two totals of one Job.
     Snapshot totals() const;
 
 private:

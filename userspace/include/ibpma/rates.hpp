@@ -25,7 +25,7 @@ struct RatesData;
 class IBPMA_API Rates {
 public:
     /// The port as the later snapshot has it.
-    Port port() const noexcept;
+    const Port port() const noexcept;
     /// The time between the port's two readings. Empty if there was no earlier reading, or if one read
     /// stalled for more than half of that time. Every result per second is then empty too.
     std::optional<double> seconds() const noexcept;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,8 @@ namespace ibpma {
 struct SnapshotData;
 
 /// A list in a snapshot. It keeps the snapshot alive, so a loop may run over one from a temporary, as in
-/// `for (auto& e : reader.snapshot().errors())`. It converts to a std::vector.
+/// `for (auto& e : reader.snapshot().errors())`. It converts to a std::vector, which is a copy.
+/// Members return it const, so that `auto&` binds to it.
 template <class T>
 class List {
 public:
@@ -28,6 +30,10 @@ public:
 
     const_iterator begin() const noexcept { return items_->begin(); }
     const_iterator end() const noexcept { return items_->end(); }
+    const_iterator cbegin() const noexcept { return begin(); }
+    const_iterator cend() const noexcept { return end(); }
+    auto rbegin() const noexcept { return items_->rbegin(); }
+    auto rend() const noexcept { return items_->rend(); }
     const T* data() const noexcept { return items_->data(); }
     size_t size() const noexcept { return items_->size(); }
     bool empty() const noexcept { return items_->empty(); }
@@ -36,7 +42,7 @@ public:
     const T& front() const { return items_->front(); }
     const T& back() const { return items_->back(); }
 
-    operator const std::vector<T>&() const noexcept { return *items_; }
+    operator std::vector<T>() const { return *items_; }
     bool operator==(const List& other) const { return *items_ == *other.items_; }
     bool operator==(const std::vector<T>& other) const { return *items_ == other; }
 
@@ -95,7 +101,7 @@ public:
     std::optional<std::uint64_t> tx_packets() const noexcept;
 
     /// Every counter that was asked for and read: the PMA's first, and then the driver's.
-    List<Counter> counters() const;
+    const List<Counter> counters() const;
     /// The counter with exactly this name. Empty if the port lacks it, or if it could not be read.
     std::optional<Counter> counter(std::string_view name) const;
     /// What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events".
@@ -108,7 +114,7 @@ public:
     std::optional<std::uint64_t> query_errors() const noexcept;
 
     /// What could not be read for this port.
-    List<Problem> errors() const;
+    const List<Problem> errors() const;
 
 private:
     friend struct Access;
@@ -130,12 +136,13 @@ public:
     std::optional<Port> port(std::string_view device, unsigned number) const;
 
     /// Problems that belong to no port, such as a device that has gone.
-    List<Problem> errors() const;
+    const List<Problem> errors() const;
 
     /// The whole snapshot as one line, as `ibpma --json` prints it.
     std::string to_json() const;
-    /// Takes what to_json() or `ibpma --json` gave, in this release or an earlier one. Rates and verdicts
-    /// from it are those of the live snapshot. Throws Error (invalid_argument), naming the cause.
+    /// Takes what to_json() or `ibpma --json` gave. Rates and verdicts from it are those of the live
+    /// snapshot. One from before release 0.3.0 serves as the earlier of two, but does not say how long sysfs
+    /// cached its values. Throws Error (invalid_argument), naming the cause.
     static Snapshot from_json(std::string_view text);
 
 private:
@@ -145,3 +152,7 @@ private:
 };
 
 } // namespace ibpma
+
+/// An iterator is valid for as long as the snapshot, and not only as long as the List.
+template <class T>
+inline constexpr bool std::ranges::enable_borrowed_range<ibpma::List<T>> = true;

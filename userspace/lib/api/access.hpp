@@ -54,6 +54,11 @@ struct Access {
 
     static const auto& data(const Snapshot& snapshot) { return snapshot.data_; }
     static const Record& record(const Snapshot& snapshot) { return snapshot.data_->record; }
+    static const Record& reading(const Snapshot& snapshot) {
+        if (record(snapshot).is_totals)
+            throw Error(std::errc::invalid_argument, "the totals of a job are not a reading");
+        return record(snapshot);
+    }
     static const PortRecord& record(const Port& port) { return port.data_->record.ports[port.index_]; }
     static const Interval& interval(const Rates& rates) { return rates.data_->intervals[rates.index_]; }
 };

@@ -8,8 +8,20 @@
 #include "model/totals.hpp"
 
 namespace ibpma {
+namespace {
 
-Port Rates::port() const noexcept {
+/// A job's totals can be compared only with later totals of the same job.
+void require_comparable(const Snapshot& before, const Snapshot& after) {
+    const Record &earlier = Access::record(before), &later = Access::record(after);
+    if (!earlier.is_totals || !later.is_totals || earlier.moment != later.moment) {
+        Access::reading(before);
+        Access::reading(after);
+    }
+}
+
+} // namespace
+
+const Port Rates::port() const noexcept {
     return Access::handle<Port>(Access::data(data_->after), index_);
 }
 
@@ -74,6 +86,7 @@ std::string_view Rates::why_not(std::string_view counter) const noexcept {
 }
 
 std::vector<Rates> rates(const Snapshot& before, const Snapshot& after) {
+    require_comparable(before, after);
     const auto data = std::make_shared<const RatesData>(
         RatesData{before, after, intervals(Access::record(before), Access::record(after))});
     std::vector<Rates> all;
@@ -83,6 +96,7 @@ std::vector<Rates> rates(const Snapshot& before, const Snapshot& after) {
 }
 
 Sum sum(const Snapshot& before, const Snapshot& after) {
+    require_comparable(before, after);
     std::array<Count, kDirections.size()> bytes;
     Amount<double> longest;
     for (const Interval& term : terms_of_sum(Access::record(before), Access::record(after))) {
@@ -105,7 +119,7 @@ Job& Job::operator=(Job&& other) noexcept = default;
 Job::~Job() = default;
 
 void Job::add(const Snapshot& snapshot) {
-    Record record = Access::record(snapshot);
+    Record record = Access::reading(snapshot);
     std::erase_if(record.ports, std::mem_fn(&PortRecord::gone));
     state_->totals.add(std::move(record));
 }

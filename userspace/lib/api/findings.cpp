@@ -51,21 +51,20 @@ Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
     if (snapshots.size() < (state_->path.empty() ? 2 : 1))
         throw Error(std::errc::invalid_argument,
                     "a check needs two snapshots or more, to see what rose; or one, and a state");
-    const Record& now = Access::record(snapshots.back());
     std::vector<Record> earlier;
-    earlier.reserve(snapshots.size() - 1);
-    for (size_t index = 0; index + 1 < snapshots.size(); ++index) {
-        earlier.push_back(Access::record(snapshots[index]));
-        if (in_reverse(earlier.back(), Access::record(snapshots[index + 1])))
+    earlier.reserve(snapshots.size());
+    for (const Snapshot& snapshot : snapshots) {
+        if (!earlier.empty() && in_reverse(earlier.back(), Access::reading(snapshot)))
             throw Error(std::errc::invalid_argument, "a check takes the oldest snapshot first");
+        earlier.push_back(Access::reading(snapshot));
     }
+    const Record& now = Access::record(snapshots.back());
     health::Policy policy = state_->policy;
     policy.check_limits(now);
-    if (!state_->path.empty()) {
-        const std::vector<Record> stored = store::StateFile(state_->path, "state").advance(now, policy);
-        earlier.insert(earlier.begin(), stored.begin(), stored.end());
-        std::ranges::stable_sort(earlier, {}, [](const Record& record) { return record.moment->time; });
-    }
+    if (state_->path.empty())
+        earlier.pop_back();
+    else
+        earlier = store::StateFile(state_->path, "state").advance(earlier, policy);
 
     const health::Verdict verdict = health::judge(earlier, now, policy);
     Result result{std::string(to_string(verdict.severity))};

@@ -132,11 +132,11 @@ std::optional<std::uint64_t> Port::query_errors() const noexcept {
     return Access::record(*this).host->module.query_errors;
 }
 
-List<Counter> Port::counters() const {
+const List<Counter> Port::counters() const {
     return List<Counter>({data_, &data_->lists(index_).counters});
 }
 
-List<Problem> Port::errors() const {
+const List<Problem> Port::errors() const {
     return List<Problem>({data_, &data_->lists(index_).errors});
 }
 
@@ -180,7 +180,7 @@ std::optional<Port> Snapshot::port(std::string_view device, unsigned number) con
     return std::nullopt;
 }
 
-List<Problem> Snapshot::errors() const {
+const List<Problem> Snapshot::errors() const {
     return List<Problem>({data_, &data_->errors});
 }
 

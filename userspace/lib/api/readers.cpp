@@ -21,7 +21,7 @@ local::Collector& as_collector(RecordReader& reader) {
 
 struct Reader::State {
     State(const Options& options, const local::Extras& extras)
-        : collector([options, extras] {
+        : collector({.named = options.ports, .exclude = options.exclude}, [options, extras] {
               auto opened = std::make_unique<local::Collector>(options, extras);
               opened->require_named_ports();
               return opened;
@@ -72,7 +72,7 @@ Snapshot Reader::last_snapshot() {
 
 struct Fabric::State {
     State(const std::string& via, const std::string& cache)
-        : sweeps([via, cache] {
+        : sweeps({.fabric = true}, [via, cache] {
               fabric::Connection connection;
               connection.send_from(via);
               auto whole = std::make_unique<fabric::Fabric>(connection, cache, Wanted());

@@ -25,7 +25,8 @@ struct SharedReader::Opened {
     bool inherited() const { return born != forks; }
 };
 
-SharedReader::SharedReader(Open open) : open_(std::move(open)), opened_(new Opened{open_()}) {}
+SharedReader::SharedReader(Scope scope, Open open)
+    : scope_(std::move(scope)), open_(std::move(open)), opened_(new Opened{open_()}) {}
 
 SharedReader::~SharedReader() {
     if (Opened* opened = opened_; opened->inherited())
@@ -60,8 +61,10 @@ Record SharedReader::read(const std::function<Record(RecordReader&)>& take) {
     try {
         use([&](RecordReader& reader) { record = take(reader); });
     } catch (const Error& error) {
-        record = {
-            .moment = Moment::now(), .faults = {{Cause::unread, "snapshot", error.what()}}, .failed = true};
+        record = {.moment = Moment::now(),
+                  .scope = scope_,
+                  .faults = {{Cause::unread, "snapshot", error.what()}},
+                  .failed = true};
     }
     return record;
 }

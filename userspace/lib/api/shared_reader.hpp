@@ -19,7 +19,7 @@ public:
     using Open = std::function<std::unique_ptr<RecordReader>()>;
 
     /// Opens the reader now, and lets its Error through.
-    explicit SharedReader(Open open);
+    SharedReader(Scope scope, Open open);
     SharedReader(const SharedReader&) = delete;
     SharedReader& operator=(const SharedReader&) = delete;
     ~SharedReader();
@@ -36,6 +36,7 @@ private:
     struct Opened;
     static void abandon(Opened* inherited);
 
+    Scope scope_; // For the record of a read that fails as a whole.
     Open open_;
     std::atomic<Opened*> opened_;
 };

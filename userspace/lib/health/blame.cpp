@@ -113,8 +113,7 @@ private:
     void judge_names() {
         for (const Fault& fault : now_.faults) {
             // A named port that went between two readings has its finding already.
-            if (fault.cause == Cause::not_found &&
-                !gone_.contains(fault.what.substr(0, fault.what.find('/')))) {
+            if (fault.cause == Cause::not_found || (fault.cause == Cause::gone && gone_.empty())) {
                 add_missing(fault.what, fault.message);
                 ++faulty_;
             }
@@ -125,7 +124,7 @@ private:
     void judge_faults() {
         const bool holes_named = has_finding({Kind::missing, Kind::down, Kind::blind});
         const bool moves_named = holes_named || has_finding({Kind::moved});
-        std::set<Cause> told{Cause::not_found};
+        std::set<Cause> told{Cause::not_found, Cause::gone};
         for (const Fault& fault : now_.faults) {
             const bool named = fault.cause == Cause::outdated
                                    ? moves_named

@@ -173,8 +173,10 @@ Verification verify(const Paths& paths, const std::function<HostSetup(const Port
     std::vector<PortVerdict> verdicts;
     verdicts.reserve(last.ports.size());
     for (size_t port = 0; port < last.ports.size(); ++port) {
-        PortVerdict& verdict = verdicts.emplace_back(
-            PortVerdict{last.ports[port], setup_of(last.ports[port]), {}, last.ports[port].errors()});
+        const PortRecord* by_files = rounds[1].paths[kFiles].ports[port];
+        const PortRecord& shown = by_files ? *by_files : last.ports[port];
+        PortVerdict& verdict =
+            verdicts.emplace_back(PortVerdict{shown, setup_of(shown), {}, last.ports[port].errors()});
         // A container gets the module's entries only by netlink.
         for (const size_t path : {kFiles, kNetlink, kMad}) {
             const PortRecord* read = rounds[1].paths[path].ports[port];

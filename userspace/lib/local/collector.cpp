@@ -200,7 +200,7 @@ Record Collector::read(const ReadOptions& options) {
         record.faults.insert(record.faults.end(), faults->begin(), faults->end());
     // A name may be that of a device which an incomplete list lacks.
     for (Fault& fault : record.faults)
-        if (fault.cause == Cause::not_found && !list_->faults.empty())
+        if (!list_->faults.empty())
             fault.cause = Cause::unread;
 
     const std::vector<std::shared_ptr<DeviceTask>> tasks = tasks_for_list();

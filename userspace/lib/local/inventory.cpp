@@ -173,7 +173,9 @@ std::vector<Fault> PortFilter::narrow(std::vector<Device>& devices) {
     for (Choice& choice : choices_) {
         const Ports ports = ports_for(choice, devices);
         if (ports.empty())
-            unmatched.push_back({Cause::not_found, choice.typed, why_not(choice, devices)});
+            unmatched.push_back(
+                {choice.has_chosen ? Cause::gone : Cause::not_found, choice.typed, why_not(choice, devices)});
+        choice.has_chosen = choice.has_chosen || !ports.empty();
         choice.last_chosen.clear();
         for (const auto& [device, port] : ports) {
             chosen.emplace(device, port);

@@ -91,6 +91,7 @@ private:
     struct Choice : DeviceAndPort {
         std::string typed;
         std::vector<std::pair<Registration, unsigned>> last_chosen{};
+        bool has_chosen = false;
     };
 
     using Ports = std::vector<std::pair<const Device*, unsigned>>;

@@ -119,9 +119,9 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
 
     const Clock::duration length = time_between(*before_, old_block->taken, *after_, block.taken);
     step.seconds = Seconds(length).count();
+    const auto lifespan = after_->host->lifespan ? after_->host->lifespan : before_->host->lifespan;
     const auto within_cache = [&](unsigned lifespans) {
-        return is_cached(block.source) && after_->host->lifespan &&
-               length < lifespans * *after_->host->lifespan;
+        return is_cached(block.source) && lifespan && length < lifespans * *lifespan;
     };
     // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
     if (within_cache(2))
@@ -275,7 +275,7 @@ std::vector<Interval> intervals(const Record& before, const Record& after) {
 
 std::vector<Interval> terms_of_sum(const Record& before, const Record& after) {
     const bool named = !after.scope.named.empty();
-    if (named && std::ranges::count(after.faults, Cause::not_found, &Fault::cause) != 0)
+    if (named && !after.faults.empty())
         return {};
     const bool planes_alone = named && std::ranges::all_of(after.ports, [](const PortRecord& port) {
                                   return port.plane_of().has_value();

@@ -139,6 +139,7 @@ void Totals::add(Record record) {
         PortTotals& port =
             ports.emplace_back(pair.before ? std::move(ports_[pair.before_index]) : PortTotals(reading));
         port.present_ = reading != nullptr;
+        port.serial_ = pair.before ? port.serial_ : ports_seen_++;
         if (!reading)
             continue;
         port.add(reading, job_begins, usual_interval_);
@@ -159,8 +160,11 @@ void Totals::forget_absent() {
 
 JobTotals Totals::result() const {
     JobTotals job{{.scope = last_.scope, .is_totals = true}};
+    std::map<size_t, const PortTotals*> in_order;
     for (const PortTotals& port : ports_)
-        port.add_result(job);
+        in_order.emplace(port.serial_, &port);
+    for (const auto& [serial, port] : in_order)
+        port->add_result(job);
     job.record.stamp(began_.value_or(Moment()));
     return job;
 }

@@ -71,6 +71,7 @@ private:
     std::array<std::deque<std::optional<double>>, kDirections.size()> speeds_;
     Speeds peak_;
     bool present_ = true;
+    size_t serial_ = 0; // Ports that were seen earlier have lower ones.
 };
 
 /// Adds up readings. A reset or a stuck counter costs only the interval that it falls in, and a failed
@@ -89,12 +90,14 @@ public:
     const Record& last() const { return last_; }
     /// The ports of the last record in its order, and then the absent ones.
     const std::vector<PortTotals>& ports() const { return ports_; }
+    /// The ports are in the order in which they were first seen.
     JobTotals result() const;
 
 private:
     Clock::duration usual_interval_;
     size_t speeds_kept_;
     std::optional<Shared<Moment>> began_;
+    size_t ports_seen_ = 0;
     Record last_;
     std::vector<PortTotals> ports_;
 };

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <thread>
 
@@ -28,6 +29,18 @@ void keep_comparable(Record& earlier, const Record& now) {
         throw Error(std::errc::invalid_argument, now.scope.fabric
                                                      ? "it has a host's own ports, and not a fabric's"
                                                      : "it has a fabric's ports, and not a host's own");
+}
+
+/// Whether both clocks say that `other` was read no earlier than `record`. One alone may have been set.
+bool is_no_earlier(const Record& other, const Record& record) {
+    const auto latest_read = [](const Record& of) {
+        std::chrono::microseconds latest{};
+        for (const PortRecord& port : of.ports)
+            latest = std::max(latest, port.taken.middle);
+        return latest;
+    };
+    return other.moment->boot_id == record.moment->boot_id && other.moment->time >= record.moment->time &&
+           latest_read(other).count() != 0 && latest_read(other) >= latest_read(record);
 }
 
 } // namespace
@@ -91,7 +104,8 @@ StateFile::StateFile(const std::string& path, std::string_view option) : path_(p
     throw Error(std::errc::timed_out, "another run has held " + path + " for a minute");
 }
 
-std::vector<Record> StateFile::advance(const Record& now, health::Policy& policy) {
+std::vector<Record> StateFile::advance(std::span<const Record> readings, health::Policy& policy) {
+    const Record& now = readings.back();
     std::string old;
     std::vector<std::string_view> lines;
     std::vector<Record> earlier;
@@ -110,6 +124,7 @@ std::vector<Record> StateFile::advance(const Record& now, health::Policy& policy
             {"the state file was damaged", fmt::format("{}; a new one is begun{}", error.what(),
                                                        kept ? ", and the old one is " + aside : "")});
         earlier.clear();
+        lines.clear();
     }
     try {
         for (Record& record : earlier)
@@ -118,22 +133,35 @@ std::vector<Record> StateFile::advance(const Record& now, health::Policy& policy
         refuse(error.what());
     }
 
-    // Only the counters that are judged are kept, since each run reads the whole file.
-    Record judged = now;
-    for (PortRecord& port : judged.ports)
-        port.keep_only([&](const CounterKind& kind) { return policy.watches(kind); });
-    const std::string newest = json_text(Report(judged));
+    std::deque<std::string> new_lines;
+    std::ptrdiff_t position = 0;
+    for (Record reading : readings) {
+        // Only the counters that are judged are kept, since each run reads the whole file.
+        for (PortRecord& port : reading.ports)
+            port.keep_only([&](const CounterKind& kind) { return policy.watches(kind); });
+        const auto next =
+            std::ranges::find_if(earlier, [&](const Record& other) { return is_no_earlier(other, reading); });
+        position = next - earlier.begin();
+        if (next != earlier.end() && next->moment->time == reading.moment->time)
+            continue;
+        lines.insert(lines.begin() + position, new_lines.emplace_back(json_text(Report(reading))));
+        earlier.insert(next, std::move(reading));
+    }
+    earlier.erase(earlier.begin() + position, earlier.end());
+
     constexpr size_t max_readings = 64;
     constexpr size_t max_bytes = size_t{96} << 20;
-    const health::Memory memory =
-        remember(earlier, now, policy, std::clamp<size_t>(max_bytes / newest.size(), 1, max_readings));
+    health::Memory memory = remember(
+        earlier, now, policy, std::clamp<size_t>(max_bytes / lines[earlier.size()].size(), 1, max_readings));
     std::string text = json_text(Report(memory.roster));
+    for (size_t index = earlier.size(); index < lines.size(); ++index)
+        memory.kept.push_back(index);
     for (const size_t index : memory.kept)
-        text.append(lines[index]) += '\n';
+        text.append(trim(lines[index])) += '\n';
     try {
         std::error_code unresolved;
         const std::string target = std::filesystem::canonical(path_, unresolved);
-        io::replace_file(unresolved ? path_ : target, [&](int fd) { io::write_all(fd, text += newest); });
+        io::replace_file(unresolved ? path_ : target, [&](int fd) { io::write_all(fd, text); });
     } catch (const Error& error) {
         policy.doubts.push_back(
             {"the state was not saved", fmt::format("cannot write '{}': {}", path_, error.what())});

@@ -22,9 +22,10 @@ public:
     /// `option`, which is what the user calls the file.
     StateFile(const std::string& path, std::string_view option);
 
-    /// Gives the earlier readings, the oldest first, and replaces the file with one that holds `now` too.
-    /// If the file is damaged or cannot be replaced, adds that to the policy's doubts.
-    std::vector<Record> advance(const Record& now, health::Policy& policy);
+    /// Takes new readings, the oldest first, and replaces the file with one that holds them too. Gives all
+    /// that came before the last of them, which another caller may have overtaken. If the file is damaged or
+    /// cannot be replaced, adds that to the policy's doubts.
+    std::vector<Record> advance(std::span<const Record> readings, health::Policy& policy);
 
 private:
     [[noreturn]] void refuse(std::string_view cause) const;

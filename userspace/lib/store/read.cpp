@@ -365,8 +365,7 @@ private:
         for (const Text word : split(draft.summed_ports, ' '))
             if (const auto summed = parse_digits(word))
                 port.summed_ports.push_back(static_cast<unsigned>(*summed));
-        for (Block& block : port.blocks)
-            block.taken = {port.taken.middle + block.taken.middle, port.taken.length + block.taken.length};
+
         std::ranges::stable_partition(port.faults,
                                       [](const Fault& fault) { return fault.cause != Cause::unsupported; });
         if (const auto& series = draft.series; !series.empty())
@@ -374,6 +373,8 @@ private:
                                           series[2]};
         if (draft.series.size() != 4)
             upgrade_port(draft);
+        for (Block& block : port.blocks)
+            block.taken = {port.taken.middle + block.taken.middle, port.taken.length + block.taken.length};
         if (draft.device) {
             draft.node.name = *draft.device;
             draft.node.adapter = std::move(draft.adapter);
@@ -389,6 +390,20 @@ private:
                 block.epoch = draft.series[3];
             if (draft.series.size() == 6 && !draft.device)
                 block.epoch = draft.series[5];
+        }
+        if (const Link& link = draft.port.link;
+            link.rate && link.mode.speed && !link.data_rate && link.mode != LinkMode{1, Speed::xdr})
+            draft.port.link.data_rate = data_rate(*link.rate, link.mode.speed);
+        // The counters that could not be read were named only by their files, or by their attribute.
+        const Source source = best_source(draft.port).value_or(Source::counters);
+        for (const Fault& fault : draft.port.faults) {
+            Text name = Text(fault.what).substr(fault.what.rfind('/') + 1);
+            name.remove_prefix(name.starts_with(IBPMA_PREFIX) ? Text(IBPMA_PREFIX).size() : 0);
+            if (fault.what.find("counters/") != std::string::npos && !kind_of(name).name.empty())
+                draft.port.block(source).unread.emplace_back(name);
+            for (const PmaCounter& counter : kPmaCounters)
+                if (name.starts_with("PortCounters") && !draft.port.find(counter.name))
+                    draft.port.block(source).unread.emplace_back(counter.name);
         }
         if (draft.gone && !draft.port.faults.empty())
             draft.port.faults.front().cause = Cause::gone;

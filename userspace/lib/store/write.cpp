@@ -28,12 +28,11 @@ std::string valid_utf8(std::string_view text) {
 class JsonWriter {
 public:
     using Ch = char;
-    void Put(char byte) { text += byte; } // NOLINT(readability-identifier-naming): RapidJSON's name.
-    void Flush() {}                       // NOLINT(readability-identifier-naming)
-
-    friend void PutUnsafe(JsonWriter& out, char byte) {
-        out.Put(byte);
-    } // NOLINT(readability-identifier-naming)
+    // NOLINTBEGIN(readability-identifier-naming): these are RapidJSON's names.
+    void Put(char byte) { text += byte; }
+    void Flush() {}
+    friend void PutUnsafe(JsonWriter& out, char byte) { out.Put(byte); }
+    // NOLINTEND(readability-identifier-naming)
 
     std::string text;
     rapidjson::Writer<JsonWriter, rapidjson::UTF8<>, rapidjson::ASCII<>> json{*this};
