@@ -165,9 +165,9 @@ TEST_F(Check, AFileOfTheFirstReleaseOpens) {
 }
 
 TEST_F(Check, OtherJsonTakesNoMemoryHoweverLargeItIs) {
-    std::string zeros(20'000'001, ',');
-    for (size_t index = 0; index < zeros.size(); index += 2)
-        zeros[index] = '0';
+    std::string zeros = "0";
+    while (zeros.size() < 20'000'000)
+        zeros += ",0";
     save(R"({"ports":[{"port":1,"counters":{},"later":[)" + zeros + "]}]}");
     const Outcome outcome = run("ulimit -d 20000; " + command("check --since " + file("before.json")));
     EXPECT_EQ(outcome.status, 2);

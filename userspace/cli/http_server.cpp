@@ -26,7 +26,7 @@
 
 // With the TLS libraries behind it, libmicrohttpd would take two fifths of the work of every command. So it
 // is loaded at its first call, unless it was linked in, as it is in the static program.
-#define MHD(name) microhttpd_function<&MHD_##name>("MHD_" #name)
+#define MHD(name) (microhttpd_function<&MHD_##name>("MHD_" #name))
 #pragma weak MHD_add_response_header
 #pragma weak MHD_create_response_from_buffer_with_free_callback_cls
 #pragma weak MHD_create_response_from_callback

@@ -366,8 +366,8 @@ private:
             if (const auto summed = parse_digits(word))
                 port.summed_ports.push_back(static_cast<unsigned>(*summed));
 
-        std::ranges::stable_partition(port.faults,
-                                      [](const Fault& fault) { return fault.cause != Cause::unsupported; });
+        std::stable_partition(port.faults.begin(), port.faults.end(),
+                              [](const Fault& fault) { return fault.cause != Cause::unsupported; });
         if (const auto& series = draft.series; !series.empty())
             draft.adapter.registration = {series.size() == 4 ? series[3] : 0, series[0], series[1],
                                           series[2]};

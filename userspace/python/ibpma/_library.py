@@ -16,7 +16,7 @@ RX_BYTES, TX_BYTES, RX_PACKETS, TX_PACKETS = range(4)
 SATURATED, STALE, LOSSY = 1, 2, 4
 
 _FILE = os.path.join(os.path.dirname(__file__), "libibpma_python.so")
-# Only calls that wait for a device or a lock release the GIL, since getting it back from a busy thread takes 5 ms.
+# Only calls that wait for a device or a lock release the GIL: regaining it from a busy thread takes 5 ms.
 _waiting = ctypes.CDLL(_FILE, use_errno=True)
 lib = ctypes.PyDLL(_FILE, use_errno=True)
 
