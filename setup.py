@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The Python package, whose source is in userspace/python/. pip looks for this file at the top.
 
-pip's wheel is for the host that built it, and uses that host's libnl and libibumad. With IBPMA_PORTABLE, as
+pip's wheel is for the host that built it, and uses that host's libnl, libibumad and SQLite. With IBPMA_PORTABLE, as
 from `make wheel`, the wheel holds them too, so it needs only a glibc that is new enough.
 """
 

@@ -22,19 +22,22 @@ median() { sort -n "$1" | awk '{ all[NR] = $1 } END { print all[int(NR / 2) + 1]
 "$ibsim" start "$state" 4200 40
 on_fabric ibnetdiscover --cache topology >/dev/null 2>&1
 on_fabric "$ibpma" fabric --json >"$state/cwd/before" 2>/dev/null
-echo "$(grep -c '^\[' "$state/topology") cabled ports; the earlier reading has $(du -m "$state/cwd/before" | cut -f1) MiB"
+on_fabric "$ibpma" check --fabric --state state >/dev/null 2>&1
+echo "$(grep -c '^\[' "$state/topology") cabled ports; MiB of the earlier reading and the state:" \
+    "$(du -m "$state"/cwd/{before,state} | cut -f1 | xargs)"
 
-for flags in "--load-cache topology" ""; do
-    read -ra words <<<"$flags"
+for earlier in "--since before" "--state state" "--state state --load-cache topology"; do
+    read -ra words <<<"$earlier"
     rm -f "$state/sweep" "$state/check"
     for _ in {1..7}; do
-        seconds fabric "${words[@]}" >>"$state/sweep"
-        seconds check --fabric --since before "${words[@]}" >>"$state/check"
+        seconds fabric "${words[@]:2}" >>"$state/sweep"
+        seconds check --fabric "${words[@]}" >>"$state/check"
         grep -q '^OK: ' "$state/cwd/out"
     done
-    awk -v how="${flags:-with discovery}" -v sweep="$(median "$state/sweep")" -v check="$(median "$state/check")" \
-        'BEGIN { printf "%-22s sweep %.2f s   check %.2f s   %.2f times\n", how, sweep, check, check / sweep }'
+    awk -v how="$earlier" -v sweep="$(median "$state/sweep")" -v check="$(median "$state/check")" \
+        'BEGIN { printf "%-36s sweep %.2f s   check %.2f s   %.2f times\n", how, sweep, check, check / sweep }'
 done
+"$root/build/release/tests/bench_state"
 
 : >"$state/log"
 "$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 2>"$state/log" &

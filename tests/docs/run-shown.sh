@@ -7,7 +7,7 @@ set -euo pipefail
 kind=$1
 read -ra runner <<<"$2"
 shift 2
-needs_fabric='ibpma (query|reset|fabric)|--fabric|--peer|^ibnetdiscover'
+needs_fabric='ibpma (query|reset|fabric)|fabric\.state|--fabric|--peer|^ibnetdiscover'
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
@@ -15,7 +15,8 @@ trap 'rm -rf "$work"' EXIT
 moving='^(TIME|[RT]X)'
 [[ $kind == fabric ]] || moving+='|^(WAIT|COUNTERS/|NETLINK|HW_COUNTERS|MAD)'
 without_moving_numbers() {
-    sed -E 's/^ +| +$//g; s/\([0-9.]+ s,/(N s,/; s/(^|_data )[0-9]{11,}$/\1N/' | awk -F '  +' -v moving="$moving" '
+    sed -E 's/^ +| +$//g; s/\([0-9.]+ s,/(N s,/; s/no errors in .*/no errors in N/;
+        s/(^|_data )[0-9]{11,}$/\1N/' | awk -F '  +' -v moving="$moving" '
         /^(TIME\(UTC\)|PORT|COUNTER)  / { split($0, heading) }
         NF < 2 { split("", heading) }
         NF && $0 != "..." {

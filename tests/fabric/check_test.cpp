@@ -3,6 +3,8 @@
 #include <regex>
 
 #include "fabric/on_fabric.hpp"
+#include "support/exporter.hpp"
+#include "support/prometheus.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -34,8 +36,8 @@ protected:
 TEST_F(FabricCheck, AHealthyFabricIsOk) {
     for (const char* flags :
          {"--since before", "--since before --load-cache topo", "-i 10ms --expect 32xHDR"})
-        EXPECT_EQ(fabric.ibpma(std::string("check --fabric ") + flags).out,
-                  "OK: 32 of 32 links active, no new errors\n");
+        EXPECT_THAT(fabric.ibpma(std::string("check --fabric ") + flags).out,
+                    testing::MatchesRegex("OK: 32 links active, no errors in [0-9.]+ m?s\n"));
 }
 
 TEST_F(FabricCheck, EachBadCableIsNamedOnceByBothEnds) {
@@ -48,7 +50,7 @@ TEST_F(FabricCheck, EachBadCableIsNamedOnceByBothEnds) {
                                                     "errors spine1/6 leaf2/8"))
             << flags;
     EXPECT_THAT(fabric.ibpma("check --fabric --since before").out,
-                testing::StartsWith("FAIL: leaf1/5 down, and 2 more of 32 links\nfail  down    leaf1/5 - "
+                testing::StartsWith("FAIL: leaf1/5 down, and 2 more\nfail  down    leaf1/5 - "
                                     "spine0/3         was 4X HDR; Polling\n"));
     // The sweep from the cache asked for host13, and leaf0 counted what it dropped.
     fabric.set("leaf0", 1, {{"PortCounters.PortRcvSwitchRelayErrors", 0}});
@@ -78,6 +80,62 @@ TEST_F(FabricCheck, SwappedCablesHaveMoved) {
     reroute();
     EXPECT_THAT(findings("--since before --limit link_downed=5/1h", 0),
                 testing::IsSupersetOf({"moved host8 mlx5_0/1 leaf2/2", "moved host9 mlx5_0/1 leaf2/1"}));
+}
+
+TEST_F(FabricCheck, ACacheIsHeldAgainstTheCablesThoughNoLidShowsTheSwap) {
+    for (const char* line : {R"(Unlink "leaf2"[5])", R"(Unlink "leaf2"[6])", R"(Link "leaf2"[5] "spine0"[6])",
+                             R"(Link "leaf2"[6] "spine0"[5])"})
+        fabric.console(line);
+    reroute();
+    EXPECT_THAT(findings("--load-cache topo -i 10ms", 0),
+                ElementsAre("moved leaf2/5 spine0/6", "moved leaf2/6 spine0/5"));
+}
+
+TEST_F(FabricCheck, ARetiredHostIsExcludedOrAcceptedAndItsHistoryStays) {
+    EXPECT_THAT(findings("--state state -i 10ms", 0), testing::IsEmpty());
+    fabric.console(R"(Unlink "leaf3"[2])");
+    reroute();
+    EXPECT_THAT(findings("--state state --exclude host13", 0), testing::IsEmpty());
+    EXPECT_THAT(findings("--state state", 1), ElementsAre("down leaf3/2 host13 mlx5_0/1"));
+    EXPECT_THAT(findings("--state state --accept host13", 0), testing::IsEmpty());
+    EXPECT_THAT(fabric.ibpma("history --state state host13").out,
+                testing::ContainsRegex("host13 mlx5_0/1 +missing +went missing"));
+}
+
+TEST_F(FabricCheck, OneStateServesTwoFabrics) {
+    const std::string state = "--state " + (fabric.folder() / "state").string();
+    EXPECT_THAT(findings(state + " -i 10ms", 0), testing::IsEmpty());
+    const SimFabric other(
+        "caguid=0x7100\nCa 1 \"h\"\n[1] \"s\"[1]\n\nswitchguid=0x7200\nSwitch 4 \"s\"\n[1] \"h\"[1]\n");
+    EXPECT_THAT(other.ibpma("check --fabric -i 10ms " + state).out, testing::StartsWith("OK: 1 link active"));
+    fabric.set("leaf2", 3, {{"PortCounters.LinkDownedCounter", 1}});
+    EXPECT_THAT(findings(state, 1), ElementsAre("errors leaf2/3 host10 mlx5_0/1"));
+}
+
+TEST_F(FabricCheck, PrometheusAlertsOnASwitchsErrorsAndOnACableThatDiedWhileTheExporterWasOff) {
+    EXPECT_THAT(findings("--state state -i 10ms", 0), testing::IsEmpty());
+    fabric.console(R"(Unlink "leaf3"[2])");
+    reroute();
+    const Exporter exporter(fabric.script("run") + " " IBPMA_PROGRAM
+                                                   " serve --fabric -i 300ms --state state");
+    EXPECT_THAT(
+        exporter.scrape(),
+        HasSubstr(R"({kind="down",severity="fail",port="leaf3/2",peer="host13 mlx5_0/1",counter=""} 1)"));
+    fabric.set("spine1", 6, {{"PortCounters.PortRcvErrors", 5000}});
+    const Prometheus prometheus({exporter.port});
+    EXPECT_TRUE(prometheus.comes_to_alert(
+        {"InfiniBandFabricErrorRate critical spine1/6", "InfiniBandFabricLinkDown critical leaf3/2"}))
+        << prometheus.query("ALERTS");
+}
+
+TEST_F(FabricCheck, ThePortInTheSitesConfigurationIsObeyed) {
+    write_file(fabric.folder() / "conf", "CA=mlx5_9\n");
+    const Outcome outcome = fabric.ibpma("reset 1 1 --counters symbol_error -z conf");
+    EXPECT_EQ(std::tuple(outcome.status, outcome.err),
+              std::tuple(1,
+                         "ibpma: no device 'mlx5_9' to send MADs from; this host has ibsim0; the choice is "
+                         "that of conf\n"));
+    EXPECT_EQ(fabric.ibpma("query 1 1 -z conf -C ibsim0").status, 0);
 }
 
 TEST_F(FabricCheck, TheCommandForAStuckCounterCuresIt) {
@@ -112,7 +170,7 @@ TEST(StoredSweep, OfTheFirstReleaseOpens) {
         fabric.ibpma("check --fabric --since " IBPMA_ROOT "/tests/stored/fabric-0.1.0.json");
     EXPECT_THAT(
         lines_of(outcome.out),
-        ElementsAre("FAIL: leaf0/2 has errors",
+        ElementsAre("FAIL: leaf0/2 has errors: link_downed",
                     testing::StartsWith("fail  errors  leaf0/2 - host1 mlx5_0/1  link_downed +3 in")));
     EXPECT_THAT(outcome.err, HasSubstr("has no boot_id"));
 }

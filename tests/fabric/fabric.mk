@@ -10,7 +10,7 @@ $(OPENSM):
 	@scripts/unpack.sh $@ opensm
 
 fabric-tools: $(OPENSM)
-	@$(NEED) ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
+	@$(NEED) curl ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
 
 test-fabric: release-tests fabric-tools $(PROMETHEUS)
 	@$(call gtest,$(BUILD)/release/tests/fabric_tests)
@@ -19,6 +19,6 @@ bench-fabric: deps all fabric-tools
 	@$(NEED) time
 	@tests/bench/fabric.sh
 
-bench-large-fabric: deps all fabric-tools
+bench-large-fabric: release-tests fabric-tools
 	@$(NEED) curl
 	@tests/bench/large-fabric.sh

@@ -2,7 +2,10 @@
 // The values of --expect, --limit and --nodes.
 #include <cstdlib>
 
-#include "health/check.hpp"
+#include <ibpma/error.hpp>
+
+#include "health/policy.hpp"
+#include "model/names.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) try {
     const std::string_view text(data, size);
@@ -11,7 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) try {
         policy.expect(text.substr(1));
     else if (text.starts_with('l'))
         policy.limit(text.substr(1));
-    else if (ibpma::health::parse_host_list(text).size() > 65536)
+    else if (ibpma::parse_host_list(text).size() > 65536)
         std::abort();
     return 0;
 } catch (const ibpma::Error&) {

@@ -4,6 +4,7 @@
 
 #include "health/check.hpp"
 #include "output/verdict.hpp"
+#include "store/checker.hpp"
 #include "store/json.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
@@ -23,7 +24,8 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     now.stamp(now.moment);
     if (now.ports.size() > 1)
         now.ports.pop_back();
-    if (cli::verdict_text(health::judge({&earlier, 1}, now, {})).find('\n') >= 80)
+    if (cli::verdict_text(store::Checker().judge(std::array<const Record*, 2>{&earlier, &now}, {}))
+            .find('\n') >= 80)
         std::abort();
     // The first time, bytes that are not UTF-8 are replaced.
     const Record again = store::parse_record(store::json_text(Report(earlier)));

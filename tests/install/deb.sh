@@ -9,6 +9,7 @@ unpack_kernel "$2"
 runs dpkg -i build/packages/*.deb
 [[ $(ibpma --version) == "ibpma $1" && $(module_says "$release" version) == "$1" ]]
 [[ $(module_says "$release" depends) == ib_core ]]
+[[ -d /var/lib/ibpma ]]
 fails systemctl is-enabled ibpma-exporter
 said disabled
 

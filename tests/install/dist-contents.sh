@@ -12,12 +12,12 @@ folder=$work/$name
 runs readelf -dl "$folder/bin/ibpma"
 [[ $(<"$out") != *NEEDED* && $(<"$out") != *INTERP* ]]
 runs ls "$folder"/share/{man/man1/ibpma.1,ibpma/alerts.yml,ibpma/dkms/usr/{sbin/ibpma-rebuild,src/ibpma-"$version"/dkms.conf}}
-grep -qxF "ExecStart=/usr/local/bin/ibpma serve \$ARGS" "$folder/lib/systemd/system/ibpma-exporter.service"
+grep -qxF "ExecStart=/usr/local/bin/ibpma serve --state %S/ibpma-exporter/state \$ARGS" "$folder/lib/systemd/system/ibpma-exporter.service"
 grep -q "image: localhost/ibpma:$version$" "$folder/share/ibpma/kubernetes/daemonset.yaml"
 
 # Each library that the linker took anything from has its notice.
 declare -A source_of=([c]=glibc [m]=glibc [gcc]=gcc [gcc_eh]=gcc [stdc++]=gcc [ibumad]=rdma-core [nl-3]=libnl3
-    [microhttpd]=libmicrohttpd [ncursesw]=ncurses [tinfo]=ncurses [utf8proc]=utf8proc [z]=zlib)
+    [microhttpd]=libmicrohttpd [ncursesw]=ncurses [sqlite3]=sqlite3 [tinfo]=ncurses [utf8proc]=utf8proc [z]=zlib)
 linked=$(grep -oP '^\S*/lib\K(?!ibpma|pma)[\w+-]+?(?=(-[0-9]+\.[0-9]+)?\.a\()' "$2/ibpma_portable.map" | sort -u)
 [[ $linked == *microhttpd* ]]
 for library in $linked; do

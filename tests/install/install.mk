@@ -21,7 +21,8 @@ root-packages:
 $(ROOTS)/host-%: tests/tools/scratch-root.sh tests/install/install.mk | root-packages
 	@rm -rf $@
 	@$< $* $@ dkms gcc gcc-12 libelf-dev openssl systemd busybox-static iproute2 rpm tar \
-		libibumad-dev libibverbs-dev libnl-3-dev libibnetdisc5 libmicrohttpd12 libncursesw6 libutf8proc-dev
+		libibumad-dev libibverbs-dev libnl-3-dev libibnetdisc5 libmicrohttpd12 libncursesw6 libsqlite3-dev \
+		libutf8proc-dev
 
 test-dkms: $(ROOTS)/host-$(SUITE) $(KERNELS)/6.1/ready
 	@$(call scratch,$<)

@@ -14,7 +14,7 @@ expect_installed() {
     runs rpm -V --nodeps "${names[@]}"
     [[ $(ibpma --version) == "ibpma $version" && $(module_says "$release" version) == "$version" ]]
     [[ $(dkms status ibpma) == "ibpma/$version, $release, x86_64: installed" ]]
-    [[ -f /usr/lib64/libibpma.so && -f /usr/include/ibpma/ibpma.hpp ]]
+    [[ -d /var/lib/ibpma && -f /usr/lib64/libibpma.so && -f /usr/include/ibpma/ibpma.hpp ]]
     [[ $(systemctl is-enabled ibpma-exporter || true) == "$2" ]]
 }
 

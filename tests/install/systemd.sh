@@ -20,10 +20,17 @@ eventually scrape
 said 'node_infiniband_port_packets_received_total{device="sim0",port="1"} 50000000000'
 said 'source="module-netlink"'
 [[ $(of_exporter Uid) != 0 && $(of_exporter CapBnd) == 0000000000000000 && $(of_exporter Seccomp) == 2 ]]
+said 'ibpma_verdict{verdict="ok"} 1'
 
+# Its state outlasts it, and root can read and change that.
+echo link_downed=1 >$sim/sim0/1/advance
 kill -KILL "$(unit MainPID)"
 eventually unit_is NRestarts 1
 eventually scrape
+said 'ibpma_finding{kind="errors",severity="fail",port="sim0/1",peer="",counter="link_downed"} 1'
+runs ibpma check --state /var/lib/ibpma-exporter/state --accept sim0 -i 10ms
+scrape
+said 'ibpma_verdict{verdict="ok"} 1'
 systemctl stop ibpma-exporter
 unit_is Result success
 

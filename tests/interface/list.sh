@@ -73,7 +73,7 @@ metrics() {
 # Of a port's reading, the manual documents three keys.
 json_keys() {
     jq -r --arg name "$1" '
-        del(.ports[].reading | .blocks, .state, .physical_state, .widths, .speeds, .wait_tick_bytes, .device_us,
+        del(.ports[]?.reading | .blocks, .narrow, .state, .physical_state, .widths, .speeds, .wait_tick_bytes, .device_us,
             .lifespan_ms, .omni_path, .unprobed, .error_source)
         | paths(type != "object" and type != "array") as $path
         | ($path | map(if type == "number" then "[]" else "." + . end) | join("")) as $key
@@ -110,7 +110,10 @@ list() {
     formats watch on_host watch -i 200ms -n 3
     formats stat on_host stat -o - -- true
     formats doctor on_host doctor
-    { on_host check --json -i 10ms || true; } | json_keys check
+    { on_host check --json -i 10ms --state "$work/state" || true; } | json_keys check
+    put module/ports/1/state "1: DOWN"
+    on_host metrics --state "$work/state" >/dev/null
+    "$ibpma" history --json --state "$work/state" | json_keys history
 
     # These switches are Quantums, whose wait tick is known.
     awk -v hosts=2 -v radix=4 -f "$root/tests/fabric/fat-tree.awk" |
@@ -121,7 +124,10 @@ list() {
     formats query on_fabric query 1 --lanes
     formats query on_fabric query 1 --sum
     formats fabric on_fabric fabric -i 500ms
-    on_fabric check --fabric --json -i 10ms | json_keys check
+    on_fabric check --fabric --json -i 10ms --state state | json_keys check
+    "$ibsim" console "$work" 'PerformanceSet "leaf0"[1] PortCounters.SymbolErrorCounter=1' >/dev/null
+    on_fabric check --fabric --json --state state --nodes host0 | json_keys check
+    on_fabric history --json --state state | json_keys history
     fabric_page | metrics
     formats reset on_fabric reset 1 1 --counters symbol_error
 }

@@ -3,14 +3,15 @@
 #include <csignal>
 #include <list>
 #include <regex>
+#include <sstream>
 
 #include "program.hpp"
 #include "support/exporter.hpp"
+#include "support/prometheus.hpp"
 
 namespace ibpma::test {
 namespace {
 
-constexpr const char* kPrometheus = IBPMA_ROOT "/build/tools/prometheus/usr/bin/prometheus";
 constexpr const char* kPromtool = IBPMA_ROOT "/build/tools/prometheus/usr/bin/promtool";
 
 using Monitoring = Program;
@@ -26,31 +27,99 @@ TEST_F(Monitoring, PromtoolAcceptsTheMetricsWhateverDevicesAreCalled) {
     EXPECT_EQ(std::tuple(checked.status, checked.err), std::tuple(0, ""));
 }
 
-TEST_F(Monitoring, TheAlertRulesPassTheirTests) {
-    EXPECT_THAT(
-        output_of(std::string(kPromtool) + " test rules " IBPMA_ROOT "/tests/program/alerts_test.yml"),
-        HasSubstr("SUCCESS"));
+constexpr const char* kAlerts = IBPMA_ROOT "/userspace/packaging/monitoring/alerts.yml";
+
+TEST_F(Monitoring, EachFindingRaisesOneAlertAndEachAlertHasItsFinding) {
+    struct Case {
+        std::string of, kind, severity, counter, alert;
+    };
+    const std::vector<Case> cases{{"", "down", "fail", "", "PortDown"},
+                                  {"", "down", "warn", "", "PortDown"},
+                                  {"", "slow", "fail", "", "PortSlow"},
+                                  {"", "missing", "fail", "", "DeviceMissing"},
+                                  {"", "errors", "fail", "link_downed", "LinkFlapping"},
+                                  {"", "errors", "warn", "eth_carrier_downs", "LinkFlapping"},
+                                  {"", "errors", "fail", "symbol_error", "ErrorRate"},
+                                  {"", "errors", "fail", "out_of_buffer", "ErrorRate"},
+                                  {"", "errors", "warn", "packet_seq_err", "PacketLoss"},
+                                  {"", "errors", "warn", "out_of_buffer", "NoBuffers"},
+                                  {"", "moved", "warn", "", "Moved"},
+                                  {"", "blind", "unknown", "stuck", "CounterStuck"},
+                                  {"", "blind", "unknown", "link_downed", "DeviceUnreadable"},
+                                  {"", "blind", "unknown", "", "DeviceUnreadable"},
+                                  {"fabric_", "down", "fail", "", "FabricLinkDown"},
+                                  {"fabric_", "slow", "warn", "", "FabricLinkSlow"},
+                                  {"fabric_", "missing", "fail", "", "FabricNodeMissing"},
+                                  {"fabric_", "errors", "fail", "port_rcv_errors", "FabricErrorRate"},
+                                  {"fabric_", "errors", "warn", "symbol_error", "PacketLoss"},
+                                  {"fabric_", "congested", "warn", "port_xmit_wait", "Congestion"},
+                                  {"fabric_", "moved", "warn", "", "Moved"},
+                                  {"fabric_", "blind", "warn", "stuck", "CounterStuck"},
+                                  {"fabric_", "blind", "unknown", "", "FabricUnreadable"}};
+    json input = json::parse(R"([
+        {"series": "ibpma_saturated{counter='stuck'}", "values": "1x30"},
+        {"series": "ibpma_fabric_saturated{counter='stuck'}", "values": "1x30"},
+        {"series": "ibpma_no_buffer_events_total{counter='out_of_buffer'}", "values": "0+1x30"},
+        {"series": "ibpma_congestion_events_total{port='busy'}", "values": "0+1x30"},
+        {"series": "ibpma_congestion_events_total{port='quiet'}", "values": "9x30"}])");
+    json firing = json::parse(
+        R"([{"labels": "{alertname='InfiniBandCongestionControl',port='busy',severity='info'}", "value": 1}])");
+    for (const auto& [of, kind, severity, counter, alert] : cases) {
+        std::ostringstream series, labels;
+        series << "ibpma_" << of << "finding{kind='" << kind << "',severity='" << severity << "',counter='"
+               << counter << "',port='" << input.size() << "'}";
+        labels << "{alertname='InfiniBand" << alert << "',port='" << input.size() << "',severity='"
+               << (severity == "fail" ? "critical" : "warning") << "'}";
+        input.push_back({{"series", series.str()}, {"values", "1x30"}});
+        firing.push_back({{"labels", labels.str()}, {"value", 1}});
+    }
+    const json query{{"expr", "count by (alertname, port, severity) (ALERTS{alertstate='firing'})"},
+                     {"eval_time", "25m"},
+                     {"exp_samples", firing}};
+    const json test{{"interval", "1m"}, {"input_series", input}, {"promql_expr_test", json::array({query})}};
+    write_file(tree.root() + "/test.yml",
+               json{{"rule_files", {kAlerts}}, {"tests", json::array({test})}}.dump());
+    const Outcome outcome = run(std::string(kPromtool) + " test rules " + tree.root() + "/test.yml");
+    EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+    for (const std::string& name : lines_of(output_of(std::string("grep -oP 'alert: \\K\\w+' ") + kAlerts))) {
+        EXPECT_THAT(firing.dump(), HasSubstr("'" + name + "'"));
+        EXPECT_THAT(read_file(IBPMA_ROOT "/Documentation/monitoring.rst"), HasSubstr("``" + name + "``"));
+    }
 }
 
-TEST_F(Monitoring, EveryAlertIsTestedAndEveryQueryNamesRecordedMetrics) {
-    const std::string rules = read_file(IBPMA_ROOT "/userspace/packaging/monitoring/alerts.yml");
-    const auto expect_each_in = [](const std::string& text, const char* pattern, const std::string& list) {
-        const std::regex expression(pattern);
-        ASSERT_TRUE(std::regex_search(text, expression));
-        for (std::sregex_iterator match(text.begin(), text.end(), expression);
-             match != std::sregex_iterator(); ++match)
-            EXPECT_TRUE(std::regex_search(list, std::regex("[ \"]" + match->str(1) + "[ {\"]")))
-                << match->str(1);
-    };
-    // An alert counts as tested only if some test expects it to fire.
-    const std::string firing =
-        R"re(alertname="\K\w+(?=", alertstate="firing".*\n.*\n +exp_samples:\s+(- |\[)\{labels))re";
-    expect_each_in(rules, R"(alert: (\w+))",
-                   " " + output_of("grep -zoP '" + firing +
-                                   "' " IBPMA_ROOT "/tests/program/alerts_test.yml | tr '\\0' ' '"));
-    expect_each_in(rules + read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"),
-                   R"(((ibpma|node_infiniband)_\w+))",
-                   output_of("grep ^metric " IBPMA_ROOT "/tests/interface/record.txt"));
+TEST_F(Monitoring, EveryQueryNamesRecordedMetrics) {
+    const std::string recorded = output_of("grep ^metric " IBPMA_ROOT "/tests/interface/record.txt");
+    for (const std::string& name : lines_of(output_of(
+             R"(grep -rohP '(ibpma|node_infiniband)_\w+' )" IBPMA_ROOT "/userspace/packaging/monitoring")))
+        EXPECT_TRUE(std::regex_search(recorded, std::regex(" " + name + "[ {]"))) << name;
+}
+
+TEST_F(Monitoring, TheExporterHasAVerdictAtItsFirstScrapeAndKeepsItOverARestart) {
+    const std::string serve =
+        command("serve --expect 1x100G --state unused --state " + tree.root() + "/state");
+    EXPECT_THAT(
+        lines_of(Exporter(serve).scrape()),
+        testing::IsSupersetOf({R"(ibpma_verdict{verdict="ok"} 1)", R"(ibpma_verdict{verdict="fail"} 0)"}));
+    tree.write(kCounters, {{"link_downed", 1}});
+    const char* flap =
+        R"(ibpma_finding{kind="errors",severity="fail",port="mlx5_0/1",peer="",counter="link_downed"} 1)";
+    EXPECT_THAT(lines_of(Exporter(serve).scrape()),
+                testing::IsSupersetOf({R"(ibpma_verdict{verdict="fail"} 1)", flap}));
+    EXPECT_THAT(lines_of(ibpma("metrics --state " + tree.root() + "/state").out), Contains(flap));
+    EXPECT_THAT(lines_of(ibpma("metrics").out), Contains(R"(ibpma_verdict{verdict="ok"} 1)"));
+    EXPECT_THAT(lines_of(ibpma("metrics --counters tx_bytes").out),
+                Contains(R"(ibpma_verdict{verdict="unknown"} 1)"));
+    EXPECT_EQ(ibpma("serve --listen 0 --limit symbol_eror=1/1h").status, 2);
+}
+
+TEST_F(Monitoring, WithAStateThatCannotServeTheExporterStillRemembersAndSaysWhy) {
+    Exporter exporter(command("serve --state /no/folder/state"));
+    EXPECT_THAT(lines_of(exporter.scrape()), Contains(R"(ibpma_verdict{verdict="unknown"} 1)"));
+    tree.write(kCounters, {{"link_downed", 1}});
+    EXPECT_THAT(lines_of(exporter.scrape()), Contains(R"(ibpma_verdict{verdict="fail"} 1)"));
+    EXPECT_THAT(lines_of(exporter.process.err()),
+                ElementsAre(StartsWith("ibpma: listening"),
+                            "ibpma: the state cannot be used: /no/folder/state: No such file or directory"));
 }
 
 TEST_F(Monitoring, TheFabricsPanelsShowOnlyItsWorstLinks) {
@@ -127,30 +196,15 @@ protected:
         hosts[1].write("efa/ports/1/hw_counters", {{"rx_bytes", 0}});
         hosts[2].add_stock_port("stuck");
         hosts[2].write("stuck/ports/1/counters", {{"port_xmit_wait", 4294967295}});
-        std::string targets;
+        std::vector<int> targets;
+        targets.reserve(hosts.size());
         for (const SysfsTree& host : hosts)
-            targets += "'127.0.0.1:" +
-                       std::to_string(
-                           exporters_.emplace_back(IBPMA_PROGRAM " serve --sysfs-root " + host.root()).port) +
-                       "',";
-        const std::string folder = folder_.path();
-        write_file(folder + "/config.yml",
-                   "scrape_configs: [{job_name: ibpma, scrape_interval: 500ms, "
-                   "static_configs: [{targets: [" +
-                       targets + "]}]}]\n");
-        address_ = "127.0.0.1:" + std::to_string(free_port());
-        prometheus_.emplace(std::string("exec ") + kPrometheus + " --config.file=" + folder +
-                            "/config.yml --storage.tsdb.path=" + folder +
-                            "/data --web.listen-address=" + address_);
+            targets.push_back(
+                exporters_.emplace_back(IBPMA_PROGRAM " serve --sysfs-root " + host.root()).port);
+        prometheus.emplace(targets);
     }
 
-    json query(const std::string& expression) const {
-        write_file(folder_.path() / "query", expression);
-        const Outcome answer =
-            run("curl -sSf --noproxy '*' --data-urlencode query@" + (folder_.path() / "query").string() +
-                " http://" + address_ + "/api/v1/query");
-        return answer.status == 0 ? json::parse(answer.out)["data"]["result"] : json();
-    }
+    json query(const std::string& expression) const { return prometheus->query(expression); }
 
     Values values(const std::string& expression) const {
         Values found;
@@ -164,13 +218,21 @@ protected:
     }
 
     std::array<SysfsTree, 3> hosts;
+    std::optional<Prometheus> prometheus;
 
 private:
-    TempDir folder_;
     std::list<Exporter> exporters_;
-    std::string address_;
-    std::optional<Process> prometheus_;
 };
+
+TEST_F(Cluster, AFlapAndASlowPortEachRaiseOneAlert) {
+    ASSERT_TRUE(becomes("ibpma_received_bytes_total", {{"stock", 0}, {"efa", 0}, {"stuck", 0}}));
+    hosts[0].write("stock/ports/1/counters", {{"link_downed", 1}});
+    hosts[2].write("stuck/ports/1/rate", "50 Gb/sec (2X EDR)");
+    EXPECT_TRUE(prometheus->comes_to_alert({"InfiniBandDeviceUnreadable warning efa/1",
+                                            "InfiniBandLinkFlapping critical stock/1",
+                                            "InfiniBandPortSlow critical stuck/1"}))
+        << query("ALERTS");
+}
 
 TEST_F(Cluster, PrometheusGivesTheRightRateAndEveryPanelHasData) {
     ASSERT_TRUE(becomes("ibpma_received_bytes_total", {{"stock", 0}, {"efa", 0}, {"stuck", 0}}));

@@ -84,11 +84,15 @@ TEST_F(Tracing, AProfileLargerThanTheMemoryLimitIsAddedTo) {
 TEST_F(Tracing, AProfileThatCannotBeAddedToIsLeftAlone) {
     write_file(here + "/cut", kHead);
     output_of("cd " + here + "; echo [] | gzip | head -c -4 >cut.gz; mkfifo pipe");
+    write_file(here + "/relative", R"({"traceEvents":[{"ph":"X","ts":120.5,"dur":9}]})");
+    write_file(here + "/comma", "[{},]");
     const std::string listing = "cd " + here + "; ls -li --full-time";
     const std::string before = output_of(listing);
     for (const auto& [name, why] : {std::pair<std::string, std::string>{"cut", "it is cut short"},
                                     {"cut.gz", "the gzip data is damaged or cut short"},
                                     {"pipe", "it is not a regular file"},
+                                    {"relative", "its times are not on the wall clock"},
+                                    {"comma", "it is not JSON"},
                                     {"absent", "the command wrote no such file"}}) {
         const Outcome outcome = stat("--trace-into " + name, "exit 4");
         EXPECT_EQ(outcome.status, 4);
@@ -96,6 +100,14 @@ TEST_F(Tracing, AProfileThatCannotBeAddedToIsLeftAlone) {
                     HasSubstr(std::string("nothing was added to '").append(name).append("': ") + why));
     }
     EXPECT_EQ(output_of(listing), before);
+}
+
+TEST_F(Tracing, WhatAKilledWriterLeftGoesAtTheNextWriteIfItIsItsOwnOrOld) {
+    output_of("cd " + here +
+              "; touch t.ibpma-0000000a.tmp u.ibpma-0000000b.tmp t.ibpma-0000000c.tmp; touch -d '2 days ago' "
+              "v.ibpma-0000000d.tmp v.tmp");
+    output_of("cd " + here + "; flock t.ibpma-0000000c.tmp " + command("stat --trace t -- true"));
+    EXPECT_EQ(output_of("LC_ALL=C ls " + here), "t\nt.ibpma-0000000c.tmp\nu.ibpma-0000000b.tmp\nv.tmp\n");
 }
 
 TEST_F(Tracing, AFullDiskLeavesTheProfileAlone) {

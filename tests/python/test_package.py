@@ -94,7 +94,7 @@ class Measuring(OnHost):
         before = ibpma.Snapshot.from_json(reader.snapshot().to_json())
         port = before["mlx5_0/1"]
         self.assertEqual((port.width, port.speed, port.lid, port.physical_state), (4, "EDR", 7, "LinkUp"))
-        self.assertEqual(ibpma.check(before, state=state).verdict, "ok")
+        self.assertEqual(ibpma.check(before, state=state).verdict, "unknown")
         write(self.root, "mlx5_0", port_rcv_data=3, link_downed=1)
         self.assertEqual(ibpma.rates(before, reader.snapshot()).rx_bytes, 12)
         self.assertEqual(ibpma.check(reader.snapshot(), state=state).verdict, "fail")
@@ -239,7 +239,15 @@ class Checking(OnHost):
 
     def test_old_errors_never_count(self):
         write(self.root, "mlx5_1", symbol_error=5000)
-        self.assertEqual(ibpma.check(*self.two_snapshots()), ("ok", []))
+        result = ibpma.check(*self.two_snapshots(), expect=["ib:2x100G"])
+        self.assertEqual((result, result.checked, result.active), (("ok", []), 2, 2))
+        self.assertRegex(result.summary, "^2 ports active, no errors in ")
+        self.assertGreater(result.covered_seconds, 0)
+
+    def test_a_reader_that_leaves_errors_out_gives_unknown(self):
+        reader = ibpma.Reader(sysfs_root=self.root, counters="tx_bytes")
+        result = ibpma.check(reader.snapshot(), reader.snapshot())
+        self.assertEqual((result.verdict, result.covered_seconds), ("unknown", None))
 
     def test_a_limit_turns_a_warning_into_a_failure(self):
         snapshots = self.two_snapshots(symbol_error=3)

@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/pci.h>
 #include <linux/platform_device.h>
+#include <net/rtnetlink.h>
 
 #include "sim.h"
 
@@ -177,6 +178,11 @@ static int __init sim_init(void)
 
 	if (err)
 		return err;
+	err = rtnl_link_register(&sim_link_ops);
+	if (err) {
+		pci_unregister_driver(&sim_pci_driver);
+		return err;
+	}
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	for (i = 0; i < ARRAY_SIZE(commands); i++)
 		debugfs_create_file(commands[i].name, 0200, root, &commands[i], &command_fops);
@@ -190,6 +196,7 @@ static void __exit sim_exit(void)
 	list_for_each_entry_safe(sim, next, &devices, list)
 		destroy(sim);
 	debugfs_remove(root);
+	rtnl_link_unregister(&sim_link_ops);
 	pci_unregister_driver(&sim_pci_driver);
 }
 

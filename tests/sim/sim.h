@@ -238,6 +238,9 @@ extern const struct ib_device_ops sim_loopback_ops;
 /* subnet.c */
 int sim_answer_smp(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out);
 
+/* netdev.c */
+extern struct rtnl_link_ops sim_link_ops;
+
 /* mlx5_core.c */
 extern struct pci_driver sim_pci_driver;
 struct device *sim_add_function(struct sim_device *sim);

@@ -128,7 +128,7 @@ TEST_F(Planes, AreKnownWithoutItBySharingAFunction) {
 TEST_F(Planes, AreInNoSeriesOfAPort) {
     plug("smi0", "0000:1a:00.0", "mlx5_core");
     const Record record = snapshot();
-    const std::string page = cli::host_metrics(record);
+    const std::string page = cli::host_metrics(record, {});
     EXPECT_THAT(
         page,
         HasSubstr(R"(ibpma_plane_received_bytes_total{device="smi0",port="2",plane_of="mlx5_0/1"} 400)"));

@@ -162,7 +162,7 @@ TEST_F(Faults, ADeviceThatGoesIsReportedUntilItReturnsOrADayHasPassed) {
     const Record after = snapshot();
     EXPECT_THAT(errors_of(after.ports.at(0)), ElementsAre(Problem{"device", "it has gone from this host"}));
     EXPECT_EQ(cli::rate_note(intervals(before, after).at(0)), "the device has gone");
-    const std::string page = cli::host_metrics(after);
+    const std::string page = cli::host_metrics(after, {});
     EXPECT_THAT(page, HasSubstr("ibpma_device_up{device=\"a\"} 0\n"));
     EXPECT_THAT(page, HasSubstr("\nibpma_devices 1\n"));
 

@@ -111,6 +111,7 @@ TEST_F(Handles, AStateCarriesAFlapFromOneCheckToTheNext) {
         check.state(tree.root() + "/state");
         return check.judge({Reader({.sysfs_root = tree.root()}).snapshot()});
     };
+    EXPECT_EQ(judge().verdict, "unknown");
     EXPECT_EQ(judge().verdict, "ok");
     set({{"link_downed", 1}});
     EXPECT_EQ(judge().findings.at(0).counter, "link_downed");
@@ -120,8 +121,9 @@ TEST_F(Handles, AStateCarriesAFlapFromOneCheckToTheNext) {
     EXPECT_EQ(ibpma_check_state(check.get(), tree.root().c_str()), 0);
     const auto now = c_snapshot(c_reader().get());
     ibpma_snapshot* const one = now.get();
-    EXPECT_EQ(ibpma_check_judge(check.get(), &one, 1), nullptr);
-    EXPECT_EQ(ibpma_last_error(), "state " + tree.root() + ": Is a directory");
+    const auto result = owned(ibpma_check_judge(check.get(), &one, 1), ibpma_result_free);
+    EXPECT_EQ(ibpma_result_finding(result.get(), 1, IBPMA_FINDING_MESSAGE),
+              "the state cannot be used: " + tree.root() + ": it is not a regular file");
 }
 
 TEST_F(Handles, AStateTakesEverySnapshotOnceAndInTheOrderOfReading) {
@@ -137,8 +139,7 @@ TEST_F(Handles, AStateTakesEverySnapshotOnceAndInTheOrderOfReading) {
     EXPECT_EQ(check.judge({d}).verdict, "fail");
     EXPECT_EQ(check.judge({d}).verdict, "fail");
     EXPECT_EQ(check.judge({c}).verdict, "fail") << "another caller came first";
-    EXPECT_EQ(check.judge({a, b}).verdict, "warn");
-    EXPECT_EQ(lines_of(read_file(tree.root() + "/state")).size(), 5U);
+    EXPECT_THAT(check.judge({a, b}).findings.at(0).message, testing::StartsWith("symbol_error +200 in"));
 }
 
 TEST_F(Handles, AJobsTotalsAreNoReading) {
@@ -241,6 +242,14 @@ TEST_F(Handles, ACheckGivesTheSameFindingInCAndInCpp) {
         owned(ibpma_check_judge(owned(ibpma_check_new(), ibpma_check_free).get(), snapshots.data(), 2),
               ibpma_result_free);
     EXPECT_STREQ(ibpma_result_verdict(judged.get()), "fail");
+    EXPECT_EQ(std::tuple(result.summary, result.checked, result.active),
+              std::tuple("mlx5_0/1 has errors: link_downed", 1U, 1U));
+    EXPECT_EQ(std::tuple(ibpma_result_summary(judged.get()), ibpma_result_checked(judged.get()),
+                         ibpma_result_active(judged.get())),
+              std::tuple(result.summary, 1U, 1U));
+    double seconds = 0;
+    EXPECT_TRUE(ibpma_result_covered_seconds(judged.get(), &seconds) && seconds > 0 &&
+                result.covered_seconds > 0);
     EXPECT_STREQ(ibpma_result_finding(judged.get(), 0, IBPMA_FINDING_COUNTER), "link_downed");
     EXPECT_STREQ(ibpma_result_finding(judged.get(), 0, IBPMA_FINDING_PEER), nullptr);
     EXPECT_STREQ(ibpma_result_finding(judged.get(), 1, IBPMA_FINDING_KIND), nullptr);

@@ -5,9 +5,12 @@
 
 #include "health/check.hpp"
 #include "host.hpp"
+#include "model/names.hpp"
 #include "model/words.hpp"
 #include "output/verdict.hpp"
+#include "store/checker.hpp"
 #include "store/json.hpp"
+#include "store/state.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -55,6 +58,15 @@ Record later(const Record& record, Clock::duration time) {
     return moved(record, record.moment->time + time, floor<std::chrono::microseconds>(time));
 }
 
+health::Verdict judged(const Record& before, const Record& now, const health::Policy& policy) {
+    return store::Checker().judge(std::array{&before, &now}, policy);
+}
+
+/// As if the ports had been just the same a moment ago.
+health::Verdict judged(const Record& now, const health::Policy& policy) {
+    return judged(later(now, -1s), now, policy);
+}
+
 std::vector<std::string> lines(const health::Verdict& verdict) {
     std::vector<std::string> found;
     found.reserve(verdict.findings.size());
@@ -86,7 +98,7 @@ public:
                         "spine" + std::to_string(spine) + "/" + std::to_string(leaf + 1));
         }
         std::ranges::shuffle(now.ports, random);
-        now.stamp(Moment{.boot_id = "boot"});
+        now.stamp(Moment{.boot_id = "boot", .monotonic = 1000h});
         before = now;
         now = later(now, 5s);
     }
@@ -98,6 +110,13 @@ public:
             bring_up(*near);
             near->peer = *far;
         }
+    }
+
+    void rename(const std::string& from, const std::string& to) {
+        for (PortRecord& port : now.ports)
+            for (PortId* end : {static_cast<PortId*>(&port), port.peer ? &*port.peer : &port})
+                if (end->node->name == from)
+                    end->node.edit().name = to;
     }
 
     /// One end of a random cable, on a switch.
@@ -134,7 +153,7 @@ public:
             lose(node);
     }
 
-    health::Verdict verdict() const { return judge({&before, 1}, now, policy); }
+    health::Verdict verdict() const { return judged(before, now, policy); }
 
     static constexpr unsigned kHostsPerLeaf = 3;
     std::mt19937 random;
@@ -167,8 +186,8 @@ TEST(FabricVerdict, AHealthyFabricHasNoFindingWhateverItCountedBefore) {
         const auto ends =
             static_cast<size_t>(std::ranges::count_if(tree.now.ports, &Link::active, &PortRecord::link));
         ASSERT_THAT(lines(verdict), IsEmpty()) << seed;
-        ASSERT_EQ(std::tuple(verdict.checked, verdict.active, verdict.unmeasured),
-                  std::tuple(ends / 2, ends / 2, 0U))
+        ASSERT_EQ(std::tuple(verdict.checked, verdict.active, verdict.covered),
+                  std::tuple(ends / 2, ends / 2, 5s))
             << seed;
     }
 }
@@ -245,9 +264,9 @@ TEST(FabricVerdict, ARepeatedGuidIsHiddenNeitherByAWarningNorByAChoiceOfItsHost)
                        {Cause::hole, "leaf0", "no answer", {tree.at("leaf0/3").guid}}};
     tree.at("leaf0/3").faults = {{Cause::unread, "PortCounters", "no answer"}};
     const auto narrowed_to = [&](const char* host) {
-        Record now = tree.now;
-        health::keep_hosts({}, now, {host});
-        return lines(judge({}, now, tree.policy));
+        health::Policy policy;
+        policy.hosts = {host};
+        return lines(judged(tree.now, policy));
     };
     const std::string twin = "unknown blind : twin: two cables; run: sudo ibpma fabric";
     EXPECT_THAT(narrowed_to("host1"), ElementsAre(twin));
@@ -270,7 +289,7 @@ TEST(FabricVerdict, AStoredSweepGivesTheVerdictOfTheLiveOne) {
         const Record before = store::parse_record(store::json_text(Report(tree.before)));
         const Record now = store::parse_record(store::json_text(Report(tree.now)));
         ASSERT_THAT(lines(tree.verdict()), testing::Not(IsEmpty()));
-        ASSERT_EQ(lines(judge({&before, 1}, now, tree.policy)), lines(tree.verdict())) << seed;
+        ASSERT_EQ(lines(judged(before, now, tree.policy)), lines(tree.verdict())) << seed;
     }
 }
 
@@ -346,7 +365,7 @@ TEST(FabricVerdict, ALinkIsSlowAgainstWhatBothEndsOfferButNotWhatOneDoes) {
     FatTree tree(1);
     for (const char* end : {"leaf0/1", "host1 mlx5_0/1"})
         set_mode(tree.at(end), 4, Speed::edr);
-    const auto alone = [&] { return lines(judge({}, tree.now, tree.policy)); };
+    const auto alone = [&] { return lines(judged(tree.now, tree.policy)); };
     EXPECT_THAT(alone(), ElementsAre(testing::EndsWith("4X EDR, where both ends offer HDR")));
     tree.at("host1 mlx5_0/1").link.offered.speeds = 1U << static_cast<unsigned>(Speed::edr);
     EXPECT_THAT(alone(), IsEmpty());
@@ -357,13 +376,13 @@ TEST(FabricVerdict, ALinkIsSlowAgainstWhatBothEndsOfferButNotWhatOneDoes) {
 TEST(FabricVerdict, HostsKeepTheirOwnLinksAndThoseBetweenThem) {
     FatTree tree(1);
     const auto kept = [&](const char* list) {
-        Record now = tree.now;
-        health::keep_hosts({}, now, health::parse_host_list(list));
+        tree.policy.hosts = parse_host_list(list);
+        const health::Verdict verdict = tree.verdict();
         std::set<std::string> labels;
-        for (const PortRecord& port : now.ports)
-            if (port.node->name.starts_with("leaf"))
-                labels.insert(port_label(port));
-        return std::pair(labels, errors_of(now));
+        for (const PortRecord* port : verdict.ports)
+            if (port->node->name.starts_with("leaf"))
+                labels.insert(port_label(*port));
+        return std::pair(labels, lines(verdict));
     };
     EXPECT_THAT(kept("host[1-2]").first, ElementsAre("leaf0/1", "leaf0/2"));
     std::set<std::string> expected{"leaf0/1", "leaf1/1"};
@@ -373,7 +392,55 @@ TEST(FabricVerdict, HostsKeepTheirOwnLinksAndThoseBetweenThem) {
             expected.insert(port_label(port));
     EXPECT_EQ(kept("HOST1.example.org,host4").first, expected);
     EXPECT_THAT(kept("host1,host01").second,
-                ElementsAre(Problem{"host01", "no adapter on the fabric has this name"}));
+                ElementsAre("fail missing host01: no adapter on the fabric has this name"));
+
+    tree.rename("host2 mlx5_0", "10.0.0.2 mlx5_0");
+    tree.rename("host3 mlx5_0", "10.0.0.3 mlx5_0");
+    EXPECT_THAT(kept("10.0.0.2").first, ElementsAre("leaf0/2"));
+    tree.rename("host1 mlx5_0", "MT4129 ConnectX7   Mellanox Technologies");
+    EXPECT_THAT(kept("host1,host4").second,
+                ElementsAre(testing::StartsWith("unknown blind host1: no adapter on the fabric has this "
+                                                "name, but no host's name is on 1 adapter")));
+}
+
+TEST(FabricVerdict, AHostThatIsOffIsOneFindingAndOneDeadRailIsACable) {
+    for (unsigned seed = 0; seed < kSeeds; ++seed) {
+        FatTree tree(seed);
+        tree.rename("host4 mlx5_0", "host1 mlx5_1");
+        tree.before = later(tree.now, -5s);
+        tree.cut("leaf0/1");
+        tree.lose("host1 mlx5_0");
+        ASSERT_THAT(lines(tree.verdict()),
+                    ElementsAre("fail down leaf0/1 - host1 mlx5_0/1: was 4X HDR; Polling"));
+        tree.cut("leaf1/1");
+        tree.lose("host1 mlx5_1");
+        ASSERT_THAT(
+            lines(tree.verdict()),
+            ElementsAre("fail missing host1: the host has gone: none of its 2 adapters is on the fabric"));
+        tree.now.scope.exclude = "^HOST1 ";
+        ASSERT_THAT(lines(tree.verdict()), IsEmpty());
+    }
+}
+
+TEST(FabricVerdict, AHostThatRestartsIsNoFlapButAClearedLinkThatFlapsIs) {
+    FatTree tree(1);
+    for (PortRecord& port : tree.now.ports) {
+        counter_of(port, "port_xmit_packets").number = 1000;
+        counter_of(port, "link_downed").number = 5;
+    }
+    tree.before = later(tree.now, -5s);
+    const auto set = [&](const char* end, std::uint64_t packets, std::uint64_t downs) {
+        counter_of(tree.at(end), "port_xmit_packets").number = packets;
+        counter_of(tree.at(end), "link_downed").number = downs;
+    };
+    set("host1 mlx5_0/1", 3, 0);
+    set("leaf0/1", 1003, 6);
+    EXPECT_THAT(
+        lines(tree.verdict()),
+        testing::Contains("warn errors leaf0/1 - host1 mlx5_0/1: link_downed +1 as the link came up"));
+    set("host1 mlx5_0/1", 3, 1);
+    set("leaf0/1", 3, 1);
+    EXPECT_EQ(tree.verdict().severity, Severity::fail);
 }
 
 class HostVerdict : public testing::Test {
@@ -387,40 +454,51 @@ protected:
         }
     }
 
-    /// One run of `check --state`, this much later, through the text of the file.
-    std::vector<std::string> run(Clock::duration time = 30s) {
+    /// One run of `check --state`, this much later.
+    std::vector<std::string> run(Clock::duration time = 30s, const std::vector<std::string>& accepted = {}) {
         now = later(now, time);
-        std::vector<Record> earlier;
-        earlier.reserve(file.size());
-        for (const std::string& line : file)
-            earlier.push_back(store::parse_record(line));
-        const health::Memory memory = remember(earlier, now, policy, 16);
-        std::vector<std::string> next{store::json_text(Report(memory.roster))};
-        for (const size_t place : memory.kept)
-            next.push_back(file[place]);
-        next.push_back(store::json_text(Report(now)));
-        file = next;
-        return lines(judge(earlier, now, policy));
+        return lines(last = store::Checker(file).judge(std::array{&std::as_const(now)}, policy, accepted));
     }
 
-    std::vector<std::string> expecting(const char* text) {
-        policy.expect(text);
-        return lines(judge({}, now, policy));
+    /// The first run, which has to read twice.
+    void begin() {
+        run();
+        EXPECT_THAT(run(), IsEmpty());
+    }
+
+    std::vector<std::string> expecting(const std::vector<const char*>& texts) const {
+        health::Policy own;
+        for (const char* text : texts)
+            own.expect(text);
+        return lines(judged(now, own));
+    }
+
+    void make_ethernet(PortRecord& port, std::uint64_t gigabits) {
+        port.host.edit().link_layer = kEthernet;
+        port.link.rate = port.link.data_rate = gigabits * 1'000'000'000;
+        port.block(Source::netdev).values = {{CounterId(kCarrierDowns), 1}, {CounterId("eth_crc_errors"), 0}};
+    }
+
+    void restart() {
+        now.moment.edit().boot_id += "'";
+        now.stamp(now.moment);
     }
 
     std::uint64_t& value(std::string_view name) { return counter_of(now.ports[0], name).number; }
 
     std::mt19937 random{1};
-    Record now{Moment{WallClock::from_time_t(1769860800), "host", "boot"}};
+    Record now{Moment{WallClock::from_time_t(1769860800), "host", "boot", {}, 1000h}};
     health::Policy policy;
-    std::vector<std::string> file;
+    health::Verdict last;
+    TempDir folder;
+    std::string file = folder.path() / "state";
 };
 
 TEST_F(HostVerdict, ALimitHoldsOverItsWholeWindowHoweverOftenTheCheckRuns) {
     run();
     ++value("symbol_error");
     EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: symbol_error +1 in 30 s"));
-    EXPECT_THAT(run(), IsEmpty());
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: symbol_error +1 in 30 s"));
     for (int step = 0; step < 17; ++step) {
         value("symbol_error") += 7;
         ASSERT_THAT(run(2min), ElementsAre(testing::StartsWith("warn")));
@@ -428,27 +506,143 @@ TEST_F(HostVerdict, ALimitHoldsOverItsWholeWindowHoweverOftenTheCheckRuns) {
     ++value("symbol_error");
     EXPECT_THAT(run(),
                 ElementsAre("fail errors mlx5_0/1: symbol_error +121 in 36 min; the limit is 120 in 1 h"));
-    EXPECT_LE(file.size(), 18U);
 }
 
 TEST_F(HostVerdict, ErrorsAtJustUnderTheLimitNeverFail) {
+    begin();
     for (int step = 0; step < 60; ++step) {
         value("symbol_error") += 10;
         ASSERT_THAT(run(5min), testing::Each(testing::StartsWith("warn"))) << step;
     }
 }
 
-TEST_F(HostVerdict, AFlapFailsForAnHourAndAQuietHostKeepsASmallFile) {
+TEST_F(HostVerdict, AFlapFailsForAnHourWhateverTheWallClockDoes) {
     run();
     ++value("link_downed");
-    for (int minutes = 0; minutes < 60; minutes += 10)
+    for (int minutes = 0; minutes < 60; minutes += 10) {
+        now = moved(now, now.moment->time + (minutes % 20 == 0 ? 48h : -96h));
         ASSERT_THAT(run(10min), ElementsAre(testing::StartsWith("fail errors mlx5_0/1: link_downed +1")))
             << minutes;
+    }
     EXPECT_THAT(run(10min), IsEmpty());
-    run(1h);
-    for (int step = 0; step < 10; ++step)
+    EXPECT_EQ(cli::verdict_text(last), "OK: 3 ports active, no errors in 1 h\n");
+}
+
+TEST_F(HostVerdict, TheFileGrowsWithEventsUpToABoundAndTheyAgeOut) {
+    begin();
+    const auto size = std::filesystem::file_size(file);
+    for (int step = 0; step < 50; ++step)
         run();
-    EXPECT_EQ(file.size(), 3U);
+    EXPECT_EQ(std::filesystem::file_size(file), size);
+
+    health::Memory memory;
+    for (int step = 0; step <= 1000; ++step, value("port_xmit_discards") += 3)
+        memory.advance(now = later(now, 1min), policy);
+    std::uint64_t sum = 0;
+    for (const health::Event& event : memory.ports[0].events)
+        sum += event.count;
+    EXPECT_EQ(std::pair(memory.ports[0].events.size(), sum), std::pair(256UL, 3000UL));
+
+    const auto events = [&] { return store::State::read_all(file).at(0).ports.at(0).events.size(); };
+    run();
+    run(30 * 24h - 1s);
+    EXPECT_EQ(events(), 1U);
+    run(1s);
+    EXPECT_EQ(events(), 0U);
+}
+
+TEST_F(HostVerdict, EveryLimitOnACounterHoldsAndAnotherRunsLimitsTakeNothingAway) {
+    policy.limit("link_downed=1/1h");
+    policy.limit("link_downed=2/24h");
+    policy.limit("port_xmit_wait=10/24h");
+    begin();
+    const health::Policy strict = std::exchange(policy, {});
+    for (int flap = 0; flap < 3; ++flap) {
+        ++value("link_downed");
+        value("port_xmit_wait") += 4;
+        run(2h);
+    }
+    EXPECT_THAT(run(2h), IsEmpty());
+    policy = strict;
+    EXPECT_THAT(run(0s),
+                ElementsAre("fail errors mlx5_0/1: link_downed +3 in 6 h, 2 h ago; the limit is 2 in 24 h; "
+                            "port_xmit_wait +12 in 6 h, 2 h ago; the limit is 10 in 24 h"));
+}
+
+TEST_F(HostVerdict, WhatACounterHoldsAfterAFallIsNewButAfterARestartOnlyWarns) {
+    value("link_downed") = 3;
+    begin();
+    restart();
+    for (PortRecord& port : now.ports)
+        for (Value& each : port.blocks[0].values)
+            each.number = 0;
+    value("link_downed") = 2;
+    run();
+    EXPECT_TRUE(last.wants_reading);
+    EXPECT_THAT(run(1s), ElementsAre("warn errors mlx5_0/1: link_downed +2 as the link came up"));
+    run(1h);
+    value("link_downed") = 1;
+    EXPECT_THAT(run(), testing::Contains(
+                           "fail errors mlx5_0/1: link_downed +1 or more in 30 s; the limit is 0 in 1 h"));
+}
+
+TEST_F(HostVerdict, AcceptingForgetsAPortsPastAndNoOthers) {
+    begin();
+    ++value("link_downed");
+    set_mode(now.ports[1], 4, Speed::edr);
+    now.ports.pop_back();
+    EXPECT_THAT(run(), testing::SizeIs(3));
+    EXPECT_THROW(run(1s, {"mlx5_0", "mlx5_9"}), Error);
+    run(1s, {"MLX5_[0,2]"});
+    EXPECT_THAT(run(), ElementsAre("fail slow mlx5_1/1: 4X EDR, and was 4X HDR"));
+    run(1s, {"all"});
+    EXPECT_THAT(run(), IsEmpty());
+    take_down(now.ports[1]);
+    EXPECT_THAT(run(), ElementsAre("fail down mlx5_1/1: was 4X EDR; Polling"));
+}
+
+TEST_F(HostVerdict, AnEthernetPortIsJudgedByItsNetdevAndNeverByItsPma) {
+    now.ports[0].host.edit().link_layer = kEthernet;
+    EXPECT_THAT(lines(judged(now, policy)),
+                ElementsAre(testing::StartsWith(
+                    "unknown blind mlx5_0/1: no error counter can be read, since its network")));
+    make_ethernet(now.ports[0], 200);
+    begin();
+    value(kCarrierDowns) += 2;
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: eth_carrier_downs +2 in 30 s"));
+    ++value(kCarrierDowns);
+    EXPECT_THAT(run(),
+                ElementsAre("fail errors mlx5_0/1: eth_carrier_downs +3 in 60 s; the limit is 2 in 1 h"));
+
+    auto& values = now.ports[0].block(Source::netdev).values;
+    values.insert(values.begin(), {CounterId(kPhysicalDowns), 4});
+    run(2h);
+    value(kCarrierDowns) += 9;
+    EXPECT_THAT(run(), IsEmpty());
+    ++value(kPhysicalDowns);
+    EXPECT_THAT(run(), ElementsAre("fail errors mlx5_0/1: phy_link_downs +1 in 30 s; the limit is 0 in 1 h"));
+}
+
+TEST_F(HostVerdict, AStuckCounterWithNoLimitIsNamedInAWarning) {
+    counter_of(now.ports[0], "port_xmit_discards").saturated = true;
+    EXPECT_THAT(
+        lines(judged(now, policy)),
+        ElementsAre(testing::StartsWith("warn blind mlx5_0/1: port_xmit_discards stuck at the maximum")));
+}
+
+TEST_F(HostVerdict, HostsThatShareAStateAreJudgedApartAndANewPodIsTheSameHost) {
+    begin();
+    Record first = now;
+    now.ports.pop_back();
+    for (PortRecord& port : now.ports)
+        port.guid = port.node.edit().guid = *port.guid + 0x100;
+    now.stamp(Moment{now.moment->time, "other", "other boot", {}, 5h});
+    begin();
+    now = first;
+    now.moment.edit().host = "pod";
+    restart();
+    now.ports.pop_back();
+    EXPECT_THAT(run(), testing::Contains("fail missing mlx5_2: the device has gone"));
 }
 
 TEST_F(HostVerdict, OverALongGapOnlyMoreThanTheLimitForEachHourFails) {
@@ -464,7 +658,7 @@ TEST_F(HostVerdict, ErrorsOnEitherSideOfAResetAddUp) {
     value("symbol_error") += 100;
     run();
     value("symbol_error") = 0;
-    EXPECT_THAT(run(), IsEmpty());
+    run();
     value("symbol_error") = 21;
     EXPECT_THAT(
         run(),
@@ -483,7 +677,7 @@ TEST_F(HostVerdict, ACounterThatRunsIntoItsMaximumFailsAndIsBlind) {
 
 TEST_F(HostVerdict, APortSeenActiveStaysExpectedAtItsRate) {
     take_down(now.ports[2]);
-    EXPECT_THAT(run(), IsEmpty());
+    begin();
     take_down(now.ports[1]);
     set_mode(now.ports[0], 4, Speed::edr);
     run();
@@ -492,7 +686,7 @@ TEST_F(HostVerdict, APortSeenActiveStaysExpectedAtItsRate) {
                                       "fail slow mlx5_0/1: 4X EDR, and was 4X HDR"));
     now.ports.erase(now.ports.begin());
     EXPECT_THAT(run(), ElementsAre("fail missing mlx5_0: the device has gone",
-                                   "fail down mlx5_1/1: was 4X HDR; Polling", "fail down mlx5_2/1: Polling"));
+                                   "fail down mlx5_1/1: was 4X HDR; Polling"));
 }
 
 TEST_F(HostVerdict, EachDefaultLimitFailsAtOneOverItsCount) {
@@ -500,6 +694,8 @@ TEST_F(HostVerdict, EachDefaultLimitFailsAtOneOverItsCount) {
     for (const auto& [name, allowed] : {std::pair("link_downed", 0U),
                                         {"local_link_integrity_errors", 0U},
                                         {"excessive_buffer_overrun_errors", 0U},
+                                        {"link_error_recovery", 10U},
+                                        {"port_rcv_errors", 1000U},
                                         {"symbol_error", 120U}}) {
         value(name) += allowed + 1;
         EXPECT_THAT(run(), ElementsAre(std::string("fail errors mlx5_0/1: ") + name + " +" +
@@ -520,27 +716,43 @@ TEST_F(HostVerdict, AStaleCounterWithALimitIsUnknownAndItsReadingIsNeverCompared
     EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: symbol_error +5 in 60 s"));
 }
 
-TEST_F(HostVerdict, TheLastReadingBeforeARiseIsKeptSoThatTheRiseHasItsTime) {
+TEST_F(HostVerdict, ARiseHasItsOwnTime) {
     run();
     run(20min);
     run(20min);
     ++value("link_downed");
     run(1min);
     EXPECT_THAT(run(1min),
-                ElementsAre("fail errors mlx5_0/1: link_downed +1 in 2 min; the limit is 0 in 1 h"));
+                ElementsAre("fail errors mlx5_0/1: link_downed +1 in 60 s, 60 s ago; the limit is 0 in 1 h"));
 }
 
 TEST_F(HostVerdict, ASingleLaneIsSlowUnlessItIsAPlaneOfXdr) {
     set_mode(now.ports[0], 1, Speed::xdr);
     set_mode(now.ports[1], 1, Speed::ndr);
-    EXPECT_THAT(run(), ElementsAre("fail slow mlx5_1/1: 1X NDR, a single lane"));
+    EXPECT_THAT(lines(judged(now, policy)), ElementsAre("fail slow mlx5_1/1: 1X NDR, a single lane"));
 }
 
 TEST_F(HostVerdict, AnotherAdapterUnderTheOldNameIsNotComparedWithTheOldOne) {
     run();
     now.ports[0].guid = now.ports[0].node.edit().guid = 0x99;
     value("link_downed") += 3;
+    run();
     EXPECT_THAT(run(), ElementsAre("fail missing mlx5_0: the device has gone"));
+}
+
+TEST_F(HostVerdict, AfterARestartANewAdapterTakesTheOldOnesPlaceAndItsRate) {
+    begin();
+    ++value("link_downed");
+    run();
+    restart();
+    now.ports.resize(1);
+    now.ports[0].guid = now.ports[0].node.edit().guid = 0x99;
+    run(30s, {"mlx5_1", "mlx5_2"});
+    EXPECT_THAT(
+        run(),
+        ElementsAre("warn moved mlx5_0/1: a new adapter has taken the place of mlx5_0 (0x0000000000000010)"));
+    set_mode(now.ports[0], 4, Speed::edr);
+    EXPECT_THAT(run(1h), ElementsAre("fail slow mlx5_0/1: 4X EDR, and was 4X HDR"));
 }
 
 TEST_F(HostVerdict, ARenameIsNoFinding) {
@@ -553,20 +765,47 @@ TEST_F(HostVerdict, WithNoActivePortEveryPortIsDown) {
     std::ranges::for_each(now.ports, take_down);
     EXPECT_THAT(run(), ElementsAre("fail down mlx5_0/1: Polling", "fail down mlx5_1/1: Polling",
                                    "fail down mlx5_2/1: Polling"));
-    EXPECT_THAT(lines(judge({}, {}, policy)), ElementsAre("fail missing : this host has no RDMA device"));
+    EXPECT_THAT(lines(judged({}, policy)), ElementsAre("fail missing : this host has no RDMA device"));
 }
 
 TEST_F(HostVerdict, ACountIsMetByTheFastPortsAndIgnoresManagementPortsAndPlanes) {
-    now.ports[2].host.edit().link_layer = kEthernet;
-    now.ports[2].link.rate = 100'000'000'000;
+    make_ethernet(now.ports[2], 100);
     now.ports.push_back(now.ports[0]);
     now.ports.back().node = Node{.name = "smi0", .adapter = Adapter{.plane_of = "mlx5_0/1"}};
-    EXPECT_THAT(expecting("2x200G"), IsEmpty());
-    EXPECT_THAT(expecting("3xHDR"), ElementsAre("fail missing : 2 ports of the 3 expected at 200 Gb/s"));
-    EXPECT_THAT(expecting("200"), ElementsAre("fail slow mlx5_2/1: 100 Gb/s, where 200 Gb/s is expected"));
+    EXPECT_THAT(expecting({"2x200G"}), IsEmpty());
+    EXPECT_THAT(expecting({"3xHDR"}), ElementsAre("fail missing : 2 ports of the 3 expected at 200 Gb/s"));
+    EXPECT_THAT(expecting({"200"}), ElementsAre("fail slow mlx5_2/1: 100 Gb/s, where 200 Gb/s is expected"));
     take_down(now.ports[1]);
-    EXPECT_THAT(expecting("2x200G"), ElementsAre("fail down mlx5_1/1: Polling"));
-    EXPECT_THAT(expecting("1x200G"), IsEmpty());
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail down mlx5_1/1: Polling"));
+    EXPECT_THAT(expecting({"1x200G"}), IsEmpty());
+}
+
+TEST_F(HostVerdict, ACountIsOfOneLinkLayerAndOfPhysicalPorts) {
+    make_ethernet(now.ports[2], 200);
+    EXPECT_THAT(expecting({"ib:2x200G", "eth:1x200G"}), IsEmpty());
+    EXPECT_THAT(expecting({"3x200G"}),
+                ElementsAre("warn missing : no one link layer has 3 ports at 200G; if that is meant, give "
+                            "--expect ib:2x200G --expect eth:1x200G"));
+    EXPECT_THAT(expecting({"eth:2x200G"}),
+                ElementsAre("fail missing : 1 Ethernet port of the 2 expected at 200 Gb/s"));
+    now.ports.push_back(now.ports[0]);
+    now.ports.back().node = Node{.name = "mlx5_8", .guid = 8, .adapter = Adapter{.is_virtual = true}};
+    now.ports.back().guid = 8;
+    take_down(now.ports[1]);
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail down mlx5_1/1: Polling"));
+}
+
+TEST_F(HostVerdict, ADeadPortIsBlamedBeforeAHealthySlowerOne) {
+    set_mode(now.ports[1], 4, Speed::edr);
+    take_down(now.ports[2]);
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail down mlx5_2/1: Polling"));
+}
+
+TEST_F(HostVerdict, ARateThatIsAllowedOnlyWarnsThoughItWasHigher) {
+    policy.expect("3x100G");
+    begin();
+    set_mode(now.ports[0], 4, Speed::edr);
+    EXPECT_THAT(run(), ElementsAre("warn slow mlx5_0/1: 4X EDR, and was 4X HDR"));
 }
 
 TEST_F(HostVerdict, TheFirstLineFitsIn80BytesAndTextStaysText) {
@@ -574,9 +813,9 @@ TEST_F(HostVerdict, TheFirstLineFitsIn80BytesAndTextStaysText) {
         port.node.edit().name.insert(0, "\x1b|交换机交换机交换机交换机交换机交换机交换机交换机交换机");
         set_mode(port, 1, Speed::hdr);
     }
-    const health::Verdict verdict = judge({}, now, policy);
+    const health::Verdict verdict = judged(now, policy);
     EXPECT_EQ(lines_of(cli::verdict_text(verdict))[0],
-              R"(FAIL: \x1b|交换机交换机交换机交换机... slow, and 2 more of 3 ports)");
+              R"(FAIL: \x1b|交换机交换机交换机交换机交换机交... slow, and 2 more)");
     EXPECT_EQ(std::ranges::count(cli::nagios_text(verdict), '|'), 1);
 }
 
@@ -585,14 +824,16 @@ TEST(HealthWords, RatesAsPeopleTypeThem) {
          {"400G", "400", "400Gb/s", " 400 Gb/sec", "400gbps", "ndr", "NDR400", "8x400G", "8 X ndr"}) {
         health::Policy policy;
         policy.expect(text);
-        EXPECT_EQ(
-            std::pair(policy.expected_count.value_or(0), policy.expected_rate),
-            std::pair(std::uint64_t{text[0] == '8' ? 8U : 0U}, std::optional(std::uint64_t{400'000'000'000})))
+        EXPECT_EQ(std::pair(policy.expectations.at(0).count.value_or(0), policy.expectations.at(0).rate),
+                  std::pair(std::uint64_t{text[0] == '8' ? 8U : 0U}, std::uint64_t{400'000'000'000}))
             << text;
     }
     health::Policy policy;
     policy.expect("xdr");
-    EXPECT_EQ(policy.expected_rate, 800'000'000'000U);
+    EXPECT_EQ(policy.expectations.at(0).rate, 800'000'000'000U);
+    EXPECT_THAT(
+        [&] { policy.expect("2X HDR"); },
+        ThrowsMessage<Error>(HasSubstr("write 2x200G for 2 ports, or 100G for every port on 2 lanes")));
     for (const char* bad : {"", "fast", "0", "0x400G", "8x", "400M", "-400", "nan", "8x8x400"})
         EXPECT_THAT([&] { policy.expect(bad); }, ThrowsMessage<Error>(HasSubstr("is not [COUNTx]RATE")))
             << bad;
@@ -602,22 +843,24 @@ TEST(HealthWords, ALimitReplacesTheDefaultUnderAnyOfTheCountersNames) {
     health::Policy policy;
     policy.limit("SymbolErrorCounter = 5/h");
     policy.limit("out_of_buffer=0x10/500s");
-    EXPECT_EQ(std::pair(policy.limit_of("symbol_error")->count, policy.limit_of("symbol_error")->window),
+    const auto limits = policy.limits_on(kind_of("symbol_error"));
+    ASSERT_EQ(limits.size(), 1U);
+    EXPECT_EQ(std::pair(limits[0]->count, limits[0]->window),
               std::pair(std::uint64_t{5}, Clock::duration(1h)));
-    EXPECT_EQ(policy.limits.size(), 5U);
+    EXPECT_EQ(policy.limits.size(), 7U);
     for (const char* bad : {"symbol_error", "symbol_error=5", "=5/1h", "symbol_error=-1/1h", "a/1h=5"})
         EXPECT_THAT([&] { policy.limit(bad); }, ThrowsMessage<Error>(HasSubstr("is not COUNTER=N/TIME")))
             << bad;
 }
 
 TEST(HealthWords, HostListsAsSlurmWritesThem) {
-    EXPECT_THAT(health::parse_host_list("n[08-10],n[8-10] login\r\n"),
+    EXPECT_THAT(parse_host_list("n[08-10],n[8-10] login\r\n"),
                 ElementsAre("n08", "n09", "n10", "n8", "n9", "n10", "login"));
-    EXPECT_THAT(health::parse_host_list("r[0-1]n[1,3]-ib"),
+    EXPECT_THAT(parse_host_list("r[0-1]n[1,3]-ib"),
                 testing::UnorderedElementsAre("r0n1-ib", "r0n3-ib", "r1n1-ib", "r1n3-ib"));
     for (const char* bad : {"", ",", "n[1", "n1]", "n[]", "n[3-1]", "n[a]", "n[0-65536]", "a[1-300]b[1-300]",
                             "n[0-18446744073709551615]"})
-        EXPECT_THROW(health::parse_host_list(bad), Error) << bad;
+        EXPECT_THROW(parse_host_list(bad), Error) << bad;
 }
 
 } // namespace

@@ -61,6 +61,7 @@ inline std::vector<std::string> unread_of(const PortRecord& port) {
 /// Moves a record to another time by the wall clock, and on by `monotonic` on the other clock.
 inline Record moved(Record record, WallClock::time_point time, std::chrono::microseconds monotonic = {}) {
     record.moment.edit().time = time;
+    record.moment.edit().monotonic += monotonic;
     record.stamp(record.moment);
     for (PortRecord& port : record.ports) {
         port.taken.middle += monotonic;

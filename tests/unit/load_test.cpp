@@ -93,7 +93,7 @@ TEST_F(Load, WithNoDescriptorAtAllADeviceIsNeitherUpNorDownAndComesStraightBack)
     const Record starved = snapshot();
     descriptors.give_back();
     EXPECT_THAT(errors_of(starved.ports.at(0)).at(0).message, HasSubstr("no descriptor left"));
-    EXPECT_THAT(cli::host_metrics(starved), testing::Not(HasSubstr("ibpma_device_up{")));
+    EXPECT_THAT(cli::host_metrics(starved, {}), testing::Not(HasSubstr("ibpma_device_up{")));
     EXPECT_THAT(counters_of(port(1ms)), ElementsAre(Counter{"symbol_error", 1, Source::counters}));
 }
 

@@ -32,7 +32,7 @@ protected:
     }
 
     std::vector<std::string> samples() {
-        std::vector<std::string> lines = lines_of(host_metrics(snapshot()));
+        std::vector<std::string> lines = lines_of(host_metrics(snapshot(), {}));
         std::erase_if(lines, [](const std::string& line) { return line.starts_with('#'); });
         return lines;
     }
@@ -73,6 +73,17 @@ TEST_F(Output, JsonLeavesOutWhatIsUnknown) {
         R"("port_rcv_data":{"value":50,"source":"counters","saturated":false,"stale":false}},)"
         R"("errors":[{"what":"counters/VL15_dropped","message":"unexpected text '\uFFFD\u001B'","cause":"unread"}]}]})"
         "\n");
+}
+
+TEST_F(Output, CsvKeepsTheCountersOfALaterDeviceThatHaveNoColumn) {
+    tree.add_stock_port("mlx5_0");
+    const cli::Writer csv = cli::csv_writer(CounterFilter());
+    csv(Report(snapshot()));
+    tree.add_port("efa0");
+    tree.write("efa0/ports/1/hw_counters", {{"rx_drops", 7}});
+    EXPECT_THAT(
+        lines_of(csv(Report(snapshot(1min)))),
+        ElementsAre(testing::EndsWith(",counters with no column: rx_drops=7"), testing::EndsWith(",")));
 }
 
 TEST_F(Output, CsvHasEmptyCellsMarksAndNoFormulas) {
@@ -188,6 +199,10 @@ TEST_F(Output, MetricsKeepNodeExportersNamesLabelsAndUnits) {
             R"(ibpma_device_duration_seconds{device="mlx5_0"} 0)",
             "ibpma_devices 1",
             "ibpma_host_errors 0",
+            R"(ibpma_verdict{verdict="ok"} 1)",
+            R"(ibpma_verdict{verdict="warn"} 0)",
+            R"(ibpma_verdict{verdict="unknown"} 0)",
+            R"(ibpma_verdict{verdict="fail"} 0)",
         }));
 }
 

@@ -69,7 +69,7 @@ TEST_F(Roce, LossIsInEveryFormatAndUnknownWhereNothingCountsIt) {
     EXPECT_THAT(json, HasSubstr(R"("loss_events":43,)"));
     EXPECT_THAT(json, HasSubstr(R"("new_loss_events":42,)"));
     EXPECT_THAT(json.substr(json.find("other0")), Not(HasSubstr("loss_events")));
-    const std::string page = cli::host_metrics(after);
+    const std::string page = cli::host_metrics(after, {});
     EXPECT_THAT(page,
                 HasSubstr(R"(ibpma_loss_events_total{device="mlx5_0",port="1",counter="packet_seq_err"} 2)"));
     EXPECT_THAT(page,

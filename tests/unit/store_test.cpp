@@ -23,17 +23,20 @@ public:
     Record record() {
         Record made;
         auto& [moment, scope, ports, faults, failed, is_totals] = made;
-        auto& [fabric, via, named, exclude] = scope;
+        auto& [fabric, via, named, exclude, counters] = scope;
         for (bool* each : {&failed, &is_totals, &fabric})
             *each = flag();
         via = text();
         exclude = text();
         named = some([&] { return text(); });
+        counters = some([&] { return text(); });
         ports = some([&] { return port(); });
         faults = some([&] { return fault(); });
 
         Moment at;
-        auto& [time, host, boot_id, booted] = at;
+        auto& [time, host, boot_id, booted, monotonic, length] = at;
+        monotonic = duration();
+        length = duration();
         time = WallClock::time_point(std::chrono::nanoseconds(random_() % 4'000'000'000'000'000'000));
         host = text();
         boot_id = "boot" + text();
@@ -90,19 +93,21 @@ private:
 
     PortId port_id(bool local) {
         Node owner;
-        auto& [name, label, node_guid, is_switch, shared_adapter] = owner;
+        auto& [name, label, node_guid, is_switch, shared_adapter, description] = owner;
+        description = text();
         name = (local ? "mlx" : "") + text();
         label = text();
         node_guid = maybe(number());
         is_switch = !local && flag();
         if (local) {
-            auto& [registration, bus_address, plane_of, board_id, firmware, hca_type, read_time] =
+            auto& [registration, bus_address, plane_of, board_id, firmware, hca_type, read_time, is_virtual] =
                 shared_adapter.edit();
             for (std::string* each : {&bus_address, &board_id, &firmware, &hca_type})
                 *each = text();
             registration = {number(), number(), number(), number()};
             plane_of = maybe(text());
             read_time = duration();
+            is_virtual = flag();
         }
         return {owner, maybe(number()), small(), maybe(static_cast<std::uint16_t>(small(65536)))};
     }
@@ -148,7 +153,10 @@ private:
             if (const Block more = block(Source{source}, made.taken); flag() && !more.empty())
                 made.blocks.push_back(more);
         if (!made.remote()) {
-            auto& [link_layer, omni_path, netdev, lifespan, module] = made.host.edit();
+            auto& [link_layer, omni_path, netdev, lifespan, module, members, narrow] = made.host.edit();
+            members = some([&] { return BondMember{text(), flag(), maybe(number())}; });
+            for (const CounterId& counter : some([&] { return id(); }))
+                narrow[counter->name] = number();
             link_layer = text();
             omni_path = flag();
             netdev = text();

@@ -47,17 +47,21 @@ TEST_F(TraceEvents, ARateStandsAtTheStartOfItsIntervalAndAgainAtTheEndOfTheRun) 
         R"({"ts":1767225600500000.001,"ph":"C","name":"mlx5_0/1 tx","pid":7,"args":{"bytes_per_second":2000}})");
 }
 
-TEST_F(TraceEvents, AnIntervalWithNoRateHasAMarkerAndNoValue) {
+TEST_F(TraceEvents, AnIntervalWithNoRateHasAMarkerAndEndsTheOldValue) {
     events_after({});
     const std::vector<std::string> events = events_after({{"port_xmit_wait", UINT32_MAX}});
-    EXPECT_THAT(events, testing::Each(testing::Not(HasSubstr("ticks_per_second"))));
+    EXPECT_THAT(
+        events,
+        testing::Contains(
+            R"({"ts":1767225600500000.001,"ph":"C","name":"mlx5_0/1 wait","pid":7,"args":{"ticks_per_second":0}})"));
     EXPECT_EQ(events.back(),
               R"({"ts":1767225600500000.001,"ph":"X","name":"mlx5_0/1 has no rate for wait: saturated",)"
               R"("pid":7,"tid":8,"dur":500000.000})");
 
     const Record empty{before.moment};
     EXPECT_THAT(texts(writer({before, empty})),
-                ElementsAre(HasSubstr("has no rate for tx, wait, loss: the port has gone")));
+                ElementsAre(HasSubstr(R"("bytes_per_second":0})"), HasSubstr(R"("events_per_second":0})"),
+                            HasSubstr("has no rate for tx, wait, loss: the port has gone")));
 }
 
 TEST(TraceClock, TheBaseIsSubtractedAsAnInteger) {

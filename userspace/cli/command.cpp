@@ -101,8 +101,8 @@ std::vector<Flag> FormatChoice::flags() {
 
 std::vector<Flag> LocalRequest::port_flags() {
     return {
-        list_flag("PORTS", "DEV[/PORT]", "Devices or ports, by name, bus address or netdev (default: all)",
-                  options.ports),
+        list_flag("PORTS", "DEV[/PORT]",
+                  "Devices or ports, by name, pattern, bus address or netdev (default: all)", options.ports),
         {"--source", Flag::Takes::value, "SOURCE", "auto (default), netlink, sysfs or mad",
          [this](const std::string& value) { options.route = parse_route(value); }},
         {"--sysfs-root", Flag::Takes::value, "DIR", "Read the folder that holds class/, not /sys",
@@ -117,6 +117,7 @@ std::vector<Flag> LocalRequest::port_flags() {
          [this](const std::string& value) {
              options.timeout =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--timeout", value, 1ms, 1h));
+             given_timeout = options.timeout;
          }},
     };
 }
@@ -132,10 +133,10 @@ std::vector<Flag> LocalRequest::flags() {
 void LocalRequest::check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const {
     if (!whole_fabric && !fabric_flag.empty())
         throw Error(std::errc::invalid_argument, fabric_flag + " needs --fabric");
-    if (whole_fabric && (!options.ports.empty() || !options.exclude.empty() || !options.sysfs_root.empty() ||
+    if (whole_fabric && (!options.ports.empty() || !options.sysfs_root.empty() ||
                          options.route == Route::netlink || options.route == Route::sysfs))
         throw Error(std::errc::invalid_argument,
-                    "--fabric reads every port by MAD, so it takes no DEV/PORT, --exclude, --source or "
+                    "--fabric reads every port by MAD, so it takes no DEV/PORT, --source or "
                     "--sysfs-root; -C and -P choose the port that sends");
 }
 

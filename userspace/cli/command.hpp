@@ -20,9 +20,10 @@ namespace ibpma::cli {
 /// Handlers throw Error (invalid_argument) for a bad value.
 struct Flag {
     enum class Takes : std::uint8_t {
-        nothing, // "--json"
-        value,   // "-i,--interval", or a positional name such as "LID"
-        list,    // a flag that may be repeated and is split at commas, or every remaining positional
+        nothing,    // "--json"
+        value,      // "-i,--interval", or a positional name such as "LID"
+        last_value, // the same, but it may be given again
+        list,       // a flag that may be repeated and is split at commas, or every remaining positional
     };
 
     std::string names;
@@ -79,6 +80,7 @@ private:
 struct LocalRequest {
     Options options;
     local::Extras extras;
+    std::optional<Clock::duration> given_timeout; // For a fabric, where ibdiag.conf may have one.
 
     /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude and --timeout.
     std::vector<Flag> port_flags();
@@ -106,6 +108,7 @@ Command watch_command();
 Command top_command();
 Command stat_command();
 Command check_command();
+Command history_command();
 Command doctor_command();
 Command metrics_command();
 Command serve_command();

@@ -75,7 +75,7 @@ int report_failure(const std::function<int()>& work) {
     }
 }
 
-void ProblemLog::tell_news(const Record& record) {
+void ProblemLog::tell_news(const Record& record, const std::vector<Problem>& others) {
     std::set<std::string> present;
     const auto note = [&](const std::string& line) {
         if (present.insert(line).second && !known_.contains(line))
@@ -86,6 +86,8 @@ void ProblemLog::tell_news(const Record& record) {
     for (const PortRecord& port : record.ports)
         for (const Fault& fault : port.errors())
             note(port_label(port) + ": " + fault.text());
+    for (const Problem& problem : others)
+        note(problem.what + ": " + problem.message);
     known_ = std::move(present);
 }
 

@@ -40,7 +40,7 @@ int report_failure(const std::function<int()>& work);
 /// Tells a long-running command's problems once, and again only if they have gone and come back.
 class ProblemLog {
 public:
-    void tell_news(const Record& record);
+    void tell_news(const Record& record, const std::vector<Problem>& others = {});
 
 private:
     std::set<std::string> known_;

@@ -38,9 +38,9 @@ Since::Since(std::string path) : path_(std::move(path)) {
     }
 }
 
-Record Since::compared_with(const Record& now) try {
+Record Since::whole(const Record& now) try {
     Record earlier = stored_.get();
-    store::narrow_to_scope(earlier, now);
+    store::keep_comparable(earlier, now);
     for (const std::string& note : store::comparison_notes(earlier, now))
         tell(fmt::format("--since {}: {}", path_, note));
     return earlier;
@@ -48,17 +48,19 @@ Record Since::compared_with(const Record& now) try {
     refuse(error);
 }
 
+Record Since::compared_with(const Record& now) {
+    Record earlier = whole(now);
+    store::narrow_to_scope(earlier, now);
+    return earlier;
+}
+
 std::optional<Since> open_since(const std::string& path) {
     return path.empty() ? std::nullopt : std::optional<Since>(path);
 }
 
-void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since,
-                               const std::string& state) {
-    std::vector<std::string_view> given{interval.count() != 0 ? "-i" : "", since.empty() ? "" : "--since",
-                                        state.empty() ? "" : "--state"};
-    std::erase(given, "");
-    if (given.size() > 1)
-        throw Error(std::errc::invalid_argument, fmt::format("give {} or {}, not both", given[0], given[1]));
+void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since) {
+    if (interval.count() != 0 && !since.empty())
+        throw Error(std::errc::invalid_argument, "give -i or --since, not both");
 }
 
 } // namespace ibpma::cli

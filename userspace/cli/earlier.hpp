@@ -16,7 +16,9 @@ public:
     /// A large file is parsed on another thread, while the caller takes its own reading.
     explicit Since(std::string path);
 
-    /// Gives the ports of the record that `now` asked for, and tells what cannot be known. Call it once.
+    /// Gives the record, and tells what cannot be known between it and `now`. Call one of these, once.
+    Record whole(const Record& now);
+    /// The same, with only the ports that `now` asked for.
     Record compared_with(const Record& now);
 
 private:
@@ -29,8 +31,7 @@ private:
 /// Gives nothing for an empty path.
 std::optional<Since> open_since(const std::string& path);
 
-/// Throws Error (invalid_argument) if more than one of -i, --since and --state was given.
-void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since,
-                               const std::string& state = {});
+/// Throws Error (invalid_argument) if both -i and --since were given.
+void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since);
 
 } // namespace ibpma::cli

@@ -2,6 +2,8 @@
 #include <CLI/CLI.hpp>
 
 #include <algorithm>
+#include <utility>
+
 #include <ibpma/error.hpp>
 
 #include "command.hpp"
@@ -26,10 +28,25 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),  watch_command(),  top_command(),     stat_command(),
-        check_command(), doctor_command(), metrics_command(), serve_command(),
-        query_command(), reset_command(),  fabric_command(),
+        show_command(),  watch_command(),   top_command(),    stat_command(),
+        check_command(), history_command(), doctor_command(), metrics_command(),
+        serve_command(), query_command(),   reset_command(),  fabric_command(),
     };
+}
+
+/// Splits at commas, but not those in brackets, as in 'mlx5_[0,3-5]'.
+void handle_items(const Flag& flag, const std::string& list) {
+    std::string item;
+    int depth = 0;
+    for (const char letter : list + ',') {
+        depth += letter == '[' ? 1 : letter == ']' && depth > 0 ? -1 : 0;
+        if (letter != ',' || depth > 0)
+            item += letter;
+        else if (!item.empty() || list.empty())
+            flag.handle(std::exchange(item, {}));
+    }
+    if (!item.empty())
+        flag.handle(item.substr(0, item.size() - 1));
 }
 
 void declare(CLI::App& parser, const Flag& flag) {
@@ -39,26 +56,53 @@ void declare(CLI::App& parser, const Flag& flag) {
         return;
     }
     const auto handle_each = [&flag](const CLI::results_t& values) {
-        std::ranges::for_each(values, flag.handle);
+        for (const std::string& value : values)
+            flag.takes == Flag::Takes::list ? handle_items(flag, value) : flag.handle(value);
         return true;
     };
     CLI::Option* option = parser.add_option(flag.names, CLI::callback_t(handle_each), flag.help);
     option->type_name(flag.value_name)->required(flag.required);
     if (flag.takes == Flag::Takes::value)
         return;
-    option->delimiter(',')->take_all();
+    option->take_all();
     if (option->get_positional())
         option->expected(-1)->allow_extra_args();
+}
+
+const Flag* flag_named(const Command& command, const std::string& name) {
+    const auto found = std::ranges::find_if(command.flags, [&](const Flag& flag) {
+        return ("," + flag.names + ",").find("," + name + ",") != std::string::npos;
+    });
+    return found == command.flags.end() ? nullptr : &*found;
+}
+
+/// Names a mistyped flag before anything can quote the word after it, which may be the subnet's key.
+void refuse_unknown_flags(const std::vector<std::string>& words, const Command& command) {
+    for (size_t index = 1; index < words.size() && words[index] != "--"; ++index) {
+        const std::string& word = words[index];
+        const bool is_long = word.starts_with("--");
+        const bool is_flag = is_long || (word.size() > 1 && word[0] == '-');
+        const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+        const Flag* flag = is_flag ? flag_named(command, name) : nullptr;
+        if (flag && flag->takes != Flag::Takes::nothing && name == word)
+            ++index;
+        if (flag || name == "-h" || name == "--help" || (!is_flag && word.find("m_key") == std::string::npos))
+            continue;
+        const std::string letters =
+            name.substr(0, name.find_first_not_of("-_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+        throw Error(std::errc::invalid_argument,
+                    (is_flag ? "there is no flag " + letters + (letters == name ? "" : "...")
+                             : "m_key needs two dashes") +
+                        " (see 'ibpma " + command.name + " --help')");
+    }
 }
 
 /// Moves the command's name to the front, or puts "show" there, so that flags may come before it.
 void put_command_first(std::vector<std::string>& words, const std::vector<Command>& commands) {
     const auto takes_value = [&](const std::string& word) {
         return std::ranges::any_of(commands, [&](const Command& command) {
-            return std::ranges::any_of(command.flags, [&](const Flag& flag) {
-                return flag.takes != Flag::Takes::nothing &&
-                       ("," + flag.names + ",").find("," + word + ",") != std::string::npos;
-            });
+            const Flag* flag = flag_named(command, word);
+            return flag && flag->takes != Flag::Takes::nothing;
         });
     };
     auto word = words.begin();
@@ -94,6 +138,8 @@ std::function<int()> parse(std::vector<std::string> words) {
     const auto command = std::ranges::find(commands, words.front(), &Command::name);
     if (command != commands.end() && command->prepare)
         command->prepare(words);
+    if (command != commands.end())
+        refuse_unknown_flags(words, *command);
     if (const auto rest = std::ranges::find(words, "--");
         rest != words.end() && command != commands.end() && command->take_rest) {
         command->take_rest({rest + 1, words.end()});

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "profile.hpp"
 
+#include <charconv>
 #include <stdexcept>
 
 #include "model/words.hpp"
@@ -21,13 +22,30 @@ ProfileLayout scan_profile(const io::Input& profile) {
         layout.base = std::chrono::nanoseconds(parse_digits(digits).value_or(0));
         return parse_digits(digits).value_or(UINT64_MAX) <= INT64_MAX;
     };
+    const auto take_time = [&](std::string_view digits) {
+        double microseconds = 0;
+        std::from_chars(digits.begin(), digits.end(), microseconds);
+        layout.latest = std::max(layout.latest, std::chrono::duration<double, std::micro>(microseconds));
+        return true;
+    };
+    const auto any = [](std::string_view /*text*/) { return true; };
+    const std::vector<store::Slot> events{
+        {store::kAny,
+         Type::object,
+         "",
+         {},
+         {{"ts", Type::number, "a time", take_time}, {"ts", Type::text, "a time", take_time}}},
+        {store::kAny, Type::list, ""},
+        {store::kAny, Type::number, "", any},
+        {store::kAny, Type::text, "", any},
+        {store::kAny, Type::flag, "", any}};
     const std::string_view a_time = "a time in whole nanoseconds";
-    json.read({{store::kAny, Type::list, "one JSON object or array", end_events},
+    json.read({{store::kAny, Type::list, "one JSON object or array", end_events, events},
                {store::kAny,
                 Type::object,
                 "",
                 {},
-                {{"traceEvents", Type::list, "a list", end_events},
+                {{"traceEvents", Type::list, "a list", end_events, events},
                  {"baseTimeNanoseconds", Type::number, a_time, take_base},
                  {"baseTimeNanoseconds", Type::text, a_time, take_base}}}});
     if (!layout.events_end)

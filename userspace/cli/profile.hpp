@@ -12,7 +12,8 @@ namespace ibpma::cli {
 struct ProfileLayout {
     std::optional<std::uint64_t> events_end; // The offset of the bracket that closes the list of events.
     bool has_events = false;
-    std::chrono::nanoseconds base{}; // The Unix time at which the trace's clock is 0.
+    std::chrono::nanoseconds base{};                    // The Unix time at which the trace's clock is 0.
+    std::chrono::duration<double, std::micro> latest{}; // Of its events, on that clock.
 };
 
 /// Reads a trace of any size. Throws std::runtime_error with the reason why this is not a whole trace.

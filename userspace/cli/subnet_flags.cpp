@@ -38,11 +38,15 @@ std::vector<Flag> subnet_flags(fabric::Connection& connection) {
                   connection.name_map),
         {"-y,--m_key", Flag::Takes::value, "KEY", "The subnet's M_Key; 'ask' prompts for it",
          [&connection](const std::string& value) { connection.m_key = take_m_key(value); }},
-        file_flag("-z,--config", "Take m_key= from this (default: /etc/infiniband-diags/ibdiag.conf)",
+        file_flag("-z,--config", "Take defaults from this (default: /etc/infiniband-diags/ibdiag.conf)",
                   connection.config),
         {"-Y,--pkey-idx", Flag::Takes::value, "N", "The P_Key index (default: that of the default partition)",
          [&connection](const std::string& value) {
-             connection.p_key_index = static_cast<unsigned>(parse_count("--pkey-idx", value, 0, UINT16_MAX));
+             // This may be a key that was meant for -y.
+             if (parse_number(value).value_or(UINT64_MAX) > UINT16_MAX)
+                 throw Error(std::errc::invalid_argument,
+                             "--pkey-idx: the index is not a number from 0 to 65535");
+             connection.p_key_index = parse_number(value);
          }},
         {"--sl", Flag::Takes::value, "N", "The service level for counters",
          [&connection](const std::string& value) {

@@ -170,6 +170,14 @@ void TraceFiles::add_to_profile() const try {
     const io::UniqueFd profile = io::open_file(path, O_RDONLY);
     const ProfileLayout layout = scan_profile(stream_input(read_from_start(profile.get()).get()));
 
+    // Some profilers count from their own start or from the boot, and do not say when that was.
+    constexpr std::chrono::years tolerance{1};
+    if (layout.base.count() == 0 && layout.latest.count() != 0 &&
+        std::chrono::abs(layout.latest - WallClock::now().time_since_epoch()) > tolerance)
+        throw std::runtime_error(
+            "its times are not on the wall clock, and it has no baseTimeNanoseconds; use --trace for a file "
+            "of its own");
+
     const Stream in = read_from_start(profile.get());
     io::replace_file(path, [&](int fd) {
         write_stream(fd, gzdirect(in.get()) == 0, [&](gzFile out) {

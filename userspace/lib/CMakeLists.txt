@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-set(IBPMA_REQUIRES libnl-3.0 libibverbs libibumad CACHE INTERNAL "What libibpma links")
+set(IBPMA_REQUIRES libnl-3.0 libibverbs libibumad sqlite3 CACHE INTERNAL "What libibpma links")
 pkg_check_modules(LIB_DEPENDENCIES REQUIRED IMPORTED_TARGET GLOBAL ${IBPMA_REQUIRES})
 
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)

@@ -24,7 +24,7 @@ protected:
 
     std::uint64_t key(const std::string& text) {
         write_file(path, text);
-        return find_m_key(connection);
+        return with_config(connection).m_key.value_or(0);
     }
 
     TempDir folder;
@@ -79,6 +79,26 @@ TEST_F(SiteFile, TheKeyComesFromTheFlagOrElseTheFileAndIsNeverShown) {
     EXPECT_THAT(warnings, ElementsAre(": line 2 is left out: its m_key is not a 64-bit number"));
     connection.m_key = 0;
     EXPECT_EQ(key("m_key=5\n"), 0U);
+}
+
+TEST_F(SiteFile, ThePortAndTheTimeoutComeFromTheFileUnlessAFlagGivesThem) {
+    const auto chosen = [&] {
+        const fabric::Connection made = with_config(connection);
+        return std::tuple(made.device, made.port, made.timeout.value_or(0s));
+    };
+    write_file(path, "CA = mlx5_9 # storage\r\nport=0x2\r\ntimeout=50\r\n");
+    EXPECT_EQ(chosen(), std::tuple("mlx5_9", 2U, 150ms));
+    connection.port = 1;
+    connection.timeout = 1s;
+    EXPECT_EQ(chosen(), std::tuple("mlx5_9", 1U, 1s));
+    connection.port = 0;
+    connection.device = "mlx5_0";
+    EXPECT_EQ(chosen(), std::tuple("mlx5_0", 0U, 1s));
+    connection.device.clear();
+    for (const char* bad : {"CA=\n", "Port=two\n", "Port=255\n"}) {
+        write_file(path, bad);
+        EXPECT_THROW(chosen(), Error) << bad;
+    }
 }
 
 TEST(Naming, AWholeNameGoesBeforeAShortOne) {

@@ -48,8 +48,8 @@ TEST(Planes, SubnetManagementLeavesByAPlaneAndCountersComeFromItsParent) {
                 testing::HasSubstr("the planes of one port"));
     EXPECT_THAT(run(IBPMA_PROGRAM " check --fabric -i 100ms").out,
                 testing::HasSubstr("planes/1  the link is up, but its far end does not answer"));
-    EXPECT_EQ(run(IBPMA_PROGRAM " check --expect 2x100G -i 100ms").out,
-              "OK: 2 of 2 ports active, no new errors\n");
+    EXPECT_THAT(run(IBPMA_PROGRAM " check --expect 2x100G -i 100ms").out,
+                testing::StartsWith("OK: 2 ports active, no errors in "));
 }
 
 TEST(Keys, TheMKeyComesFromAFlagOrAFile) {

@@ -5,9 +5,10 @@
 
 #include "console.hpp"
 #include "earlier.hpp"
+#include "judging.hpp"
+#include "model/names.hpp"
 #include "output/verdict.hpp"
 #include "process.hpp"
-#include "store/earlier.hpp"
 #include "store/json.hpp"
 
 namespace ibpma::cli {
@@ -18,6 +19,7 @@ using namespace std::chrono_literals;
 constexpr const char* kCheckExamples =
     R"(  ibpma check --expect 8x400G                  is this node fit for a job?
   ibpma check --state /var/lib/ibpma/state     for a check that runs every so often
+  ibpma check --state FILE --accept mlx5_3     it has been repaired or retired
   ibpma check --fabric --since monday.json     which cables went bad since then?
   ibpma check --fabric --nodes 'gpu[01-16]'    only the links that these hosts use
 
@@ -25,77 +27,84 @@ Exit status: 0 for ok and warn, 1 for fail, 3 for unknown, 2 for bad usage.)";
 
 struct CheckCommand {
     LocalRequest request;
-    health::Policy policy;
+    Judging judging;
     std::chrono::nanoseconds interval{};
     std::string since_path;
-    std::string state_path;
     bool json = false;
     bool nagios = false;
 
     bool whole_fabric = false;
     fabric::Connection connection;
     std::string cache;
-    std::vector<std::string> hosts;
     std::string fabric_flag;
 
+    // A name that matches nothing is a finding here, where other commands refuse it.
+    std::optional<local::Collector> collector;
+    std::optional<fabric::Fabric> fabric;
+
     void check() const {
-        check_one_earlier_reading(interval, since_path, state_path);
+        if (!since_path.empty() && !judging.state_path.empty())
+            throw Error(std::errc::invalid_argument, "give --since or --state, not both");
+        if (!judging.accepted.empty() && judging.state_path.empty())
+            throw Error(std::errc::invalid_argument, "--accept needs --state");
         if (json && nagios)
             throw Error(std::errc::invalid_argument, "give --json or --nagios, not both");
         request.check_fabric_flags(whole_fabric, fabric_flag);
     }
 
-    std::unique_ptr<RecordReader> open_reader() {
-        connection.timeout = request.options.timeout;
-        if (whole_fabric)
-            return std::make_unique<fabric::Fabric>(connection, cache, Wanted());
-        // A name that matches nothing is a finding here, where other commands refuse it.
-        policy.ports_named = !request.options.ports.empty();
-        return std::make_unique<local::Collector>(request.options);
+    Record read() try {
+        if (fabric)
+            return fabric->read();
+        return collector ? collector->read() : collector.emplace(request.options, request.extras).read();
+    } catch (const Error& error) {
+        if (error.code() == std::errc::invalid_argument)
+            throw;
+        return failed_reading(whole_fabric, error);
     }
 
-    void read(std::vector<Record>& earlier, Record& now) {
-        std::optional<Since> since = open_since(since_path);
-        std::optional<store::StateFile> state;
-        if (!state_path.empty())
-            state.emplace(state_path, "--state");
-        const std::unique_ptr<RecordReader> reader = open_reader();
+    health::Verdict judge(Record& now, const Record* earlier = nullptr) {
+        return fabric ? judging.judge_sweep(now, *fabric, earlier) : judging.judge(now, earlier);
+    }
 
-        now = reader->read();
+    /// A file that cannot serve must not hide what the ports themselves show.
+    void try_since(const std::function<void()>& work) try { work(); } catch (const Error& error) {
+        judging.policy.doubts.push_back({"the earlier reading cannot be used", error.what()});
+    }
 
-        if (since) {
-            earlier.push_back(since->compared_with(now));
-        } else if (state) {
-            earlier = state->advance({&now, 1}, policy);
-        } else if (!now.ports.empty()) {
-            std::this_thread::sleep_for(interval.count() != 0 ? interval : 1s);
-            earlier.push_back(std::exchange(now, reader->read()));
-            // A named port that has only just come has not been watched.
-            for (const Fault& fault : earlier.back().faults)
-                if (fault.cause == Cause::not_found &&
-                    std::ranges::count(now.faults, fault.what, &Fault::what) == 0)
-                    now.faults.push_back(fault);
-        }
+    health::Verdict read_and_judge(Record& now) {
+        std::optional<Since> since;
+        std::optional<Record> earlier;
+        try_since([&] { since = open_since(since_path); });
+        now = read();
+        try_since([&] { earlier = since ? std::optional(since->whole(now)) : std::nullopt; });
+
+        const bool has_past = !since_path.empty() || !judging.state_path.empty();
+        if (health::Verdict verdict = judge(now, earlier ? &*earlier : nullptr);
+            now.ports.empty() || (has_past && !verdict.wants_reading && interval.count() == 0))
+            return verdict;
+        std::this_thread::sleep_for(
+            std::max<Clock::duration>(interval.count() != 0 ? interval : 1s, cache_time(now)));
+        Record second = read();
+        // What the first reading showed still stands.
+        if (second.ports.empty() && !second.faults.empty())
+            judging.policy.doubts.push_back({"the second reading failed", second.faults.front().text()});
+        else
+            now = std::move(second);
+        return judge(now);
     }
 
     int run() {
-        std::vector<Record> earlier;
-        Record now{Moment::now()};
-        try {
-            read(earlier, now);
-            if (!hosts.empty())
-                health::keep_hosts(earlier, now, hosts);
-        } catch (const Error& error) {
-            if (error.code() == std::errc::invalid_argument)
-                throw;
-            policy.doubts.push_back({"nothing was read", error.what()});
-            now.ports.clear();
-        }
-        policy.check_limits(now, "--limit");
-
-        const health::Verdict verdict = judge(earlier, now, policy);
+        judging.prepare(request);
+        connection.timeout = request.given_timeout;
+        if (whole_fabric)
+            fabric.emplace(connection, cache, Wanted(), true);
+        Record now;
+        const health::Verdict verdict = read_and_judge(now);
         if (json) {
             Report report(now);
+            const std::set judged(verdict.ports.begin(), verdict.ports.end());
+            std::erase_if(report.rows,
+                          [&](const Report::Row& row) { return whole_fabric && !judged.contains(row.port); });
             report.extra = verdict.figures();
             print(store::json_text(report));
         } else {
@@ -115,23 +124,19 @@ struct CheckCommand {
 Command check_command() {
     const auto check = std::make_shared<CheckCommand>();
     Command command{"check", "A verdict on this host's ports or on the fabric", kCheckExamples};
-    command.add({{"--expect", Flag::Takes::value, "RATE",
-                  "The least rate, such as 400G or ndr; 8x400G for 8 such ports",
-                  [check](const std::string& value) { check->policy.expect(value, "--expect"); }},
-                 {"--limit", Flag::Takes::list, "LIMIT", "COUNTER=N/TIME: fail at more than N within TIME",
-                  [check](const std::string& value) { check->policy.limit(value, "--limit"); }},
+    command.add(check->judging.flags());
+    command.add({list_flag("--accept", "NAMES", "Forget the past of these ports, nodes or hosts, or of all",
+                           check->judging.accepted),
                  interval_flag("Read twice, this far apart (default: 1s)", check->interval),
-                 since_flag(check->since_path),
-                 file_flag("--state", "Keep readings here from one run to the next", check->state_path),
-                 switch_flag("--json", "Print JSON", check->json),
+                 since_flag(check->since_path), switch_flag("--json", "Print JSON", check->json),
                  switch_flag("--nagios", "Give Nagios's statuses and performance data", check->nagios)});
     command.add(check->request.port_flags());
     command.add({switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it",
                              check->whole_fabric)});
     std::vector<Flag> flags = sweep_flags(check->connection, check->cache);
-    flags.push_back({"--nodes", Flag::Takes::value, "HOSTLIST",
-                     "Only these hosts' links and those between them",
-                     [check](const std::string& value) { check->hosts = health::parse_host_list(value); }});
+    flags.push_back(
+        {"--nodes", Flag::Takes::value, "HOSTLIST", "Only these hosts' links and those between them",
+         [check](const std::string& value) { check->judging.policy.hosts = parse_host_list(value); }});
     command.add(noting_use(std::move(flags), check->fabric_flag));
     // A failure of the check itself must never read as a failed port.
     command.prepare = [](const std::vector<std::string>& words) {

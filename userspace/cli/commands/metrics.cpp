@@ -2,6 +2,7 @@
 
 #include "output/metrics.hpp"
 #include "console.hpp"
+#include "judging.hpp"
 #include "process.hpp"
 
 namespace ibpma::cli {
@@ -9,19 +10,23 @@ namespace {
 
 struct Metrics {
     LocalRequest request;
+    Judging judging;
     std::string output;
 
-    int run(local::Collector& collector) const {
+    void check() { judging.prepare(request); }
+
+    int run(local::Collector& collector) {
         std::optional<OutputFile> file;
         if (!output.empty() && output != "-")
             file.emplace(output);
-        const Record record = collector.read();
+        Record record = collector.read();
         request.check_counter_names(record);
+        const health::Verdict verdict = judging.judge_host(record, [&] { return collector.read(); });
         if (file)
-            file->replace_with(host_metrics(record));
+            file->replace_with(host_metrics(record, verdict));
         else
-            print(host_metrics(record));
-        ProblemLog().tell_news(record);
+            print(host_metrics(record, verdict));
+        ProblemLog().tell_news(record, verdict.doubts);
         tell_if_no_device(request.options, record);
         return exit_status(record);
     }
@@ -36,6 +41,7 @@ Command metrics_command() {
                     "  ibpma metrics -o /var/lib/prometheus/node-exporter/ibpma.prom"};
     command.add({text_flag("-o,--output", "FILE", "Replace this file atomically, for a textfile collector",
                            metrics->output)});
+    command.add(metrics->judging.flags());
     return local_command(std::move(command), metrics, OnStop::die);
 }
 

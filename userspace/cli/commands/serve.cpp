@@ -7,6 +7,7 @@
 
 #include "console.hpp"
 #include "http_server.hpp"
+#include "judging.hpp"
 #include "output/metrics.hpp"
 #include "process.hpp"
 
@@ -18,8 +19,15 @@ using namespace std::chrono_literals;
 /// Reads this host for any number of scrapers, so that none suffers from another's short deadline.
 class HostFeed {
 public:
-    HostFeed(local::Collector& collector, std::chrono::milliseconds timeout)
-        : collector_(collector), timeout_(timeout) {}
+    HostFeed(local::Collector& collector, Judging& judging, std::chrono::milliseconds timeout)
+        : collector_(collector), judging_(judging), timeout_(timeout) {
+        // Only a reading shows whether a limit on a driver's counter is mistyped, which must stop the
+        // service.
+        if (std::ranges::any_of(judging.policy.limits, [](const health::Limit& limit) {
+                return kind_of(limit.counter).name.empty();
+            }))
+            read(timeout);
+    }
 
     std::shared_ptr<const Page> page(std::optional<std::chrono::milliseconds> patience) {
         // A read gets half of the scraper's time, which leaves the rest for sending the page.
@@ -36,14 +44,17 @@ private:
 
         const bool all_idle = !collector_.has_abandoned_read();
         const Clock::time_point start = Clock::now();
-        const Record record = collector_.read({timeout});
+        Record record = collector_.read({timeout});
         if (all_idle)
             given_up_since_ = start;
-        problems_.tell_news(record);
-        return host_metrics(record);
+        const health::Verdict verdict =
+            judging_.judge_host(record, [&] { return collector_.read({timeout}); });
+        problems_.tell_news(record, verdict.doubts);
+        return host_metrics(record, verdict);
     }
 
     local::Collector& collector_;
+    Judging& judging_;
     std::chrono::milliseconds timeout_;
     Clock::time_point given_up_since_;
     ProblemLog problems_;
@@ -62,9 +73,9 @@ bool stop_is_pending() {
 class FabricFeed {
 public:
     /// Makes the first sweep. Throws Error if it cannot, so that a bad setup fails at the start.
-    FabricFeed(fabric::Fabric& fabric, CounterFilter filter, Clock::duration rediscovery)
-        : fabric_(fabric), filter_(std::move(filter)), rediscovery_(rediscovery) {
-        publish(failed_sweep_metrics());
+    FabricFeed(fabric::Fabric& fabric, Judging& judging, CounterFilter filter, Clock::duration rediscovery)
+        : fabric_(fabric), judging_(judging), filter_(std::move(filter)), rediscovery_(rediscovery) {
+        publish(failed_sweep_metrics({health::Severity::unknown}));
         sweep({});
     }
 
@@ -82,7 +93,7 @@ public:
         try {
             sweep(std::move(problems));
         } catch (const Error& error) {
-            publish(failed_sweep_metrics());
+            publish(failed_sweep_metrics(judging_.judge(failed_reading(true, error))));
             log_.tell_news({.faults = {{Cause::unread, "sweep", error.what()}}});
         }
     }
@@ -93,16 +104,22 @@ public:
     }
 
 private:
-    void sweep(std::vector<Fault> problems) {
+    void sweep(std::vector<Fault> problems, bool is_second = false) {
         const Clock::time_point start = Clock::now();
         Record record = fabric_.read({.stop = stop_is_pending});
         if (stop_is_pending())
             return; // The holes of a sweep that was cut short say nothing about the fabric.
+        const Clock::duration sweep_time = Clock::now() - start;
+        const health::Verdict verdict = judging_.judge_sweep(record, fabric_);
+        if (verdict.wants_reading && !is_second) {
+            record = {};
+            return sweep(std::move(problems), true);
+        }
         record.keep_only(filter_);
-        publish(fabric_metrics(record, Clock::now() - start));
+        publish(fabric_metrics(record, verdict, sweep_time));
         // The record's errors have a line for each node, where the ports' own errors would give dozens.
         problems.insert(problems.end(), record.faults.begin(), record.faults.end());
-        log_.tell_news({.faults = std::move(problems)});
+        log_.tell_news({.faults = std::move(problems)}, verdict.doubts);
     }
 
     void publish(Exposition metrics) {
@@ -112,6 +129,7 @@ private:
     }
 
     fabric::Fabric& fabric_;
+    Judging& judging_;
     CounterFilter filter_;
     Clock::duration rediscovery_;
     Clock::time_point discovered_ = Clock::now();
@@ -122,6 +140,7 @@ private:
 
 struct Serve {
     LocalRequest request;
+    Judging judging;
     ListenAddress address{"127.0.0.1", "9415"};
 
     HttpLimits limits;
@@ -139,8 +158,8 @@ struct Serve {
         return server;
     }
 
-    [[noreturn]] void serve_host(local::Collector& collector) const {
-        HostFeed feed(collector, request.options.timeout);
+    [[noreturn]] void serve_host(local::Collector& collector) {
+        HostFeed feed(collector, judging, request.options.timeout);
         const HttpServer server = listen([&](auto patience) { return feed.page(patience); });
         const sigset_t stop = stop_signals();
         int signal = 0;
@@ -148,15 +167,14 @@ struct Serve {
         leave(kSuccess); // Stopping the server would wait for any scrape that a hung device holds up.
     }
 
-    void serve_fabric() const {
+    void serve_fabric() {
         const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
-        fabric::Connection timed = connection;
-        timed.timeout = request.options.timeout;
-        fabric::Fabric fabric(timed, cache, selection.wanted);
+        connection.timeout = request.given_timeout;
+        fabric::Fabric fabric(connection, cache, selection.wanted, true);
         fabric.discover();
 
         Ticker ticker(Clock::now(), interval);
-        FabricFeed feed(fabric, selection.filter, rediscovery);
+        FabricFeed feed(fabric, judging, selection.filter, rediscovery);
         const HttpServer server = listen([&](auto /*patience*/) { return feed.page(); });
         for (; !wait_for_signal(stop_signals(), ticker.due()); ticker.advance(Clock::now()))
             feed.refresh();
@@ -164,6 +182,7 @@ struct Serve {
 
     int run() {
         request.check_fabric_flags(whole_fabric, fabric_flag);
+        judging.prepare(request);
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
         std::signal(SIGPIPE, SIG_IGN); // A log reader that goes away must not end the service.
@@ -206,6 +225,7 @@ Command serve_command() {
                     "  ibpma serve --fabric -i 15s    every port of the fabric, in place of this host's"};
     command.add({{"--listen", Flag::Takes::value, "ADDR:PORT", "Where to listen (default: 127.0.0.1:9415)",
                   [serve](const std::string& value) { serve->address = parse_listen_address(value); }}});
+    command.add(serve->judging.flags());
     command.add(serve->request.flags());
     command.add({switch_flag("--fabric", "Export the whole fabric, by MAD; the flags below need it",
                              serve->whole_fabric)});

@@ -32,7 +32,8 @@ struct Show {
                         "--details come only by MAD, so they need --source auto or mad");
     }
 
-    int run(local::Collector& collector) const {
+    int run(local::Collector& collector) {
+        connection.timeout = request.given_timeout;
         Record record = collector.read();
         if (peer)
             fabric::add_peers(record, request.options, connection,

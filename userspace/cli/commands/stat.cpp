@@ -120,7 +120,7 @@ struct Stat {
         Record earlier = since.compared_with(now);
         earlier.keep_only(request.filter());
         const std::string began = utc_text(earlier.moment->time);
-        const double seconds = std::chrono::duration<double>(now.moment->time - earlier.moment->time).count();
+        const double seconds = std::chrono::duration<double>(elapsed(*earlier.moment, *now.moment)).count();
 
         const JobTotals job = totals_between(std::move(earlier), std::move(now));
         Report report = job.report();

@@ -82,7 +82,8 @@ Figures row_figures(const Report::Row& row) {
 /// Writes a row for each port, and a column for each figure and counter. Unknown is an empty cell.
 ///
 /// The first report fixes the columns and is preceded by their names. They include every standard counter
-/// that the filter wants, so that a device that appears later has its place.
+/// that the filter wants, so that a device that appears later has its place. Any other counter of such
+/// a device goes into its `errors`.
 class CsvWriter {
 public:
     explicit CsvWriter(CounterFilter filter) : filter_(std::move(filter)) {}
@@ -91,25 +92,26 @@ public:
 
 private:
     std::string heading(const Report& report);
+    std::string without_column(const std::vector<const Value*>& values) const;
     void append_row(std::string& text, const std::string& time, const Report::Row& row) const;
 
     CounterFilter filter_;
     bool started_ = false;
     std::vector<std::string> figure_columns_;
     std::vector<CounterId> counter_columns_;
+    std::set<std::string, std::less<>> counter_names_;
 };
 
 std::string CsvWriter::heading(const Report& report) {
     std::set<std::string, std::less<>> seen_figures;
-    std::set<std::string, std::less<>> seen_counters;
     const auto add_figures = [&](const Report::Row& row) {
         for (const Figure& figure : row_figures(row))
             if (seen_figures.insert(figure.name).second)
                 figure_columns_.push_back(figure.name);
     };
     const auto add_counter = [&](std::string_view name) {
-        if (!seen_counters.contains(name))
-            counter_columns_.emplace_back(*seen_counters.emplace(name).first);
+        if (!counter_names_.contains(name))
+            counter_columns_.emplace_back(*counter_names_.emplace(name).first);
     };
 
     for (const PmaCounter& counter : kPmaCounters)
@@ -140,6 +142,14 @@ std::string CsvWriter::heading(const Report& report) {
     return text + ",errors\n";
 }
 
+std::string CsvWriter::without_column(const std::vector<const Value*>& values) const {
+    std::vector<std::string> pairs;
+    for (const Value* value : values)
+        if (!counter_names_.contains(value->id->name))
+            pairs.push_back(fmt::format("{}={}", value->id->name, value->number));
+    return join(pairs, " ");
+}
+
 void CsvWriter::append_row(std::string& text, const std::string& time, const Report::Row& row) const {
     const PortRecord& port = *row.port;
     text += time;
@@ -157,16 +167,23 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
     }
 
     append_cell(text, source_name(port));
-    ValueFinder find(port.values());
+    const std::vector<const Value*> values = port.values();
+    ValueFinder find(values);
+    size_t written = 0;
     for (const CounterId& id : counter_columns_) {
         text += ',';
-        if (const Value* value = find(id))
+        if (const Value* value = find(id)) {
             append_value(text, value->number);
+            ++written;
+        }
     }
+    std::vector<Fault> errors = port.errors();
+    if (written < values.size())
+        errors.push_back({.what = "counters with no column", .message = without_column(values)});
 
     for (const Mark& mark : kMarks)
         append_cell(text, join(marked_counters(port, mark.flag), " "));
-    append_faults(text += ',', port.errors());
+    append_faults(text += ',', errors);
     text += '\n';
 }
 

@@ -251,9 +251,37 @@ std::string link_labels(const PortRecord& port) {
     return labels;
 }
 
+constexpr Family kVerdict{"verdict", gauge, "1 for the verdict of ibpma check, and 0 for the other three"};
+constexpr Family kFinding{"finding", gauge, "Present for each finding of ibpma check"};
+constexpr Family kCovered{"covered_seconds", gauge,
+                          "The time over which every required port's errors were compared"};
+
+void add_verdict(Exposition& out, std::string_view prefix, const health::Verdict& verdict) {
+    using enum health::Severity;
+    for (const health::Severity severity : {ok, warn, unknown, fail}) {
+        std::string label;
+        add_label(label, "verdict", to_string(severity));
+        out.add(prefix, kVerdict, label, severity == verdict.severity ? 1 : 0);
+    }
+    if (verdict.covered)
+        out.add_real(prefix, kCovered, "", std::chrono::duration<double>(*verdict.covered).count());
+    // Findings may differ only in their words. The worst comes first, and stands for the rest.
+    std::set<std::pair<health::Kind, std::string>> seen;
+    for (const health::Finding& finding : verdict.findings) {
+        std::string labels, subject;
+        add_label(labels, "kind", to_string(finding.kind));
+        add_label(labels, "severity", to_string(finding.severity));
+        add_label(subject, "port", finding.port);
+        add_label(subject, "peer", finding.peer);
+        add_label(subject, "counter", finding.counter);
+        if (seen.emplace(finding.kind, subject).second)
+            out.add(prefix, kFinding, labels.append(",").append(subject), 1);
+    }
+}
+
 } // namespace
 
-std::string host_metrics(const Record& record) {
+std::string host_metrics(const Record& record, const health::Verdict& verdict) {
     Exposition out;
     size_t devices = 0;
     for (auto begin = record.ports.begin(); begin != record.ports.end();) {
@@ -266,10 +294,11 @@ std::string host_metrics(const Record& record) {
     }
     out.add(kOwn, kDevices, "", devices);
     out.add(kOwn, kHostErrors, "", record.faults.size());
+    add_verdict(out, kOwn, verdict);
     return out.text();
 }
 
-Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
+Exposition fabric_metrics(const Record& record, const health::Verdict& verdict, Clock::duration sweep_time) {
     using Seconds = std::chrono::duration<double>;
     const auto wall_minus_steady =
         std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
@@ -279,6 +308,7 @@ Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
     out.add(kFabric, kHoles, "", record.faults.size());
     out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
     out.add_real(kFabric, kSweepTime, "", Seconds(record.moment->time.time_since_epoch()).count());
+    add_verdict(out, kFabric, verdict);
     add_fabric_names(out, record);
     for (const PortRecord& port : record.ports) {
         const auto taken =
@@ -296,9 +326,10 @@ Exposition fabric_metrics(const Record& record, Clock::duration sweep_time) {
     return out;
 }
 
-Exposition failed_sweep_metrics() {
+Exposition failed_sweep_metrics(const health::Verdict& verdict) {
     Exposition out;
     out.add(kFabric, kFabricUp, "", 0);
+    add_verdict(out, kFabric, verdict);
     return out;
 }
 

@@ -4,19 +4,19 @@
 
 #include <string>
 
-#include "model/record.hpp"
+#include "health/check.hpp"
 #include "output/exposition.hpp"
 
 namespace ibpma::cli {
 
 /// Local ports get node_exporter's InfiniBand series unchanged, and series under ibpma_ for what it lacks.
-std::string host_metrics(const Record& record);
+std::string host_metrics(const Record& record, const health::Verdict& verdict);
 
 /// A sweep's series are under ibpma_fabric_, and each port is labelled with both ends of its link.
 /// Counters carry the time of their reading, since scrapes do not keep step with sweeps.
-Exposition fabric_metrics(const Record& record, Clock::duration sweep_time);
+Exposition fabric_metrics(const Record& record, const health::Verdict& verdict, Clock::duration sweep_time);
 
 /// The page after a sweep that could not be made at all.
-Exposition failed_sweep_metrics();
+Exposition failed_sweep_metrics(const health::Verdict& verdict);
 
 } // namespace ibpma::cli

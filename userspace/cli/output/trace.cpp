@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "model/words.hpp"
 #include "output/text.hpp"
@@ -91,7 +92,8 @@ void TraceWriter::add(const std::string& port, Timeline& timeline, const Interva
     for (size_t index = 0; index < rates.size(); ++index) {
         Track& track = timeline.tracks[index];
         track.shown = track.shown || rates[index].counted;
-        track.last = rates[index].rate;
+        if (std::exchange(track.last, rates[index].rate) && !track.last)
+            events.push_back(sample(port, index, start, 0));
         if (track.last)
             events.push_back(sample(port, index, start, *track.last));
         else if (track.shown || (interval && interval->port().unreadable()))

@@ -27,7 +27,7 @@ using TraceEvents = std::vector<TraceEvent>;
 /// Gives each port a counter track for rx, tx, wait and loss.
 ///
 /// A viewer holds a value until the next one, so a rate is stamped with the start of its interval. The format
-/// has no gaps, so an interval with no rate gets no value, and a slice that says why.
+/// has no gaps, so where there is no rate the track drops to its axis, under a slice that says why.
 class TraceWriter {
 public:
     /// `boot` is the Unix time at which Clock was 0. The events go under the process `pid`.

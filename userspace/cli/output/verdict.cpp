@@ -5,48 +5,33 @@
 
 #include <algorithm>
 
-#include "model/words.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 using health::Finding;
-using health::Kind;
 using health::Severity;
 using health::Verdict;
 
 /// Cuts printable text to a number of bytes, between characters, and shows that it did.
-std::string shorten(std::string text, size_t maximum) {
+std::string shorten(const std::string& text, size_t maximum) {
     if (text.size() <= maximum)
         return text;
-    for (size_t width = maximum; text.size() + 3 > maximum; --width)
-        text = clip(text, width);
-    return text + "...";
-}
-
-std::string summary(const Verdict& verdict, size_t room) {
-    const std::string checked = counted(verdict.checked, verdict.of_fabric ? "link" : "port");
-    if (verdict.findings.empty())
-        return fmt::format("{} of {} active{}", verdict.active, checked,
-                           verdict.unmeasured == 0
-                               ? ", no new errors"
-                               : fmt::format("; {} had no earlier count of errors", verdict.unmeasured));
-    const Finding& worst = verdict.findings.front();
-    const size_t others = verdict.findings.size() - 1;
-    const std::string rest = others == 0 ? "" : fmt::format(", and {} more of {}", others, checked);
-    if (worst.port.empty())
-        return shorten(printable(worst.message), room - rest.size()) + rest;
-    const std::string_view what = worst.kind == Kind::errors  ? "has errors"
-                                  : worst.kind == Kind::blind ? "cannot be judged"
-                                                              : to_string(worst.kind);
-    return fmt::format("{} {}{}", shorten(printable(worst.port), room - rest.size() - what.size() - 1), what,
-                       rest);
+    size_t size = maximum - 3;
+    while (size > 0 && (text[size] & 0xc0) == 0x80)
+        --size;
+    return text.substr(0, size) + "...";
 }
 
 std::string headline(std::string_view status, const Verdict& verdict) {
     constexpr size_t longest = 79; // With its newline, the line has 80 bytes.
-    return fmt::format("{}: {}", status, summary(verdict, longest - status.size() - 2));
+    constexpr size_t least_subject = 16;
+    const size_t room = longest - status.size() - 2;
+    const auto [subject, predicate] = verdict.summary();
+    const std::string shown = printable(subject);
+    const std::string rest = shorten(printable(predicate), room - std::min(shown.size(), least_subject));
+    return fmt::format("{}: {}{}", status, shorten(shown, room - rest.size()), rest);
 }
 
 std::string finding_lines(const Verdict& verdict) {

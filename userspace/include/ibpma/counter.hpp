@@ -19,6 +19,7 @@ enum class Source : std::uint8_t {
     mad,            ///< A management datagram (MAD) to the PMA.
     driver_netlink, ///< A counter that the driver defines, by RDMA netlink.
     driver_sysfs,   ///< The same, from `hw_counters/`.
+    netdev,         ///< The network interface under an Ethernet port.
 };
 
 /// The name that JSON and metrics use, such as "module-netlink". The text lasts as long as the program.

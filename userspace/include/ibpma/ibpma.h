@@ -228,18 +228,18 @@ struct ibpma_snapshot* ibpma_job_totals(const struct ibpma_job* job);
 
 struct ibpma_check* ibpma_check_new(void);
 void ibpma_check_free(struct ibpma_check* check);
-/* The least rate, and how many ports must have it: "400G", "ndr" or "8x400G". */
+/* The least rate, and how many ports must have it: "400G", "8x400G" or "eth:4x400G". Each call adds one. */
 int ibpma_check_expect(struct ibpma_check* check, const char* rate);
 /* Fails a counter that rises faster, as in "symbol_error=120/1h". */
 int ibpma_check_limit(struct ibpma_check* check, const char* limit);
 /* Fails every local port that is not active, even one with no cable. */
 int ibpma_check_require_active(struct ibpma_check* check);
-/* Keeps readings in this file, as `ibpma check --state` does. One snapshot is then enough to judge. */
+/* Keeps what is known in this file, as `ibpma check --state` does. One snapshot is then enough to judge. */
 int ibpma_check_state(struct ibpma_check* check, const char* path);
 /*
  * Judges the last snapshot, and what changed since the others; the oldest comes first. Old errors never
- * count. It fails for too few snapshots or another order, for a limit on a counter that no port has, and for
- * a state that cannot be opened. The snapshots are only read.
+ * count. It fails for too few snapshots or another order, and for a limit on a counter that no port has. A
+ * state that cannot be used is a finding. The snapshots are only read.
  */
 struct ibpma_result* ibpma_check_judge(const struct ibpma_check* check,
                                        struct ibpma_snapshot* const* snapshots, size_t count);
@@ -256,6 +256,13 @@ enum ibpma_finding {
 void ibpma_result_free(struct ibpma_result* result);
 /* The worst severity, or "ok". */
 const char* ibpma_result_verdict(const struct ibpma_result* result);
+/* The first line of `ibpma check`, after its first word. */
+const char* ibpma_result_summary(const struct ibpma_result* result);
+/* The ports, or the links of a fabric, that were judged; and those of them that are required and active. */
+size_t ibpma_result_checked(const struct ibpma_result* result);
+size_t ibpma_result_active(const struct ibpma_result* result);
+/* The time over which the error counters of each of those were compared. It is false unless all were. */
+bool ibpma_result_covered_seconds(const struct ibpma_result* result, double* seconds);
 /* Findings come worst first. Each has a kind, a severity and a message; the rest may be NULL. */
 const char* ibpma_result_finding(const struct ibpma_result* result, size_t index, enum ibpma_finding which);
 

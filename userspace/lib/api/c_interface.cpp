@@ -458,6 +458,22 @@ const char* ibpma_result_verdict(const ibpma_result* result) {
     return result ? result->verdict.c_str() : nullptr;
 }
 
+const char* ibpma_result_summary(const ibpma_result* result) {
+    return result ? result->summary.c_str() : nullptr;
+}
+
+size_t ibpma_result_checked(const ibpma_result* result) {
+    return result ? result->checked : 0;
+}
+
+size_t ibpma_result_active(const ibpma_result* result) {
+    return result ? result->active : 0;
+}
+
+bool ibpma_result_covered_seconds(const ibpma_result* result, double* seconds) {
+    return result && give(result->covered_seconds, seconds);
+}
+
 const char* ibpma_result_finding(const ibpma_result* result, size_t index, ibpma_finding which) {
     const Check::Finding* finding = result ? item(result->findings, index) : nullptr;
     if (!finding)

@@ -5,7 +5,7 @@
 #include <ibpma/check.hpp>
 
 #include "api/access.hpp"
-#include "store/earlier.hpp"
+#include "store/checker.hpp"
 
 namespace ibpma {
 namespace {
@@ -51,23 +51,25 @@ Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
     if (snapshots.size() < (state_->path.empty() ? 2 : 1))
         throw Error(std::errc::invalid_argument,
                     "a check needs two snapshots or more, to see what rose; or one, and a state");
-    std::vector<Record> earlier;
-    earlier.reserve(snapshots.size());
+    std::vector<const Record*> readings;
+    readings.reserve(snapshots.size());
     for (const Snapshot& snapshot : snapshots) {
-        if (!earlier.empty() && in_reverse(earlier.back(), Access::reading(snapshot)))
+        const Record& reading = Access::reading(snapshot);
+        if (!readings.empty() && readings.back()->scope.fabric != reading.scope.fabric)
+            throw Error(std::errc::invalid_argument,
+                        "a check takes snapshots of a host or of a fabric, and not both");
+        if (!readings.empty() && in_reverse(*readings.back(), reading))
             throw Error(std::errc::invalid_argument, "a check takes the oldest snapshot first");
-        earlier.push_back(Access::reading(snapshot));
+        readings.push_back(&reading);
     }
-    const Record& now = Access::record(snapshots.back());
-    health::Policy policy = state_->policy;
-    policy.check_limits(now);
-    if (state_->path.empty())
-        earlier.pop_back();
-    else
-        earlier = store::StateFile(state_->path, "state").advance(earlier, policy);
+    state_->policy.check_limits(*readings.back());
 
-    const health::Verdict verdict = health::judge(earlier, now, policy);
-    Result result{std::string(to_string(verdict.severity))};
+    const health::Verdict verdict = store::Checker(state_->path).judge(readings, state_->policy);
+    const auto [subject, rest] = verdict.summary();
+    Result result{
+        std::string(to_string(verdict.severity)), {}, subject + rest, verdict.checked, verdict.active};
+    if (verdict.covered)
+        result.covered_seconds = std::chrono::duration<double>(*verdict.covered).count();
     result.findings.reserve(verdict.findings.size());
     for (const health::Finding& finding : verdict.findings)
         result.findings.push_back({std::string(to_string(finding.kind)),

@@ -21,11 +21,12 @@ local::Collector& as_collector(RecordReader& reader) {
 
 struct Reader::State {
     State(const Options& options, const local::Extras& extras)
-        : collector({.named = options.ports, .exclude = options.exclude}, [options, extras] {
-              auto opened = std::make_unique<local::Collector>(options, extras);
-              opened->require_named_ports();
-              return opened;
-          }) {}
+        : collector({.named = options.ports, .exclude = options.exclude, .counters = options.counters},
+                    [options, extras] {
+                        auto opened = std::make_unique<local::Collector>(options, extras);
+                        opened->require_named_ports();
+                        return opened;
+                    }) {}
 
     SharedReader collector;
 };
@@ -75,7 +76,7 @@ struct Fabric::State {
         : sweeps({.fabric = true}, [via, cache] {
               fabric::Connection connection;
               connection.send_from(via);
-              auto whole = std::make_unique<fabric::Fabric>(connection, cache, Wanted());
+              auto whole = std::make_unique<fabric::Fabric>(connection, cache, Wanted(), true);
               whole->discover();
               return whole;
           }) {}

@@ -45,7 +45,7 @@ public:
             for (PortRecord& port : record_.ports)
                 port.link = {};
         const bool mostly_silent = is_most(count_silent(false));
-        if (plan.directed || mostly_silent || !ask_each_lid() ||
+        if (plan.directed || plan.cables_in_doubt || mostly_silent || !ask_each_lid() ||
             !(plan.links_known || ask_each_link(plan.swap_ends)))
             walk();
         for (size_t index = 0; index < owners_.size(); ++index) {

@@ -7,9 +7,10 @@
 namespace ibpma::fabric {
 
 struct ConfirmationPlan {
-    bool links_known = false; // The record has the links of a discovery that has only just ended.
-    bool directed = false;    // Subnet management may not be routed by LID on this fabric.
-    bool swap_ends = false;   // A link between two switches is asked first at its second end.
+    bool links_known = false;     // The record has the links of a discovery that has only just ended.
+    bool directed = false;        // Subnet management may not be routed by LID on this fabric.
+    bool cables_in_doubt = false; // Only a walk shows two cables that were swapped.
+    bool swap_ends = false;       // A link between two switches is asked first at its second end.
 };
 
 /// Takes the counters from every port whose node is not seen to hold its LID, and gives each port the present

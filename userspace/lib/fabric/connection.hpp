@@ -17,10 +17,10 @@ using Warn = std::function<void(const std::string& message)>;
 
 /// How to reach the fabric, and what to call its nodes.
 struct Connection {
-    std::string device; // Empty: the first device that has an active InfiniBand port.
-    unsigned port = 0;  // 0: the device's first such port.
-    Clock::duration timeout = std::chrono::seconds(2); // For one request, with its retries.
-    unsigned window = 64;                              // The most requests outstanding at once.
+    std::string device; // Empty: that in `config`, or the first with an active InfiniBand port.
+    unsigned port = 0;  // 0: that in `config`, or the device's first such port.
+    std::optional<Clock::duration> timeout; // For one request, with its retries; 2 s if `config` has none.
+    unsigned window = 64;                   // The most requests outstanding at once.
     bool directed = false; // Subnet management goes by directed routes, as it always does from a plane.
 
     std::optional<std::uint64_t> m_key; // Without one, the key in `config` is used.
@@ -30,6 +30,7 @@ struct Connection {
     // An empty name stands for rdma-core's own file, which need not exist.
     std::string config;
     std::string name_map;
+    std::string chosen_by; // For messages, if `config` chose the port.
     Warn warn = [](const std::string&) {};
 
     /// Takes the device, and the port if there is one, from such as "mlx5_0/1". Throws Error.

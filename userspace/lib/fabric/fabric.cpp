@@ -21,7 +21,7 @@ public:
         : request_(request),
           naming_(load_name_map(request.connection)),
           local_(choose_local_port(request.connection)),
-          exchange_(open_exchange(local_, request.connection)),
+          exchange_(open_exchange(local_)),
           node_(open()) {}
 
     Record read(const ReadOptions& /*options*/) override {
@@ -58,7 +58,7 @@ PortRecord read_far_end(PortRecord& near, Connection connection, Naming& naming,
     connection.device = near.node->name;
     connection.port = near.number;
     const LocalPort local = choose_local_port(connection);
-    mad::Exchange exchange = open_exchange(local, connection);
+    mad::Exchange exchange = open_exchange(local);
     const auto exit = static_cast<std::uint8_t>(local.endpoint.plane.value_or(local.endpoint.general).number);
     const auto ends = mad::ports_at(exchange, {{}, {exit}});
     const std::optional<mad::FarEnd>& own_end = ends[0];
@@ -99,26 +99,32 @@ Selection::Selection(std::vector<std::string> words, Wanted wanted)
     }
 }
 
-Fabric::Fabric(Connection connection, std::string cache, Wanted wanted)
-    : connection_(std::move(connection)), cache_(std::move(cache)), wanted_(wanted) {}
+Fabric::Fabric(Connection connection, std::string cache, Wanted wanted, bool check_cache)
+    : connection_(std::move(connection)),
+      cache_(std::move(cache)),
+      wanted_(wanted),
+      check_cache_(check_cache) {}
 
 Fabric::~Fabric() = default;
 
 void Fabric::discover() {
     const auto walk = [&] {
-        mad::Exchange exchange = open_exchange(choose_local_port(connection_), connection_);
+        mad::Exchange exchange = open_exchange(choose_local_port(connection_));
         return discover_topology(exchange);
     };
     NameMap names = load_name_map(connection_);
-    sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_,
-                                         std::move(names), sweeper_.get());
+    sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_, names,
+                                         sweeper_.get());
+    names_ = std::move(names);
+    if (check_cache_ && !cache_.empty())
+        sweeper_->doubt_cables();
 }
 
 Record Fabric::read(const ReadOptions& options) {
     if (!sweeper_)
         discover();
     const LocalPort local = choose_local_port(connection_);
-    mad::Exchange exchange = open_exchange(local, connection_);
+    mad::Exchange exchange = open_exchange(local);
     Record record = sweeper_->sweep(exchange, options, local.directed);
     record.scope.via = local.name();
     return record;
@@ -144,7 +150,6 @@ ResetReport reset_counters(const NodeRequest& request) {
 }
 
 void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted) {
-    connection.timeout = options.timeout;
     Naming naming(load_name_map(connection));
     Record far_ends;
     std::vector<size_t> near_ends;

@@ -9,7 +9,7 @@
 
 #include <ibpma/reader.hpp>
 
-#include "fabric/connection.hpp"
+#include "fabric/site_files.hpp"
 #include "fabric/target.hpp"
 #include "model/record.hpp"
 
@@ -32,8 +32,9 @@ class Sweeper;
 /// Failures are thrown as Error, and leave it usable.
 class Fabric final : public RecordReader {
 public:
-    /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery.
-    Fabric(Connection connection, std::string cache, Wanted wanted);
+    /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery. A verdict
+    /// needs `check_cache`, with which the first sweep also finds where each cable really leads.
+    Fabric(Connection connection, std::string cache, Wanted wanted, bool check_cache = false);
     ~Fabric() override;
 
     /// Walks the fabric, or reads the cache again. If that fails, the last topology stays.
@@ -45,10 +46,15 @@ public:
     Record read(const ReadOptions& options) override;
     using RecordReader::read;
 
+    /// The site's names by node GUID, as of the last discover().
+    const NameMap& names() const { return names_; }
+
 private:
     Connection connection_;
     std::string cache_;
     Wanted wanted_;
+    bool check_cache_;
+    NameMap names_;
     std::unique_ptr<Sweeper> sweeper_;
 };
 

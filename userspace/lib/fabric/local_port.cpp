@@ -93,8 +93,8 @@ Candidate first_usable(const Connection& connection, std::vector<std::string> de
             found = std::ranges::find(devices, lower_case(connection.device), lower_case);
         if (found == devices.end())
             throw Error(std::errc::no_such_device,
-                        fmt::format("no device '{}' to send MADs from; this host has {}", connection.device,
-                                    join(devices)));
+                        fmt::format("no device '{}' to send MADs from; this host has {}{}", connection.device,
+                                    join(devices), connection.chosen_by));
         devices = {std::string(*found)};
     }
     std::vector<std::string> reasons;
@@ -112,12 +112,14 @@ Candidate first_usable(const Connection& connection, std::vector<std::string> de
             reasons.push_back(ports.empty() ? device + " cannot be read"
                                             : fmt::format("{} has no port {}", device, connection.port));
     }
-    throw Error(std::errc::network_down, "no active InfiniBand port to send MADs from: " + join(reasons));
+    throw Error(std::errc::network_down,
+                "no active InfiniBand port to send MADs from: " + join(reasons) + connection.chosen_by);
 }
 
 } // namespace
 
-LocalPort choose_local_port(const Connection& connection) {
+LocalPort choose_local_port(const Connection& given) {
+    const Connection connection = with_config(given);
     const std::vector<std::string> devices = device_names();
     const Candidate chosen = with_other_side(first_usable(connection, devices), devices);
     LocalPort local = chosen.port;
@@ -125,14 +127,15 @@ LocalPort choose_local_port(const Connection& connection) {
         throw Error(std::errc::invalid_argument, fmt::format("--pkey-idx: the last index of {} is {}",
                                                              local.name(), chosen.p_key_count - 1));
     local.directed = connection.directed || local.endpoint.plane;
-    local.endpoint.m_key = find_m_key(connection);
+    local.limits = {connection.timeout.value_or(local.limits.timeout), connection.window};
+    local.endpoint.m_key = connection.m_key.value_or(0);
     local.endpoint.p_key_index = connection.p_key_index;
     local.endpoint.service_level = connection.service_level;
     return local;
 }
 
-mad::Exchange open_exchange(const LocalPort& local, const Connection& connection) {
-    return {mad::open_umad(local.endpoint), {connection.timeout, connection.window}};
+mad::Exchange open_exchange(const LocalPort& local) {
+    return {mad::open_umad(local.endpoint), local.limits};
 }
 
 } // namespace ibpma::fabric

@@ -14,14 +14,15 @@ struct LocalPort {
     mad::Address administrator;
     std::uint64_t subnet_prefix = 0;
     std::uint64_t guid = 0;
+    mad::Limits limits{};
 
     std::string name() const { return endpoint.general.name(); }
 };
 
 /// Finds an active InfiniBand port that fits. Either device of a multi-plane adapter stands for the pair.
 /// Throws Error, saying why there is none.
-LocalPort choose_local_port(const Connection& connection);
+LocalPort choose_local_port(const Connection& given);
 
-mad::Exchange open_exchange(const LocalPort& local, const Connection& connection);
+mad::Exchange open_exchange(const LocalPort& local);
 
 } // namespace ibpma::fabric

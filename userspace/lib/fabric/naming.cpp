@@ -53,7 +53,9 @@ std::string Naming::label(std::uint64_t guid, const std::string& description) co
 }
 
 Node Naming::node(const mad::NodeInfo& info, const std::string& description) const {
-    return {name(info.guid, description), label(info.guid, description), info.guid, info.is_switch};
+    const std::string& given = name(info.guid, description);
+    return {given, label(info.guid, description),          info.guid, info.is_switch,
+            {},    given == description ? "" : description};
 }
 
 PortId Naming::peer(const mad::FarEnd& end) const {

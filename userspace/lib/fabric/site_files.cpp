@@ -12,6 +12,7 @@
 
 #include "fabric/target.hpp"
 #include "io/files.hpp"
+#include "mad/exchange.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
@@ -113,24 +114,51 @@ std::optional<std::uint64_t> parse_m_key(std::string_view text) {
                                                                         : parse_number(text);
 }
 
-std::uint64_t find_m_key(const Connection& connection) {
-    if (connection.m_key)
-        return *connection.m_key;
+Connection with_config(Connection connection) {
     const bool named = !connection.config.empty();
     const std::string path = named ? connection.config : kUsualConfig;
-    std::uint64_t key = 0;
-    for_each_entry(
-        site_text(path, named, "configuration", connection.warn), [&](size_t number, std::string_view line) {
-            const size_t equals = line.find('=');
-            if (equals == line.npos || trim(line.substr(0, equals)) != "m_key")
-                return;
-            if (const auto value = parse_m_key(split(line.substr(equals + 1), '#').front()))
-                key = *value;
-            else
-                connection.warn(
-                    fmt::format("{}: line {} is left out: its m_key is not a 64-bit number", path, number));
-        });
-    return key;
+    // A port's number means nothing on another device than the file's.
+    const bool takes_port = connection.device.empty();
+    Connection file;
+    const auto take = [&](size_t number, std::string_view line) {
+        const size_t equals = std::min(line.find('='), line.size());
+        const std::string name = lower_case(trim(line.substr(0, equals)));
+        const std::string_view text =
+            trim(split(line.substr(std::min(equals + 1, line.size())), '#').front());
+        const auto value = parse_m_key(text);
+        const auto leave_out = [&](std::string_view cause) {
+            connection.warn(fmt::format("{}: line {} is left out: {}", path, number, cause));
+        };
+        // To pass over these two could send a reset to another fabric.
+        if (takes_port &&
+            ((name == "ca" && text.empty()) || (name == "port" && value.value_or(kAllPorts) >= kAllPorts)))
+            throw Error(
+                std::errc::no_such_device,
+                fmt::format("{}: line {} names no device or port, as CA=mlx5_0 and Port=1 do", path, number));
+        if (name == "ca")
+            file.device = text;
+        else if (name == "port")
+            file.port = static_cast<unsigned>(value.value_or(0));
+        else if (name == "m_key" && value)
+            file.m_key = value;
+        else if (name == "m_key" && !connection.m_key)
+            leave_out("its m_key is not a 64-bit number");
+        else if (name == "timeout" && value && *value <= 60'000)
+            file.timeout = *value == 0 ? std::nullopt
+                                       : std::optional(std::chrono::milliseconds(*value) * mad::kAttempts);
+        else if (name == "timeout")
+            leave_out("its timeout is not a number of milliseconds up to 60000");
+    };
+    for_each_entry(site_text(path, named, "configuration", connection.warn), take);
+
+    if (takes_port && (!file.device.empty() || (file.port != 0 && connection.port == 0))) {
+        connection.device = file.device;
+        connection.port = connection.port != 0 ? connection.port : file.port;
+        connection.chosen_by = "; the choice is that of " + path;
+    }
+    connection.timeout = connection.timeout ? connection.timeout : file.timeout;
+    connection.m_key = connection.m_key ? connection.m_key : file.m_key;
+    return connection;
 }
 
 } // namespace ibpma::fabric

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The files that a site keeps for infiniband-diags: its names for nodes, and its M_Key.
+// The files that a site keeps for infiniband-diags: its names for nodes, and ibdiag.conf.
 #pragma once
 
 #include <string_view>
@@ -20,6 +20,7 @@ std::optional<std::uint64_t> parse_m_key(std::string_view text);
 
 // These throw Error (invalid_argument) if a file that the user named cannot be used. No message has the key.
 NameMap load_name_map(const Connection& connection);
-std::uint64_t find_m_key(const Connection& connection);
+/// Takes from ibdiag.conf what the connection does not say: the device and port, the timeout and the key.
+Connection with_config(Connection connection);
 
 } // namespace ibpma::fabric

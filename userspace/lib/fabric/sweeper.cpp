@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "fabric/confirmation.hpp"
 #include "fabric/identity.hpp"
@@ -27,9 +28,11 @@ Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool di
     read_counters(exchange, record, hooks);
     const ConfirmationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
                                 .directed = directed,
+                                .cables_in_doubt = links_went_down(record) || cables_in_doubt_,
                                 .swap_ends = sweeps_ % 2 != 0};
     ++sweeps_;
     const size_t silent_pmas = confirm(layout_, plan, exchange, record, hooks.stop);
+    cables_in_doubt_ = std::ranges::count(record.faults, Cause::outdated, &Fault::cause) != 0;
     list_holes(record);
     if (silent_pmas != 0)
         record.faults.push_back(
@@ -38,6 +41,17 @@ Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool di
                          layout_.endports.size(), kPartitionAdvice)});
     record.failed = !record.faults.empty();
     return record;
+}
+
+/// No cable moves without its link going down.
+bool Sweeper::links_went_down(const Record& record) {
+    downs_.resize(record.ports.size());
+    bool changed = false;
+    for (size_t index = 0; index < downs_.size(); ++index)
+        if (const Value* downs = record.ports[index].find(kLinkDowned))
+            changed = std::exchange(downs_[index], downs->number).value_or(downs->number) != downs->number ||
+                      changed;
+    return changed;
 }
 
 void Sweeper::read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks) {

@@ -15,13 +15,19 @@ public:
     /// With `directed`, no subnet management is routed by LID.
     Record sweep(mad::Exchange& exchange, const ReadOptions& hooks = {}, bool directed = false);
 
+    /// Makes the next sweep find where each cable leads.
+    void doubt_cables() { cables_in_doubt_ = true; }
+
 private:
+    bool links_went_down(const Record& record);
     void read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks);
     void list_holes(Record& record) const;
 
     Layout layout_;
     Wanted wanted_;
     size_t sweeps_ = 0;
+    bool cables_in_doubt_ = false;
+    std::vector<std::optional<std::uint64_t>> downs_; // Each port's link_downed, as last read.
 };
 
 } // namespace ibpma::fabric

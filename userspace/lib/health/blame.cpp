@@ -3,9 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
+#include <span>
 
 #include "health/commands.hpp"
+#include "health/hosts.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -13,6 +16,7 @@ namespace ibpma::health {
 namespace {
 
 using End = PortHistory;
+using PortKey = std::pair<std::optional<std::uint64_t>, std::optional<unsigned>>; // As in a Subject.
 
 std::string first_error(const PortRecord& port) {
     const std::vector<Fault> errors = port.errors();
@@ -24,41 +28,35 @@ bool lacks_subnet_manager(const Link& link) {
 }
 
 bool should_be_up(const End& end) {
-    return end.best_past() || end.now->peer || lacks_subnet_manager(end.now->link);
+    return end.known->was_up();
 }
 
 Finding down_finding(const End& end) {
     const Link& link = end.now->link;
-    const PortRecord* was = end.best_past();
+    const Link* was = end.best();
     const std::string_view physical = physical_state_name(link.physical_state);
     const std::string now =
         lacks_subnet_manager(link)
             ? fmt::format("the link is up but {}; is a subnet manager running?", state_name(link.state))
             : std::string(physical.empty() ? state_name(link.state) : physical);
-    return finding_at(end, Kind::down, Severity::fail,
-                      was ? "was " + mode_text(was->link) + "; " + now : now);
-}
-
-/// Whether a counter that has a limit could not be compared with an earlier value at this end.
-bool lacks_baseline(const LinkCase& link, const End* end) {
-    return end && end->now && std::ranges::any_of(link.policy.limits, [&](const Limit& limit) {
-               const auto earlier = std::ranges::find_if(
-                   end->past, [&](const PortRecord* port) { return port->find(limit.counter); });
-               return end->now->find(limit.counter) &&
-                      (earlier == end->past.end() ||
-                       !link.between(**earlier, *end->now).find(limit.counter)->rise().value);
-           });
+    return finding_at(end, Kind::down, Severity::fail, was ? "was " + mode_text(*was) + "; " + now : now);
 }
 
 class Judge {
 public:
-    Judge(std::span<const Record> earlier, const Record& now, const Policy& policy)
-        : now_(now), policy_(policy), histories_(earlier, now), ends_(histories_.ports) {}
+    Judge(const Memory& memory, Sight sight, const Policy& policy)
+        : now_(*sight.record),
+          policy_(policy),
+          time_(sight.time),
+          faults_(now_.scope.fabric ? narrow_fabric(sight, memory, policy) : now_.faults),
+          histories_(memory, sight),
+          ends_(histories_.ports),
+          demands_(demands_on(histories_, now_.scope, faults_, policy)) {}
 
     Verdict verdict() && {
         verdict_.of_fabric = now_.scope.fabric;
-        for (const Problem& problem : policy_.doubts)
-            add_unknown(problem.what + ": " + problem.message);
+        verdict_.findings = demands_.findings;
+        verdict_.doubts = policy_.doubts;
         if (verdict_.of_fabric)
             judge_fabric();
         else
@@ -66,11 +64,18 @@ public:
         judge_names();
         judge_links();
         judge_faults();
+        if (verdict_.active == 0 && !has_doubt_or_fault())
+            add_unknown("no active link is left to judge");
+        for (const Problem& problem : policy_.doubts)
+            add_unknown(problem.what + ": " + problem.message);
 
         std::ranges::stable_sort(verdict_.findings, [](const Finding& a, const Finding& b) {
             return std::pair(b.severity, a.kind) < std::pair(a.severity, b.kind);
         });
         verdict_.severity = verdict_.findings.empty() ? Severity::ok : verdict_.findings.front().severity;
+        for (const End& end : ends_)
+            if (end.now)
+                verdict_.ports.push_back(end.now);
         return std::move(verdict_);
     }
 
@@ -84,54 +89,64 @@ private:
 
         const PortRecord& port() const { return ends.front()->latest(); }
         bool is_switch() const { return port().node->is_switch; }
+        /// One that has been retired is not.
+        bool is_lost() const {
+            return !answers &&
+                   (present || std::ranges::any_of(ends, [](const End* end) { return should_be_up(*end); }));
+        }
     };
 
-    void add(Finding finding) { verdict_.findings.push_back(std::move(finding)); }
+    const Demand& demand_on(const End& end) const { return demands_.ports[index_of(end)]; }
+
+    void add(Finding finding, bool required = true) {
+        finding.severity = required ? finding.severity : Severity::warn;
+        verdict_.findings.push_back(std::move(finding));
+    }
+
     void add_unknown(std::string message) {
         add({.kind = Kind::blind, .severity = Severity::unknown, .message = std::move(message)});
     }
-    void add_missing(std::string name, std::string message) {
-        add({Kind::missing, Severity::fail, std::move(name), {}, {}, std::move(message)});
-    }
 
     void add_blind(const End& end, const std::string& why) {
-        add(finding_at(end, Kind::blind, Severity::unknown, why + run_inquiry(end.latest(), now_.scope.via)));
-        ++faulty_;
+        add(finding_at(end, Kind::blind, Severity::unknown, why + run_inquiry(end.latest(), now_.scope.via)),
+            demand_on(end).required);
+        unseen_.push_back(&end);
     }
 
-    void add_down(const End& end) {
-        add(down_finding(end));
-        ++faulty_;
-    }
+    void add_down(const End& end) { add(down_finding(end), demand_on(end).required); }
 
-    bool has_finding(std::initializer_list<Kind> kinds) const {
-        return std::ranges::any_of(verdict_.findings, [&](const Finding& found) {
-            return std::ranges::count(kinds, found.kind) != 0;
-        });
+    bool has_doubt_or_fault() const {
+        return std::ranges::any_of(verdict_.findings,
+                                   [](const Finding& found) { return found.severity > Severity::warn; });
     }
 
     void judge_names() {
-        for (const Fault& fault : now_.faults) {
-            // A named port that went between two readings has its finding already.
-            if (fault.cause == Cause::not_found || (fault.cause == Cause::gone && gone_.empty())) {
-                add_missing(fault.what, fault.message);
-                ++faulty_;
-            }
+        for (const Fault& fault : faults_) {
+            const auto is_told = [&](const End* end) {
+                return is_called(end->latest(), NamePattern(fault.what));
+            };
+            if ((fault.cause == Cause::not_found || fault.cause == Cause::gone) &&
+                std::ranges::none_of(gone_ends_, is_told))
+                add({Kind::missing, Severity::fail, fault.what, {}, {}, fault.message});
+            else if (fault.cause == Cause::unnamed)
+                add({Kind::blind, Severity::unknown, fault.what, {}, {}, fault.message});
         }
     }
 
     /// Gives the record's own faults a finding, unless those about nodes and cables describe them better.
     void judge_faults() {
-        const bool holes_named = has_finding({Kind::missing, Kind::down, Kind::blind});
-        const bool moves_named = holes_named || has_finding({Kind::moved});
-        std::set<Cause> told{Cause::not_found, Cause::gone};
-        for (const Fault& fault : now_.faults) {
-            const bool named = fault.cause == Cause::outdated
-                                   ? moves_named
-                                   : verdict_.of_fabric && fault.cause != Cause::duplicate && holes_named;
+        const bool holes_named = std::ranges::any_of(verdict_.findings, [](const Finding& found) {
+            return found.severity > Severity::warn && found.kind != Kind::slow && found.kind != Kind::errors;
+        });
+        std::set<Cause> told{Cause::not_found, Cause::unnamed, Cause::gone, Cause::partition};
+        for (const Fault& fault : faults_) {
+            const bool named = (fault.cause == Cause::outdated &&
+                                moved_.contains({fault.subject.node_guid, fault.subject.port})) ||
+                               (verdict_.of_fabric && fault.cause != Cause::duplicate && holes_named);
             if (!named && told.insert(fault.cause).second)
-                add_unknown(fault.text() +
-                            "; run: " + (verdict_.of_fabric ? "sudo ibpma fabric" : "ibpma doctor"));
+                add_unknown(fault.text() + (now_.ports.empty() && verdict_.of_fabric ? ""
+                                            : verdict_.of_fabric ? "; run: sudo ibpma fabric"
+                                                                 : "; run: ibpma doctor"));
         }
     }
 
@@ -140,34 +155,48 @@ private:
         for (const End& end : ends_)
             if (end.now)
                 present.insert({end.now->node->name, port_label(*end.now)});
-        const bool any_active =
-            std::ranges::any_of(ends_, [](const End& end) { return end.now && !end.inactive(); });
+
         for (const End& end : ends_) {
             const PortRecord& port = end.latest();
+            const bool required = demand_on(end).required;
+            if (port.node->adapter->is_virtual && !required && !(end.active() && end.answers()))
+                continue;
+            verdict_.checked += end.now && (required || !port.node->adapter->is_virtual) ? 1 : 0;
             if (!end.now) {
-                // A device that was replaced by another of the same name has gone as a whole, too.
+                // A device whose name has passed to another has gone as a whole, too.
                 const bool whole = !present.contains(port.node->name) || present.contains(port_label(port));
                 const std::string label = whole ? port.node->name : port_label(port);
                 const std::string& address = port.node->adapter->bus_address;
-                if (gone_.insert(label).second)
-                    add_missing(label, fmt::format("the {} has gone{}", whole ? "device" : "port",
-                                                   address.empty() ? "" : " from " + address));
-                ++faulty_;
-            } else if (end.inactive() && (policy_.ports_named || !any_active || should_be_up(end))) {
-                add_down(end);
-            } else if (!end.inactive() && (port.unreadable() ||
-                                           (!port.link.state && (policy_.ports_named || end.best_past())))) {
+                if (required)
+                    gone_ends_.push_back(&end);
+                if ((should_be_up(end) || end.known->last(Event::Kind::missing, time_ - kWarningLife)) &&
+                    gone_.emplace(label, required).second)
+                    add({Kind::missing,
+                         Severity::fail,
+                         label,
+                         {},
+                         {},
+                         fmt::format("the {} has gone{}", whole ? "device" : "port",
+                                     address.empty() ? "" : " from " + address)},
+                        required);
+            } else if (end.inactive()) {
+                if (required || should_be_up(end))
+                    add_down(end);
+            } else if (port.unreadable() || !port.link.state) {
                 add_blind(end, port.unreadable() ? first_error(port) : "its state cannot be read");
             } else {
                 links_.push_back(&end);
             }
-            verdict_.checked += end.now ? 1 : 0;
         }
-        if (ends_.empty() && policy_.doubts.empty() && now_.faults.empty() && !policy_.expected_count)
-            add_missing({}, "this host has no RDMA device");
+        if (!std::ranges::any_of(ends_, &End::now) && gone_.empty() && faults_.empty() &&
+            demands_.findings.empty())
+            add({.kind = Kind::missing,
+                 .severity = Severity::fail,
+                 .message =
+                     now_.ports.empty() ? "this host has no RDMA device" : "no physical port was read"});
     }
 
-    size_t index_of(const End& end) const { return &end - ends_.data(); }
+    size_t index_of(const End& end) const { return histories_.index_of(end); }
     Vertex& vertex_of(const End& end) { return vertices_[histories_.graph.node_of(index_of(end))]; }
 
     /// The port that the cable leads to, or last led to, even if that port has another cable now.
@@ -187,8 +216,8 @@ private:
             vertex.present = vertex.present || end.now != nullptr;
         }
         // The cause is at this host, so no node is blamed.
-        if (const auto fault = std::ranges::find(now_.faults, Cause::partition, &Fault::cause);
-            fault != now_.faults.end())
+        if (const auto fault = std::ranges::find(faults_, Cause::partition, &Fault::cause);
+            fault != faults_.end())
             return add_unknown(fault->text());
         judge_silent_nodes();
 
@@ -204,7 +233,7 @@ private:
     }
 
     static bool is_mute(const End& end) {
-        return !end.answers() && (end.now ? !end.inactive() : end.best_past() != nullptr);
+        return !end.answers() && (end.now ? !end.inactive() : end.best() != nullptr);
     }
 
     void judge_cable(const End& end) {
@@ -217,14 +246,14 @@ private:
         // If the far port now has another cable, this one was moved, and its new link says so.
         const bool moved_away = !end.far && other && other->answers() && !other->inactive();
         if (blamed_on_node_.contains(&end))
-            ++faulty_;
-        else if (down && should_be_up(*down) && !moved_away)
+            return;
+        if (down && (should_be_up(*down) || demand_on(*down).required) && !moved_away)
             add_down(*down);
         else if (mute)
             add_blind(*mute, mute->now ? first_error(*mute->now) : "the sweep did not reach this port");
         else if (end.now && !down && !end.now->peer && !(beyond && beyond->accounted))
             add_blind(end, "the link is up, but its far end does not answer");
-        else if (end.now)
+        else if (end.now && !down)
             links_.push_back(&end);
     }
 
@@ -253,6 +282,43 @@ private:
         return facing;
     }
 
+    bool any_required(const std::vector<const End*>& ends) const {
+        return std::ranges::any_of(ends, [&](const End* end) { return demand_on(*end).required; });
+    }
+
+    /// A host that has lost the links of several adapters, and has no other, is one finding.
+    void judge_dark_hosts() {
+        if (std::ranges::all_of(vertices_, &Vertex::answers))
+            return;
+        std::map<std::string, std::vector<Vertex*>> hosts;
+        for (Vertex& node : vertices_)
+            if (node.answers || node.is_lost())
+                hosts[host_of(*node.port().node)].push_back(&node);
+        hosts.erase("");
+        for (const auto& [host, adapters] : hosts) {
+            std::vector<const End*> facing;
+            bool dark = true;
+            for (const Vertex* node : adapters) {
+                const std::vector<const End*> own = ends_facing(*node);
+                dark = dark && !node->answers && (!node->present || std::ranges::all_of(own, &End::inactive));
+                facing.insert(facing.end(), own.begin(), own.end());
+            }
+            if (!dark || facing.size() < 2)
+                continue;
+            for (Vertex* node : adapters)
+                node->accounted = true;
+            blamed_on_node_.insert(facing.begin(), facing.end());
+            add({Kind::missing,
+                 Severity::fail,
+                 host,
+                 {},
+                 {},
+                 fmt::format("the host has gone: none of its {} is on the fabric",
+                             counted(adapters.size(), "adapter"))},
+                any_required(facing));
+        }
+    }
+
     /// Blames the silent nodes that border on the answering part of the fabric, and not those behind them.
     void judge_silent_nodes() {
         size_t cut_off = 0;
@@ -261,9 +327,10 @@ private:
             return end.inactive() && end.far && should_be_up(end) && vertex_of(end).is_switch() &&
                    vertex_of(*end.far).is_switch();
         });
+        judge_dark_hosts();
         for (Vertex& node : vertices_) {
             const std::vector<const End*> facing =
-                node.answers ? std::vector<const End*>() : ends_facing(node);
+                node.answers || node.accounted ? std::vector<const End*>() : ends_facing(node);
             if (facing.empty())
                 continue;
             const size_t behind = account_for_those_behind(node);
@@ -273,9 +340,9 @@ private:
                 cut_off += behind; // The one dead cable is the finding.
             } else if (all_down || !node.present) {
                 blamed_on_node_.insert(facing.begin(), facing.end());
-                add(node_finding(node, Kind::missing, behind));
+                add(node_finding(node, Kind::missing, behind), any_required(facing));
             } else if (node.is_switch()) {
-                add(node_finding(node, Kind::blind, behind));
+                add(node_finding(node, Kind::blind, behind), any_required(facing));
             } else {
                 silent_hosts.push_back(&node);
             }
@@ -284,13 +351,15 @@ private:
         // Until the subnet manager reroutes, a dead link also silences the hosts whose routes cross it.
         std::vector<std::string> names;
         for (const Vertex* node : silent_hosts) {
-            if (routes_broken)
+            if (routes_broken) {
                 names.push_back(node_label(node->port()));
-            else
-                add(node_finding(*node, Kind::blind, 0));
+            } else {
+                add(node_finding(*node, Kind::blind, 0), any_required(node->ends));
+                unseen_.push_back(node->ends.front());
+            }
         }
         const size_t unexplained = std::ranges::count_if(
-            vertices_, [](const Vertex& node) { return !node.answers && !node.accounted; });
+            vertices_, [](const Vertex& node) { return node.is_lost() && !node.accounted; });
         if (const size_t count = cut_off + names.size() + unexplained; count > 0)
             add_unknown(fmt::format("{} cannot be reached{}{}; run: sudo ibpma fabric",
                                     counted(count, "node"),
@@ -315,80 +384,84 @@ private:
         return finding;
     }
 
-    /// Chooses the links that --expect COUNTxRATE finds wanting. A host may have other ports beside those.
-    std::set<const End*> short_of_expectation() {
-        std::set<std::string_view> layers;
-        std::vector<const End*> others;
-        std::uint64_t found = faulty_;
-        for (const End* end : links_) {
-            if (end->now->link.active() && end->now->link.rate >= policy_.expected_rate) {
-                ++found;
-                layers.insert(end->now->link_layer());
-            } else if (!verdict_.of_fabric || !end->inactive()) {
-                others.push_back(end);
-            }
-        }
-        // The user most likely meant ports of the good ones' link layer, the active before the others, and
-        // the faster first. Ports that tie are all blamed, since nothing says which of them was meant.
-        std::erase_if(others, [&](const End* end) {
-            return !layers.empty() && !layers.contains(end->now->link_layer());
-        });
-        const auto rank = [](const End* end) { return std::pair(!end->inactive(), end->now->link.rate); };
-        std::ranges::stable_sort(others, std::greater(), rank);
-        std::set<const End*> chosen;
-        for (size_t index = 0; index < others.size(); ++index) {
-            if (found >= *policy_.expected_count &&
-                (index == 0 || rank(others[index]) != rank(others[index - 1])))
-                break;
-            chosen.insert(others[index]);
-            ++found;
-        }
-        if (found < *policy_.expected_count && policy_.doubts.empty())
-            add_missing({}, fmt::format("{} of the {} expected at {}",
-                                        counted(found, verdict_.of_fabric ? "link" : "port"),
-                                        *policy_.expected_count, rate_text(*policy_.expected_rate)));
-        return chosen;
+    LinkCase case_of(const End& end) const {
+        return {end, policy_, now_.scope, time_, demand_on(end), nodes_lost_};
     }
 
     void judge_links() {
-        const std::set<const End*> wanting =
-            policy_.expected_count ? short_of_expectation() : std::set<const End*>();
-        const bool nodes_lost = !std::ranges::all_of(vertices_, &Vertex::answers);
+        nodes_lost_ = std::ranges::any_of(vertices_, &Vertex::is_lost);
+        std::map<PortKey, const Fault*> outdated;
+        for (const Fault& fault : faults_)
+            if (fault.cause == Cause::outdated)
+                outdated.emplace(PortKey(fault.subject.node_guid, fault.subject.port), &fault);
+
+        std::optional<Time> covered = Time::max();
         for (const End* end : links_) {
-            const bool expected = wanting.contains(end) ||
-                                  (policy_.expected_rate && !policy_.expected_count && !end->inactive());
-            verdict_.active += end->now->link.active() ? 1 : 0;
-            if (expected && end->inactive()) {
-                add(down_finding(*end));
-                continue;
-            }
-            const LinkCase link{*end, policy_, now_.scope.via,
-                                expected ? policy_.expected_rate : std::nullopt, nodes_lost};
+            const LinkCase link = case_of(*end);
+            const size_t first = verdict_.findings.size();
 #define IBPMA_RULE(name) name##_rule,
             for (const auto rule : {IBPMA_RULES(IBPMA_RULE)})
-                if (auto finding = rule(link))
-                    add(std::move(*finding));
-            if (!end->inactive() && (lacks_baseline(link, end) || lacks_baseline(link, end->far)))
-                ++verdict_.unmeasured;
+                if (auto finding = rule(link);
+                    finding && (link.demand.required || !end->now->node->adapter->is_virtual ||
+                                finding->kind == Kind::errors))
+                    add(std::move(*finding), link.demand.required);
+            if (end->far && !outdated.empty())
+                add_move(*end, outdated, first);
+            if (!link.demand.required)
+                continue;
+            verdict_.active += end->active() ? 1 : 0;
+            for (const End* side : {end, end->far}) {
+                if (!side)
+                    continue;
+                const auto time = side->answers() ? covered_time(*side, policy_) : std::nullopt;
+                verdict_.wants_reading = verdict_.wants_reading || time == Time();
+                covered = std::min(covered, time);
+            }
+        }
+        // What a port counted while it could be read still stands.
+        for (const End* end : unseen_) {
+            if (auto finding = end->now ? errors_rule(case_of(*end)) : std::nullopt)
+                add(std::move(*finding), demand_on(*end).required);
+            covered = demand_on(*end).required ? std::nullopt : covered;
+        }
+        verdict_.covered = covered > Time() && verdict_.active != 0 ? covered : std::nullopt;
+    }
+
+    /// A cable that is not where the topology has it has moved too. The link's findings begin at `first`.
+    void add_move(const End& near, const std::map<PortKey, const Fault*>& outdated, size_t first) {
+        for (const End* end : {&near, near.far}) {
+            const auto fault = outdated.find({end->latest().node->guid, end->latest().number});
+            if (fault == outdated.end())
+                continue;
+            moved_.insert(fault->first);
+            if (std::ranges::count(std::span(verdict_.findings).subspan(first), Kind::moved,
+                                   &Finding::kind) == 0)
+                add(finding_at(*end, Kind::moved, Severity::warn, fault->second->message));
         }
     }
 
     const Record& now_;
     const Policy& policy_;
+    const Time time_;
+    const std::vector<Fault> faults_;
     const Histories histories_;
     const std::vector<End>& ends_;
+    const Demands demands_;
     std::vector<Vertex> vertices_;
-    std::set<std::string> gone_;          // The local devices and ports that have gone.
-    std::set<const End*> blamed_on_node_; // Ends whose link is dead because a whole node is.
-    std::vector<const End*> links_;       // One end of each link that is still to be judged.
-    size_t faulty_ = 0;                   // Links that already have their finding.
+    std::set<std::pair<std::string, bool>> gone_; // Local devices and ports, and whether they are required.
+    std::vector<const End*> gone_ends_;           // The ports of those that are.
+    std::set<const End*> blamed_on_node_;         // Ends whose link is dead because a whole node is.
+    std::vector<const End*> links_;               // One end of each link that is still to be judged.
+    std::vector<const End*> unseen_;              // Ends that could not be read.
+    std::set<PortKey> moved_;
+    bool nodes_lost_ = false;
     Verdict verdict_;
 };
 
 } // namespace
 
-Verdict judge(std::span<const Record> earlier, const Record& now, const Policy& policy) {
-    return Judge(earlier, now, policy).verdict();
+Verdict judge(const Memory& memory, Sight sight, const Policy& policy) {
+    return Judge(memory, std::move(sight), policy).verdict();
 }
 
 } // namespace ibpma::health

@@ -14,8 +14,25 @@ std::string_view to_string(Severity severity) {
 
 std::string_view to_string(Kind kind) {
 #define IBPMA_KIND_NAME(name) #name,
-    constexpr std::array names{"missing", "down", IBPMA_RULES(IBPMA_KIND_NAME)};
+    constexpr std::array names{"missing", IBPMA_RULES(IBPMA_KIND_NAME)};
     return names[static_cast<size_t>(kind)];
+}
+
+std::pair<std::string, std::string> Verdict::summary() const {
+    if (findings.empty())
+        return {fmt::format("{} active, no errors in {}", counted(active, of_fabric ? "link" : "port"),
+                            duration_text(covered.value_or(Time()))),
+                ""};
+    const Finding& worst = findings.front();
+    const std::string rest = findings.size() == 1 ? "" : fmt::format(", and {} more", findings.size() - 1);
+    if (worst.port.empty())
+        return {worst.message, rest};
+    const std::string_view what = worst.kind == Kind::errors  ? "has errors"
+                                  : worst.kind != Kind::blind ? to_string(worst.kind)
+                                  : worst.counter.empty()     ? "cannot be judged"
+                                                              : "is blind";
+    const bool names_counter = !worst.counter.empty() && worst.kind != Kind::congested;
+    return {worst.port, fmt::format(" {}{}{}", what, names_counter ? ": " + worst.counter : "", rest)};
 }
 
 Figures Verdict::figures() const {
@@ -28,7 +45,13 @@ Figures Verdict::figures() const {
                            {"peer", known_text(finding.peer)},
                            {"counter", known_text(finding.counter)},
                            {"message", known_text(finding.message)}});
-    return {{"verdict", std::string(to_string(severity))}, {"findings", std::move(objects)}};
+    const auto [subject, rest] = summary();
+    return {{"verdict", std::string(to_string(severity))},
+            {"summary", subject + rest},
+            {"checked", std::uint64_t{checked}},
+            {"active", std::uint64_t{active}},
+            {"covered_seconds", covered ? std::chrono::duration<double>(*covered).count() : Figure::Value()},
+            {"findings", std::move(objects)}};
 }
 
 Finding finding_at(const PortHistory& end, Kind kind, Severity severity, std::string message,
@@ -51,6 +74,27 @@ std::optional<Finding> LinkCase::at_either_end(std::optional<Finding> (*rule)(co
     if (other)
         worse->message += fmt::format("; at {}, {}", other->port, other->message);
     return worse;
+}
+
+std::string LinkCase::dated(const Event& event) const {
+    const Time age = time - event.time;
+    return event.text() + (age >= std::chrono::minutes(1) ? ", " + duration_text(age) + " ago" : "");
+}
+
+const Event* LinkCase::recent(Event::Kind kind) const {
+    const Event* near = end.known->last(kind, time - kWarningLife);
+    return near || !end.far ? near : end.far->known->last(kind, time - kWarningLife);
+}
+
+bool has_sure_rate(const PortRecord& port) {
+    return port.link_layer() != kEthernet || port.link.data_rate;
+}
+
+std::pair<size_t, std::uint64_t> strength(const std::vector<BondMember>& members) {
+    std::pair<size_t, std::uint64_t> sum;
+    for (const BondMember& member : members)
+        sum = {sum.first + (member.up ? 1 : 0), sum.second + member.rate.value_or(0)};
+    return sum;
 }
 
 std::string mode_text(const Link& link) {

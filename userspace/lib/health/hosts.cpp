@@ -1,20 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The part of a fabric that some hosts use.
+#include "health/hosts.hpp"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
-#include "health/check.hpp"
 #include "health/histories.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::health {
 namespace {
 
-/// An adapter is described as "gpu001 mlx5_0" or "gpu001.example.org HCA-1".
+/// Such as "MT4129 ConnectX7   Mellanox Technologies", or what a host calls itself before it has a name.
+bool is_factory_name(std::string_view name) {
+    const std::string lower = lower_case(trim(name));
+    return lower.empty() || lower.starts_with("localhost") ||
+           lower.find("mellanox technologies") != std::string::npos ||
+           lower.find("connectx") != std::string::npos;
+}
+
+/// An adapter is described as "gpu001 mlx5_0", "gpu001.example.org HCA-1" or "10.0.0.7 mlx5_0".
 std::string host_name(std::string_view description) {
-    const std::string_view word = trim(description);
-    return lower_case(word.substr(0, word.find_first_of(" \t.")));
+    std::string_view word = trim(description);
+    word = word.substr(0, word.find_first_of(" \t"));
+    const bool is_address = word.find_first_not_of("0123456789.") == std::string_view::npos;
+    return lower_case(is_address ? word : word.substr(0, word.find('.')));
 }
 
 using Cables = std::set<std::pair<size_t, size_t>>; // Each is two of the graph's nodes, the lower first.
@@ -56,55 +68,118 @@ bool concerns(const Fault& fault,
     });
 }
 
-} // namespace
-
-void keep_hosts(std::span<Record> earlier, Record& now, const std::vector<std::string>& hosts) {
-    // A cable that is dead now is known from an earlier record.
-    const Histories histories(earlier, now);
-    const Graph& graph = histories.graph;
-    std::map<std::string, std::set<size_t>> adapters;
+/// The graph's nodes that are adapters of these hosts.
+std::set<size_t> adapters_of(const std::vector<std::string>& hosts, const Histories& histories,
+                             std::vector<Fault>& faults) {
+    std::map<std::string, bool> found;
     for (const std::string& host : hosts)
-        adapters[host_name(host)];
-    std::vector<std::set<size_t>> neighbours(graph.nodes().size());
-    for (size_t index = 0; index < histories.ports.size(); ++index) {
-        const size_t node = graph.node_of(index);
-        if (const auto peer = graph.peer(index)) {
-            neighbours[node].insert(graph.node_of(*peer));
-            neighbours[graph.node_of(*peer)].insert(node);
+        found[host_name(host)];
+    std::set<size_t> adapters;
+    size_t unnamed = 0;
+    for (const PortHistory& port : histories.ports) {
+        const Node& node = *port.latest().node;
+        // A switch that aggregates for SHARP has an adapter inside it.
+        unnamed +=
+            port.now && !node.is_switch && has_factory_name(node) && !node.name.ends_with("Aggregation Node")
+                ? 1
+                : 0;
+        for (const std::string* name : {&node.name, &node.description}) {
+            if (const auto host = found.find(host_name(*name)); host != found.end()) {
+                host->second = true;
+                adapters.insert(histories.graph.node_of(histories.index_of(port)));
+            }
         }
-        if (const auto host = adapters.find(host_name(histories.ports[index].latest().node->name));
-            host != adapters.end())
-            host->second.insert(node);
     }
+    for (const auto& [host, has_adapter] : found)
+        if (!has_adapter)
+            faults.push_back({unnamed == 0 ? Cause::not_found : Cause::unnamed, host,
+                              "no adapter on the fabric has this name" +
+                                  (unnamed == 0 ? ""
+                                                : fmt::format(", but no host's name is on {}; start rdma-ndd "
+                                                              "on the host, or give --node-name-map",
+                                                              counted(unnamed, "adapter")))});
+    return adapters;
+}
 
-    Cables cables;
-    std::set<size_t> leaves;
-    std::set<size_t> own;
-    for (const auto& [host, nodes] : adapters) {
-        if (nodes.empty())
-            now.faults.push_back({Cause::not_found, host, "no adapter on the fabric has this name"});
-        own.insert(nodes.begin(), nodes.end());
-        for (const size_t node : nodes)
-            leaves.insert(neighbours[node].begin(), neighbours[node].end());
+std::vector<bool> ports_used_by(const std::set<size_t>& adapters, const Graph& graph, size_t ports) {
+    std::vector<std::set<size_t>> neighbours(graph.nodes().size());
+    for (size_t port = 0; port < ports; ++port) {
+        if (const auto peer = graph.peer(port)) {
+            neighbours[graph.node_of(port)].insert(graph.node_of(*peer));
+            neighbours[graph.node_of(*peer)].insert(graph.node_of(port));
+        }
     }
+    std::set<size_t> leaves;
+    for (const size_t node : adapters)
+        leaves.insert(neighbours[node].begin(), neighbours[node].end());
+    Cables cables;
     for (const size_t leaf : leaves)
         add_shortest_paths(neighbours, leaf, leaves, cables);
 
-    const auto is_unused = [&](const PortRecord& port) {
-        const auto index = graph.find(port);
-        const auto peer = index ? graph.peer(*index) : std::nullopt;
-        return !index ||
-               !(own.contains(graph.node_of(*index)) ||
-                 (peer && (own.contains(graph.node_of(*peer)) ||
-                           cables.contains(std::minmax({graph.node_of(*index), graph.node_of(*peer)})))));
-    };
-    for (Record& record : earlier)
-        std::erase_if(record.ports, is_unused);
-    std::erase_if(now.ports, is_unused);
+    std::vector<bool> used(ports);
+    for (size_t port = 0; port < ports; ++port) {
+        const size_t near = graph.node_of(port), far = graph.node_of(graph.peer(port).value_or(port));
+        used[port] =
+            adapters.contains(near) || adapters.contains(far) || cables.contains(std::minmax(near, far));
+    }
+    return used;
+}
+
+} // namespace
+
+bool has_factory_name(const Node& node) {
+    return is_factory_name(node.name);
+}
+
+std::string host_of(const Node& node) {
+    if (node.is_switch || node.adapter)
+        return {};
+    return !is_factory_name(node.description) ? host_name(node.description)
+           : has_factory_name(node)           ? ""
+                                              : host_name(node.name);
+}
+
+bool is_called(const PortId& port, const NamePattern& pattern) {
+    const Node& node = *port.node;
+    const std::array names{port_label(port),
+                           node_label(port),
+                           node.name,
+                           node.description,
+                           host_of(node),
+                           node.adapter->bus_address,
+                           node.name + ":" + std::to_string(port.number),
+                           port.guid ? guid_text(*port.guid) : "",
+                           node.guid ? guid_text(*node.guid) : ""};
+    return std::ranges::any_of(names,
+                               [&](const std::string& name) { return !name.empty() && pattern.fits(name); });
+}
+
+std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Policy& policy) {
+    const Record& now = *sight.record;
+    std::vector<Fault> faults = now.faults;
+    if ((policy.hosts.empty() && now.scope.exclude.empty()) || now.ports.empty())
+        return faults;
+
+    const Histories histories(memory, sight);
+    const size_t count = histories.ports.size();
+    const std::vector<bool> used =
+        policy.hosts.empty()
+            ? std::vector(count, true)
+            : ports_used_by(adapters_of(policy.hosts, histories, faults), histories.graph, count);
+    const auto excludes = exclusion(now.scope.exclude);
     std::multimap<std::optional<std::uint64_t>, const PortRecord*> by_node;
-    for (const PortRecord& port : now.ports)
-        by_node.emplace(port.node->guid, &port);
-    std::erase_if(now.faults, [&](const Fault& fault) { return !concerns(fault, by_node); });
+    const auto all = std::exchange(sight.ports, {});
+    for (size_t index = 0; index < count; ++index) {
+        const PortHistory& port = histories.ports[index];
+        if (!used[index] || excludes(port.latest().node->name) ||
+            (port.peer() && excludes(port.peer()->node->name)))
+            continue;
+        sight.ports.push_back(all[index]);
+        if (port.now)
+            by_node.emplace(port.now->node->guid, port.now);
+    }
+    std::erase_if(faults, [&](const Fault& fault) { return !concerns(fault, by_node); });
+    return faults;
 }
 
 } // namespace ibpma::health

@@ -1,83 +1,388 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Chooses what is kept from one check to the next.
-#include <algorithm>
+#include "health/memory.hpp"
 
-#include "health/check.hpp"
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "health/histories.hpp"
+#include "health/hosts.hpp"
+#include "health/rises.hpp"
+#include "health/rules.hpp"
+#include "health/successors.hpp"
+#include "model/interval.hpp"
+#include "model/names.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::health {
+
+using namespace std::chrono_literals;
+
 namespace {
 
-/// Adds the record's active ports to the roster, or brings their entries up to date.
-void add_to_roster(Record& roster, const Record& record) {
-    std::vector<PortRecord> newcomers;
-    for (const Pair& pair : match(roster, record)) {
-        if (!pair.after || !pair.after->link.active())
-            continue;
-        PortRecord entry{*pair.after,      roster.moment,    {},
-                         pair.after->link, pair.after->peer, pair.after->host};
-        // The roster outlasts a boot, and a registration does not.
-        if (!entry.remote())
-            entry.node.edit().adapter.edit().registration = {};
-        if (pair.change == Change::added || pair.change == Change::replaced) {
-            newcomers.push_back(std::move(entry));
-            continue;
-        }
-        if (pair.before->link.rate > entry.link.rate)
-            entry.link = pair.before->link;
-        roster.ports[pair.before_index] = std::move(entry);
+/// A clock that starts in 1970 at some boots would otherwise add decades each time.
+constexpr std::chrono::days kLongestStep{400};
+
+/// Takes from a reading who the port is. A reading that failed knows less than the memory does.
+void take_identity(PortRecord& expected, const PortRecord& now) {
+    expected.moment = now.moment;
+    expected.guid = now.guid ? now.guid : expected.guid;
+    expected.lid = now.lid;
+    expected.number = now.number;
+    if (now.remote()) {
+        expected.node = now.node;
+        return;
     }
-    std::ranges::move(newcomers, std::back_inserter(roster.ports));
+    Node node = *now.node;
+    node.guid = node.guid ? node.guid : expected.node->guid;
+    node.adapter.edit().read_time = {};
+    if (node.adapter->board_id.empty())
+        node.adapter.edit().board_id = expected.node->adapter->board_id;
+    expected.node = std::move(node);
+    if (!now.host->link_layer.empty())
+        expected.host = HostPort{.link_layer = now.host->link_layer,
+                                 .omni_path = now.host->omni_path,
+                                 .members = expected.host->members};
 }
 
-/// Whether nothing that a limit applies to differs between two readings.
-bool same_counts(const Record& a, const Record& b, const Policy& policy) {
-    return std::ranges::equal(a.ports, b.ports, [&](const PortRecord& one, const PortRecord& other) {
-        return one.number == other.number && change_between(one, other) == Change::same &&
-               std::ranges::all_of(policy.limits, [&](const Limit& limit) {
-                   const Value* first = one.find(limit.counter);
-                   const Value* second = other.find(limit.counter);
-                   if (!first || !second)
-                       return first == second;
-                   const Block &was = one.block_of(*first), &is = other.block_of(*second);
-                   return *first == *second && was.source == is.source && was.epoch == is.epoch;
-               });
-    });
+/// Expects no less of the link, and of each member of its bond, than it has now.
+void raise_expectation(PortRecord& expected, const PortRecord& now) {
+    Link link{now.link.state, {}, has_sure_rate(now) ? now.link.rate : std::nullopt, {}, now.link.mode};
+    if (link.active() ? !expected.link.active() || link.rate > expected.link.rate
+                      : link.up() && !expected.link.up())
+        expected.link = link;
+    // Members may be renamed, so the best bond as a whole is what is expected.
+    std::vector<BondMember> members = now.host->members;
+    std::erase_if(members, std::not_fn(std::mem_fn(&BondMember::up)));
+    if (!members.empty() && strength(members) >= strength(expected.host->members))
+        expected.host.edit().members = std::move(members);
 }
+
+PortPointers identities_of(const std::vector<KnownPort>& ports) {
+    PortPointers identities;
+    identities.reserve(ports.size());
+    for (const KnownPort& known : ports)
+        identities.push_back(&known.port);
+    return identities;
+}
+
+void forgive(KnownPort& known) {
+    for (Event& event : known.events)
+        event.weight = Event::Weight::forgiven;
+}
+
+/// Takes one reading into a Memory.
+class Advance {
+public:
+    Advance(Memory& memory, const Record& now, const Policy& policy)
+        : ports_(memory.ports), now_(now), policy_(policy), sight_{&now, tick(memory)} {}
+
+    Sight run() && {
+        forget();
+        PortPointers present;
+        for (const PortRecord& port : now_.ports)
+            if (port.remote() == now_.scope.fabric && !port.plane_of() && port.number != kAllPorts)
+                present.push_back(&port);
+        const std::vector<Pair> pairs = successors(identities_of(ports_), present);
+
+        note_replacements(pairs);
+        std::vector<bool> sighted(ports_.size() + pairs.size());
+        for (const Pair& pair : pairs) {
+            const size_t index = pair.before ? pair.before_index : add(*pair.after);
+            if (pair.after->gone())
+                continue;
+            sighted[index] = true;
+            sight_.ports.emplace_back(index, pair.after);
+            if (const ReadTime time = time_of(*pair.after); !pair.before || time.end > ports_[index].seen)
+                update(index, *pair.after, pair.change, time);
+        }
+        note_absences(sighted);
+        if (now_.scope.fabric)
+            follow_cables();
+        bound_events();
+        return std::move(sight_);
+    }
+
+private:
+    Time tick(Memory& memory) const {
+        const Moment& moment = *now_.moment;
+        if (memory.last) {
+            const auto by_wall = floor<Time>(moment.time - memory.last->time);
+            const auto step = floor<Time>(elapsed(*memory.last, moment));
+            const bool one_boot = !moment.boot_id.empty() && moment.boot_id == memory.last->boot_id;
+            // A run that overlaps another may come in a little late. A time namespace has a clock of its own.
+            memory.clock +=
+                std::min<Time>(step < -kLongestOverlap && by_wall > 0s ? by_wall : step, kLongestStep);
+            for (const KnownPort& known : ports_)
+                memory.clock = one_boot ? memory.clock : std::max(memory.clock, known.seen + 1us);
+        }
+        memory.last = moment;
+        return memory.clock;
+    }
+
+    ReadTime time_of(const PortRecord& port) const {
+        const Moment& moment = *now_.moment;
+        if (!port.remote() || !port.taken.known() || moment.monotonic == 0s)
+            return {sight_.time, sight_.time + moment.length};
+        const Time middle = sight_.time + port.taken.middle - moment.monotonic;
+        return {middle - port.taken.length / 2, middle + port.taken.length / 2};
+    }
+
+    void forget() {
+        for (KnownPort& known : ports_)
+            std::erase_if(known.events,
+                          [&](const Event& event) { return event.time <= sight_.time - kEventLife; });
+        std::erase_if(ports_, [](const KnownPort& known) {
+            return known.absent &&
+                   (known.port.node->adapter->is_virtual || (!known.was_up() && known.events.empty()));
+        });
+    }
+
+    void add_event(KnownPort& known, Event::Kind kind, std::string message) const {
+        if (!known.port.node->adapter->is_virtual)
+            known.events.push_back(
+                {kind, std::max(known.seen, sight_.time), now_.moment->time, std::move(message)});
+    }
+
+    size_t add(const PortRecord& port) {
+        KnownPort& known = ports_.emplace_back();
+        known.seen = sight_.time;
+        take_identity(known.port, port);
+        // The reader saw it go, or its topology has a cable here.
+        known.port.peer = port.peer;
+        if (port.gone() || port.peer)
+            known.port.link.state = kStateInit;
+        return ports_.size() - 1;
+    }
+
+    /// Makes the cables of each replaced node lead to its successor, so that none of them seems to have
+    /// moved.
+    void note_replacements(const std::vector<Pair>& pairs) {
+        std::map<std::pair<std::optional<std::uint64_t>, unsigned>, PortId> heirs;
+        std::set<std::pair<std::optional<std::uint64_t>, std::string>> told;
+        for (const Pair& pair : pairs) {
+            if (pair.change != Change::replaced || pair.after->gone())
+                continue;
+            KnownPort& known = ports_[pair.before_index];
+            heirs.emplace(std::pair(known.port.guid, known.port.number), *pair.after);
+            forgive(known);
+            const auto old_guid = known.port.node->guid ? known.port.node->guid : known.port.guid;
+            const bool first = pair.after->link.up() && told.emplace(old_guid, known.port.node->name).second;
+            add_event(known, Event::Kind::replaced,
+                      fmt::format("a new {} has taken the place of {}{}",
+                                  pair.after->node->is_switch ? "switch" : "adapter", node_label(known.port),
+                                  old_guid ? " (" + guid_text(*old_guid) + ")" : ""));
+            // One port stands for the node.
+            if (!first && !known.events.empty())
+                known.events.back().weight = Event::Weight::at_start;
+            known.port.guid.reset();
+            known.port.node.edit().guid.reset();
+        }
+        for (KnownPort& known : ports_)
+            if (const auto& peer = known.port.peer; peer && !heirs.empty())
+                if (const auto heir = heirs.find({peer->guid, peer->number}); heir != heirs.end())
+                    known.port.peer = heir->second;
+    }
+
+    void update(size_t index, const PortRecord& now, Change change, ReadTime time) {
+        KnownPort& known = ports_[index];
+        const bool restarted = change == Change::restarted || change == Change::replaced;
+        if (restarted) {
+            known.settled = false;
+            for (Baseline& baseline : known.counters)
+                baseline.restarted = true;
+        }
+        const Time before = known.seen;
+        const bool was_cleared = count_rises(known, now, time, policy_);
+        if (now.remote() && (was_cleared || restarted))
+            (restarted ? replaced_ : cleared_).insert(index);
+        known.seen = time.end;
+        known.interval = time.end - before;
+        known.settled = known.settled || now.link.active();
+
+        take_identity(known.port, now);
+        raise_expectation(known.port, now);
+        note_link(known, now, restarted);
+        if (const auto& was = known.port.peer; now.peer && (now.link.up() || (!was && known.was_up()))) {
+            if (was && (was->guid != now.peer->guid || was->number != now.peer->number))
+                add_event(known, Event::Kind::moved, port_label(now) + " led to " + port_label(*was));
+            known.port.peer = now.peer;
+        }
+    }
+
+    void note_link(KnownPort& known, const PortRecord& now, bool restarted) const {
+        const bool was_absent = std::exchange(known.absent, false);
+        const bool was_active = !was_absent && known.state >= kStateActive;
+        if (now.link.active() && !was_active && (known.state || was_absent))
+            add_event(known, Event::Kind::up, "came up at " + mode_text(now.link));
+        else if (now.link.active() && was_active && now.link.rate && now.link.rate < known.rate &&
+                 has_sure_rate(now))
+            add_event(known, Event::Kind::slow,
+                      fmt::format("fell to {} from {}", mode_text(now.link), rate_text(*known.rate)));
+        else if (now.link.state && !now.link.active() && was_active && !restarted)
+            add_event(known, Event::Kind::down,
+                      fmt::format("went from ACTIVE to {}", state_name(now.link.state)));
+        if (now.link.state || restarted) {
+            known.state = now.link.state;
+            known.rate = now.link.rate;
+        }
+    }
+
+    void note_absences(const std::vector<bool>& sighted) {
+        const bool list_failed = std::ranges::count(now_.faults, Cause::unread, &Fault::cause) != 0;
+        const auto excludes = exclusion(now_.scope.fabric ? "" : now_.scope.exclude);
+        const std::vector<NamePattern> patterns(now_.scope.named.begin(), now_.scope.named.end());
+        const auto present = std::ssize(sight_.ports);
+        for (size_t index = 0; index < ports_.size(); ++index) {
+            KnownPort& known = ports_[index];
+            const std::string& name = known.port.node->name;
+            const auto fits = [&](const NamePattern& pattern) { return is_called(known.port, pattern); };
+            if (sighted[index] || excludes(name) ||
+                !(patterns.empty() || std::ranges::any_of(patterns, fits)) ||
+                (!known.absent && (list_failed || known.seen > sight_.time)))
+                continue;
+            sight_.ports.emplace_back(index, nullptr);
+            if (!std::exchange(known.absent, true) && (known.was_up() || !now_.scope.fabric))
+                add_event(known, Event::Kind::missing, "went missing");
+        }
+        std::stable_sort(sight_.ports.begin() + present, sight_.ports.end(), [&](const auto& a, const auto& b) {
+            return natural_less(ports_[a.first].port.node->name, ports_[b.first].port.node->name);
+        });
+    }
+
+    /// Takes the weight off what a link counted from the time that it last went down.
+    void excuse(KnownPort& known) const {
+        const Event* up = known.last(Event::Kind::up, sight_.time - 1us);
+        const Event* down =
+            up || known.state < kStateActive ? known.last(Event::Kind::down, Time::min()) : nullptr;
+        const Time from = down ? down->time : sight_.time;
+        for (Event& event : known.events) {
+            if (event.kind == Event::Kind::errors && event.weight == Event::Weight::full &&
+                event.time >= from) {
+                event.weight = Event::Weight::at_start;
+                event.message = kAtStart;
+            }
+        }
+    }
+
+    void follow_cables() {
+        for (KnownPort& known : ports_)
+            if (const auto name = policy_.node_names.find(known.port.node->guid.value_or(0));
+                known.absent && name != policy_.node_names.end() && name->second != known.port.node->name) {
+                Node& node = known.port.node.edit();
+                node = {name->second,   {}, node.guid,
+                        node.is_switch, {}, node.description.empty() ? node.name : node.description};
+            }
+        const Graph graph = graph_of(ports_);
+        for (size_t index = 0; index < ports_.size(); ++index) {
+            KnownPort& near = ports_[index];
+            const auto far_index = graph.peer(index);
+            if (!far_index)
+                continue;
+            KnownPort& far = ports_[*far_index];
+            near.port.peer = static_cast<const PortId&>(far.port);
+            if (graph.peer(*far_index) != index) {
+                // The cable has moved, and its new link says so.
+                if (near.state == kStateDown && !far.absent && far.state > kStateDown) {
+                    near.port.peer.reset();
+                    near.port.link = {};
+                }
+                continue;
+            }
+            // A host that restarts takes its link down and clears the counters at its own end. A manager
+            // clears both ends, and both then count a flap.
+            const auto went_down = [&](const Event& event) {
+                return event.time >= sight_.time &&
+                       (event.counter == kLinkDowned || event.kind == Event::Kind::up);
+            };
+            const bool restarted =
+                cleared_.contains(index) && !near.port.node->is_switch &&
+                std::ranges::any_of(far.events, went_down) &&
+                !(cleared_.contains(*far_index) && std::ranges::any_of(near.events, went_down));
+            if (replaced_.contains(index) || restarted) {
+                excuse(near);
+                excuse(far);
+            }
+        }
+    }
+
+    /// The more ports have events, the fewer each may keep.
+    void bound_events() {
+        const auto eventful =
+            std::ranges::count_if(ports_, [](const KnownPort& known) { return !known.events.empty(); });
+        const size_t most = std::clamp<size_t>(250'000 / (eventful + 1), 16, 256);
+        for (KnownPort& known : ports_)
+            if (!known.events.empty() && known.events.back().time >= sight_.time)
+                known.thin_events(most);
+    }
+
+    std::vector<KnownPort>& ports_;
+    const Record& now_;
+    const Policy& policy_;
+    Sight sight_;
+    std::set<size_t> cleared_; // Remote ports whose traffic fell.
+    std::set<size_t> replaced_;
+};
 
 } // namespace
 
-Memory remember(std::span<const Record> earlier, const Record& now, const Policy& policy, size_t max_kept) {
-    Memory memory{{now.moment, {now.scope.fabric}}};
-    std::vector<size_t>& kept = memory.kept;
-    for (size_t index = 0; index < earlier.size(); ++index) {
-        add_to_roster(memory.roster, earlier[index]);
-        if (std::ranges::none_of(earlier[index].ports, &PortRecord::has_values))
-            continue;
-        // Of the readings from before the longest window, only the last is needed.
-        if (now.moment->time - earlier[index].moment->time >= policy.longest_window())
-            kept.clear();
-        kept.push_back(index);
-    }
-    add_to_roster(memory.roster, now);
+Sight Memory::advance(const Record& now, const Policy& policy) {
+    of_fabric = now.scope.fabric;
+    return Advance(*this, now, policy).run();
+}
 
-    const auto at = [&](size_t index) -> const Record& {
-        return index < kept.size() ? earlier[kept[index]] : now;
-    };
-    const auto drop = [&](size_t index) { kept.erase(kept.begin() + static_cast<std::ptrdiff_t>(index)); };
-    // A reading in the middle of a quiet stretch says nothing that its neighbours do not.
-    for (size_t index = kept.size(); index-- > 1;)
-        if (same_counts(at(index - 1), at(index), policy) && same_counts(at(index), at(index + 1), policy))
-            drop(index);
-    // Beyond that, the readings with the closest neighbours go first, which blurs the window's start least.
-    while (kept.size() > std::max<size_t>(max_kept, 1)) {
-        size_t closest = 1;
-        for (size_t index = 2; index < kept.size(); ++index)
-            if (at(index + 1).moment->time - at(index - 1).moment->time <
-                at(closest + 1).moment->time - at(closest - 1).moment->time)
-                closest = index;
-        drop(closest);
+void Memory::expect(const Record& roster) {
+    for (const Pair& pair : successors(identities_of(ports), ports_of(roster))) {
+        const bool is_new = !pair.before || pair.change == Change::replaced;
+        KnownPort& known = is_new ? ports.emplace_back() : ports[pair.before_index];
+        if (is_new) {
+            known.seen = clock;
+            take_identity(known.port, *pair.after);
+        }
+        known.port.peer = known.port.peer ? known.port.peer : pair.after->peer;
+        raise_expectation(known.port, *pair.after);
     }
-    return memory;
+}
+
+void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
+    const Graph graph = graph_of(ports);
+    std::set<size_t> chosen;
+    for (const std::string& name : names) {
+        const NamePattern pattern(lower_case(trim(name)) == "all" ? "*" : name);
+        bool found = false;
+        for (size_t index = 0; index < ports.size(); ++index) {
+            if (!is_called(ports[index].port, pattern))
+                continue;
+            found = true;
+            chosen.insert({index, graph.peer(index).value_or(index)});
+        }
+        if (!found && !pattern.fits("all"))
+            refuse_value("--accept", name, "is no port, device, node or host that the state knows");
+    }
+
+    std::vector<const PortRecord*> readings(ports.size());
+    for (const auto& [index, port] : sight.ports)
+        readings[index] = port;
+    for (const size_t index : chosen) {
+        KnownPort& known = ports[index];
+        const PortRecord* now = readings[index];
+        const bool had_past = known.was_up() || !known.events.empty();
+        forgive(known);
+        if (had_past)
+            known.events.push_back({Event::Kind::accepted, std::max(known.seen, sight.time),
+                                    sight.record->moment->time, "its past was accepted"});
+        known.settled = known.settled && !known.absent && known.state >= kStateActive;
+        for (Baseline& baseline : known.counters)
+            baseline.since = known.seen;
+        known.port.link = {};
+        if (known.port.host)
+            known.port.host.edit().members.clear();
+        if (!now || !now->link.up())
+            known.port.peer.reset();
+        if (now)
+            raise_expectation(known.port, *now);
+    }
 }
 
 } // namespace ibpma::health

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The words of --expect, --limit and --nodes.
+#include "health/policy.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 
-#include "health/check.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::health {
@@ -34,42 +34,52 @@ std::optional<std::uint64_t> parse_rate(std::string_view text) {
     return std::llround(gigabits * 1e9);
 }
 
-constexpr size_t kMaxHosts = 65536;
+std::optional<std::string_view> parse_link_layer(std::string_view word) {
+    if (word == "ib" || word == "infiniband")
+        return kInfiniBand;
+    if (word == "eth" || word == "ethernet" || word == "roce")
+        return kEthernet;
+    return std::nullopt;
+}
 
-/// Appends each number of a list such as "1,08-10" to each of the names.
-std::vector<std::string> expand(const std::vector<std::string>& names, std::string_view ranges) {
-    std::vector<std::string> longer;
-    for (const std::string_view range : split(ranges, ',')) {
-        const std::vector<std::string_view> ends = split(trim(range), '-');
-        const auto low = parse_digits(ends.front());
-        const auto high = parse_digits(ends.back());
-        if (ends.size() > 2 || !low || !high || *low > *high)
-            refuse_value("--nodes", range, "is not a number or a rising range, such as 7 or 01-16");
-        if (*high - *low >= kMaxHosts || longer.size() + (*high - *low + 1) * names.size() > kMaxHosts)
-            refuse_value("--nodes", range, "makes more than 65536 hosts");
-        for (const std::string& name : names)
-            for (std::uint64_t step = 0; step <= *high - *low; ++step)
-                longer.push_back(fmt::format("{}{:0{}}", name, *low + step, ends.front().size()));
-    }
-    return longer;
+/// "4X NDR" is how sysfs writes the mode of one link, and would here mean four links.
+void refuse_if_lanes(std::string_view option, std::string_view text, std::uint64_t count,
+                     std::string_view rate) {
+    for (const SpeedFacts& speed : kSpeeds)
+        if (const double lane = static_cast<double>(speed.megabits_per_lane) / 1000;
+            (count == 1 || count == 2 || count == 4) && rate == lower_case(speed.name))
+            refuse_value(
+                option, text,
+                fmt::format(
+                    "could count ports or lanes; write {}x{:g}G for {}, or {:g}G for every port on {}", count,
+                    4 * lane, counted(count, "port"), static_cast<double>(count) * lane,
+                    counted(count, "lane")));
 }
 
 } // namespace
 
 Policy::Policy()
-    : limits{{"link_downed", 0, 1h},
-             {"local_link_integrity_errors", 0, 1h},
-             {"excessive_buffer_overrun_errors", 0, 1h},
-             {"symbol_error", 120, 1h}} {}
+    : limits{{"link_downed", 0, 1h, true},
+             {"local_link_integrity_errors", 0, 1h, true},
+             {"excessive_buffer_overrun_errors", 0, 1h, true},
+             {"link_error_recovery", 10, 1h, true},
+             {"symbol_error", 120, 1h, true},
+             {"port_rcv_errors", 1000, 1h, true}} {}
 
 void Policy::expect(std::string_view text, std::string_view option) {
-    const std::string typed = lower_case(trim(text));
-    const size_t times = typed.find('x', 1);
+    const std::string typed = lower_case(text);
+    const size_t colon = typed.find(':');
+    const auto layer = colon == std::string::npos ? "" : parse_link_layer(trim(typed.substr(0, colon)));
+    const std::string_view rest = trim(std::string_view(typed).substr(colon + 1));
+    const size_t times = rest.find('x', 1);
     const bool has_count = times != std::string::npos;
-    expected_count = has_count ? parse_digits(trim(typed.substr(0, times))) : std::nullopt;
-    expected_rate = parse_rate(trim(std::string_view(typed).substr(has_count ? times + 1 : 0)));
-    if (!expected_rate || (has_count && expected_count.value_or(0) == 0))
-        refuse_value(option, text, "is not [COUNTx]RATE, such as 400G, ndr or 8x400G");
+    const auto count = has_count ? parse_digits(trim(rest.substr(0, times))) : std::nullopt;
+    const std::string_view speed = trim(rest.substr(has_count ? times + 1 : 0));
+    const auto rate = parse_rate(speed);
+    if (!layer || !rate || (has_count && (count.value_or(0) == 0 || count > UINT32_MAX)))
+        refuse_value(option, text, "is not [COUNTx]RATE, such as 400G, ndr, 8x400G or eth:4x400G");
+    refuse_if_lanes(option, text, count.value_or(0), speed);
+    expectations.push_back({*layer, count, *rate});
 }
 
 void Policy::limit(std::string_view text, std::string_view option) {
@@ -83,7 +93,7 @@ void Policy::limit(std::string_view text, std::string_view option) {
     // "120/h" is as good as "120/1h".
     const std::string_view time = trim(text.substr(slash + 1));
     const bool bare_unit = !time.empty() && time.find_first_of("0123456789") == std::string_view::npos;
-    const auto window = parse_duration(option, (bare_unit ? "1" : "") + std::string(time), 1s, 24h * 366);
+    const auto window = parse_duration(option, (bare_unit ? "1" : "") + std::string(time), 1s, kEventLife);
 
     std::vector<std::string> names;
     const CounterFilter filter({name});
@@ -94,68 +104,31 @@ void Policy::limit(std::string_view text, std::string_view option) {
     if (names.empty())
         names.push_back(name);
     for (const std::string& counter : names) {
-        std::erase_if(limits, [&](const Limit& old) { return old.counter == counter; });
+        std::erase_if(limits, [&](const Limit& old) { return old.is_default && old.counter == counter; });
         limits.push_back({counter, *count, window});
     }
 }
 
-bool Policy::watches(const CounterKind& counter) const {
-    const Group group = counter.group;
-    return group == Group::error || group == Group::loss || group == Group::no_buffer ||
-           group == Group::wait || limit_of(counter.name);
-}
-
-const Limit* Policy::limit_of(std::string_view counter) const {
-    const auto found = std::ranges::find(limits, counter, &Limit::counter);
-    return found == limits.end() ? nullptr : &*found;
+std::vector<const Limit*> Policy::limits_on(const CounterKind& counter) const {
+    const bool has_own =
+        counter.stands_for.empty() || std::ranges::count(limits, counter.name, &Limit::counter) != 0;
+    std::vector<const Limit*> found;
+    for (const Limit& limit : limits)
+        if (limit.counter == (has_own ? std::string_view(counter.name) : counter.stands_for))
+            found.push_back(&limit);
+    return found;
 }
 
 void Policy::check_limits(const Record& now, std::string_view option) const {
     for (const Limit& limit : limits) {
         const auto may_have = [&](const PortRecord& port) {
-            return port.find(limit.counter) || port.unreadable();
+            return port.find(limit.counter) || port.has_read_errors();
         };
-        if (kind_of(limit.counter).name.empty() && !now.ports.empty() &&
+        if (kind_of(limit.counter).name.empty() && !now.ports.empty() && now.scope.counters.empty() &&
             std::ranges::none_of(now.ports, may_have))
             throw Error(std::errc::invalid_argument, std::string(option) + ": no port has '" + limit.counter +
                                                          "'; 'ibpma show --all' lists what there is");
     }
-}
-
-Clock::duration Policy::longest_window() const {
-    Clock::duration longest{};
-    for (const Limit& limit : limits)
-        longest = std::max(longest, limit.window);
-    return longest;
-}
-
-std::vector<std::string> parse_host_list(std::string_view text) {
-    constexpr std::string_view separators = ", \t\r\n";
-    std::vector<std::string> hosts;
-    std::vector<std::string> names{""};
-    const std::string ended = std::string(text) + ',';
-    for (std::string_view rest = ended; !rest.empty();) {
-        const size_t length = rest.front() == '[' ? rest.find(']') : 0;
-        if (length == std::string_view::npos || rest.front() == ']')
-            refuse_value("--nodes", text, "has a bracket without its partner");
-        if (length > 0) {
-            names = expand(names, rest.substr(1, length - 1));
-        } else if (separators.find(rest.front()) == std::string_view::npos) {
-            for (std::string& name : names)
-                name += rest.front();
-        } else if (!names.front().empty()) {
-            hosts.insert(hosts.end(), names.begin(), names.end());
-            names = {""};
-        }
-        constexpr size_t longest_name = 255;
-        if (hosts.size() > kMaxHosts || names.front().size() > longest_name)
-            refuse_value("--nodes", text.substr(0, 40),
-                         "has more than 65536 hosts, or a name of over 255 bytes");
-        rest.remove_prefix(length + 1);
-    }
-    if (hosts.empty())
-        refuse_value("--nodes", text, "names no host; give a list such as gpu[001-016],login1");
-    return hosts;
 }
 
 } // namespace ibpma::health

@@ -2,30 +2,29 @@
 // What the rules for one link, or one local port, have in common. blame.cpp applies them.
 #pragma once
 
-#include <map>
-
 #include "health/check.hpp"
 #include "health/histories.hpp"
+#include "health/required.hpp"
 
 namespace ibpma::health {
 
-/// One link to be judged, from an end that is in the newest reading.
+/// One link that is not down, to be judged from an end that is in the newest reading.
 struct LinkCase {
     const PortHistory& end;
     const Policy& policy;
-    std::string_view via; // As in the record's Scope.
-    std::optional<std::uint64_t> expected_rate;
+    const Scope& scope;
+    Time time;
+    Demand demand;
     /// Switches drop what is sent to a lost node, our own queries too, and that is no cable's fault.
     bool nodes_lost;
-    mutable std::map<std::pair<const PortRecord*, const PortRecord*>, Interval> intervals{};
-
-    const Interval& between(const PortRecord& before, const PortRecord& after) const {
-        return intervals.try_emplace({&before, &after}, &before, after).first->second;
-    }
 
     /// Applies a rule to both ends. The worse end leads, and the other is added to its message.
     std::optional<Finding> at_either_end(std::optional<Finding> (*rule)(const LinkCase&,
                                                                         const PortHistory&)) const;
+    /// An event of this kind at either end that is recent enough to warn of.
+    const Event* recent(Event::Kind kind) const;
+    /// The event's text, with its age unless it has only just happened.
+    std::string dated(const Event& event) const;
 };
 
 // Each gives at most one finding for the link.
@@ -35,6 +34,15 @@ IBPMA_RULES(IBPMA_DECLARE_RULE)
 /// A finding that names the port and its peer.
 Finding finding_at(const PortHistory& end, Kind kind, Severity severity, std::string message,
                    std::string counter = {});
+
+/// The time over which the port's error counters have been compared: 0 if they have not, and nothing if it
+/// has none that is usable.
+std::optional<Time> covered_time(const PortHistory& end, const Policy& policy);
+
+/// False for an Ethernet port whose rate is the kernel's guess, or a bond's.
+bool has_sure_rate(const PortRecord& port);
+/// How many members are up, and their rates together.
+std::pair<size_t, std::uint64_t> strength(const std::vector<BondMember>& members);
 
 /// Such as "4X HDR".
 std::string mode_text(const Link& link);

@@ -2,14 +2,40 @@
 #include "io/files.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <random>
 
 #include <ibpma/error.hpp>
 
 namespace ibpma::io {
+namespace {
+
+/// A writer holds a lock on its temporary file. Some file systems keep locks within a host, so one that was
+/// meant for another name must also be old.
+void remove_leftovers(const std::filesystem::path& target) {
+    constexpr time_t day = 86400;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(("." / target).parent_path(), error), end; entry != end;
+         entry.increment(error)) {
+        const std::filesystem::path& path = entry->path();
+        if (fnmatch("*.ibpma-????????.tmp", path.c_str(), 0) != 0)
+            continue;
+        const UniqueFd file(open(path.c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+        if (struct stat status{};
+            file && fstat(file.get(), &status) == 0 &&
+            (path.stem().stem() == target.filename() || status.st_mtime < time(nullptr) - day) &&
+            flock(file.get(), LOCK_EX | LOCK_NB) == 0)
+            unlink(path.c_str());
+    }
+}
+
+} // namespace
 
 void check_call(bool succeeded) {
     if (const int error = errno; !succeeded)
@@ -65,22 +91,40 @@ void write_all(int fd, std::string_view text) {
     }
 }
 
-void replace_file(const std::string& path, const std::function<void(int fd)>& fill) {
-    // A textfile collector reads only names that end in .prom, and this one does not.
-    const std::string temporary = path + "." + std::to_string(std::random_device()());
-    const UniqueFd file = open_file(temporary, O_WRONLY | O_CREAT | O_EXCL);
-    try {
-        // Only root may keep another user as the owner; for anyone else the file becomes their own.
-        if (struct stat old{}; stat(path.c_str(), &old) == 0)
-            check_call(
-                (fchown(file.get(), old.st_uid, old.st_gid) == 0 || errno == EPERM || errno == EINVAL) &&
-                fchmod(file.get(), old.st_mode & 0777) == 0);
-        fill(file.get());
-        check_call(fsync(file.get()) == 0 && std::rename(temporary.c_str(), path.c_str()) == 0);
-    } catch (...) {
-        unlink(temporary.c_str());
-        throw;
+Replacement::Replacement(std::string path) : path_(std::move(path)) {
+    remove_leftovers(path_);
+    // Another writer may take the file for a leftover until it is locked.
+    for (struct stat made{}; made.st_nlink == 0; check_call(fstat(fd(), &made) == 0)) {
+        // A textfile collector reads only names that end in .prom, and this one does not.
+        temporary_ = fmt::format("{}.ibpma-{:08x}.tmp", path_, std::random_device()());
+        const mode_t mode = access(path_.c_str(), F_OK) == 0 ? 0600 : 0666;
+        file_ = UniqueFd(open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        check_call(fd() >= 0);
+        flock(fd(), LOCK_EX);
     }
+}
+
+Replacement::~Replacement() {
+    if (!temporary_.empty())
+        unlink(temporary_.c_str());
+}
+
+void Replacement::commit() {
+    if (struct stat old{}; stat(path_.c_str(), &old) == 0) {
+        // Only root may keep another user as the owner. The old group's rights go to no other group.
+        const bool same_group =
+            fchown(fd(), old.st_uid, old.st_gid) == 0 || fchown(fd(), -1, old.st_gid) == 0;
+        const mode_t as_others = (old.st_mode & 0707) | (old.st_mode & 07) << 3;
+        check_call(fchmod(fd(), same_group ? old.st_mode & 0777 : as_others) == 0);
+    }
+    check_call(fsync(fd()) == 0 && std::rename(temporary_.c_str(), path_.c_str()) == 0);
+    temporary_.clear();
+}
+
+void replace_file(const std::string& path, const std::function<void(int fd)>& fill) {
+    Replacement file(path);
+    fill(file.fd());
+    file.commit();
 }
 
 } // namespace ibpma::io

@@ -50,8 +50,25 @@ std::string read_line(const std::string& path);
 
 void write_all(int fd, std::string_view text);
 
-/// Fills a new file, which has the mode and if possible the owner of any old one, and renames it to `path`.
-/// After any exception, the old file is as it was.
+/// A new file that is to take the place of `path`, with the mode and if possible the owner of any old one.
+/// Until commit(), the old file is as it was. What a killed process left of one is removed by the next.
+class Replacement {
+public:
+    explicit Replacement(std::string path);
+    Replacement(const Replacement&) = delete;
+    Replacement& operator=(const Replacement&) = delete;
+    ~Replacement();
+
+    int fd() const { return file_.get(); }
+    const std::string& name() const { return temporary_; }
+    void commit();
+
+private:
+    std::string path_;
+    std::string temporary_;
+    UniqueFd file_;
+};
+
 void replace_file(const std::string& path, const std::function<void(int fd)>& fill);
 
 } // namespace ibpma::io

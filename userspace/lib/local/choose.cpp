@@ -98,6 +98,9 @@ void Chooser::read(const ProbeCall& call, Probed by_netlink, PortRecord& port, H
                 value.legacy =
                     from_module(block.source) && in_mask(stock_.extended_files(), value.id->standard);
 
+    if (settings.extras.health && has_module())
+        host.narrow = stock_.read_narrow(call, port);
+
     const bool pma_in_reach =
         has_module() || (use_stock && (stock_.has_pma() || driver_.filled != Driver::kEveryCounter));
     read_by_mad(call, wanted_by_mad(port, host, pma_in_reach), port, host);

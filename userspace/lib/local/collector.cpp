@@ -95,7 +95,7 @@ struct Collector::DeviceTask : Task {
 
 Collector::Collector(const Options& options, Extras extras)
     : settings_(std::make_shared<Settings>(options, std::move(extras))),
-      scope_{.named = options.ports, .exclude = options.exclude},
+      scope_{.named = options.ports, .exclude = options.exclude, .counters = options.counters},
       inventory_(
           std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
       list_(std::make_shared<DeviceList>()),
@@ -191,7 +191,9 @@ std::vector<PortRecord> Collector::ports() {
 Record Collector::read(const ReadOptions& options) {
     const Clock::time_point start = Clock::now();
     const Clock::duration timeout = std::min(settings_->timeout, options.timeout);
-    Record record{Moment::now(settings_->root == "/sys"), scope_};
+    Moment moment = Moment::now(settings_->root == "/sys");
+    moment.monotonic = floor<std::chrono::microseconds>(settings_->extras.now().time_since_epoch());
+    Record record{.scope = scope_};
     const NetlinkAwake awake(*settings_->netlink);
     // The listing gets half of the time, so that the known devices are still read if it hangs.
     if (auto fault = refresh_list(start + timeout / 2))
@@ -241,7 +243,9 @@ Record Collector::read(const ReadOptions& options) {
         };
         record.ports.insert(std::ranges::find_if(record.ports, comes_later), departure.port);
     }
-    record.stamp(record.moment);
+    moment.length =
+        floor<std::chrono::microseconds>(settings_->extras.now().time_since_epoch()) - moment.monotonic;
+    record.stamp(std::move(moment));
     record.failed = failed(record);
 
     // The kernel rounds a lifespan up to timer ticks, and then adds a tick.

@@ -29,6 +29,7 @@ struct Settings;
 struct Extras {
     bool lanes = false;
     bool details = false;
+    bool health = false;                         // Adds what only a verdict needs.
     Source best_source = Source::module_netlink; // No better one is used.
     /// The kernel's index of the one device to read. Where netlink works, it takes the place of the name.
     std::optional<std::uint32_t> device_index{};

@@ -49,7 +49,8 @@ void PortReader::read(const ProbeCall& call, Probed by_netlink,
     record.link = facts.link;
     record.guid = facts.guid;
     record.lid = facts.lid;
-    chooser_.read(call, std::move(by_netlink), record, std::move(facts.host));
+    chooser_.read({call.progress, call.now, call.deadline, std::move(facts.netdevs)}, std::move(by_netlink),
+                  record, std::move(facts.host));
     record.add({.faults = std::move(facts.faults)});
     const auto unprobed = record.host->module.unprobed;
     probed_since_listing_ = std::exchange(unprobed_, unprobed) != unprobed;
@@ -57,10 +58,12 @@ void PortReader::read(const ProbeCall& call, Probed by_netlink,
 }
 
 std::vector<PortRecord> blank_records(const Device& device) {
-    const Shared<Node> node =
-        Node{.name = device.name,
-             .guid = device.node_guid != 0U ? device.node_guid : std::nullopt,
-             .adapter = Adapter{device.registration, device.bus_address, device.plane_of}};
+    const Shared<Node> node = Node{.name = device.name,
+                                   .guid = device.node_guid != 0U ? device.node_guid : std::nullopt,
+                                   .adapter = Adapter{.registration = device.registration,
+                                                      .bus_address = device.bus_address,
+                                                      .plane_of = device.plane_of,
+                                                      .is_virtual = device.has_parent}};
     std::vector<PortRecord> records;
     records.reserve(device.ports.size());
     for (const unsigned number : device.ports)

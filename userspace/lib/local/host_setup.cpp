@@ -15,16 +15,6 @@
 namespace ibpma::local {
 namespace {
 
-/// Follows the module's own test, in kmod/quirks.c.
-bool is_physical_function(const std::string& function) {
-    constexpr std::array kVirtualIds{IBPMA_CONNECTX_VF_IDS};
-    const std::string bus = sysfs::link_name(function + "/subsystem");
-    if ((!bus.empty() && bus != "pci") || sysfs::exists(function + "/physfn"))
-        return false;
-    const auto id = static_cast<int>(parse_number(io::read_line(function + "/device")).value_or(0));
-    return io::read_line(function + "/vendor") != "0x15b3" || std::ranges::count(kVirtualIds, id) == 0;
-}
-
 ModuleFile find_module_file(const std::string& release) try {
     const std::string list = io::read_file("/lib/modules/" + release + "/modules.dep", 64);
     for (const std::string_view line : split(list, '\n'))
@@ -48,6 +38,15 @@ void add_installation(HostSetup& setup) {
 }
 
 } // namespace
+
+bool is_physical_function(const std::string& function) {
+    constexpr std::array kVirtualIds{IBPMA_CONNECTX_VF_IDS};
+    const std::string bus = sysfs::link_name(function + "/subsystem");
+    if ((!bus.empty() && bus != "pci") || sysfs::exists(function + "/physfn"))
+        return false;
+    const auto id = static_cast<int>(parse_number(io::read_line(function + "/device")).value_or(0));
+    return io::read_line(function + "/vendor") != "0x15b3" || std::ranges::count(kVirtualIds, id) == 0;
+}
 
 HostSetup Collector::host_setup(const PortRecord& port) const {
     const std::string& root = settings_->root;

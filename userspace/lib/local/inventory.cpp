@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "model/names.hpp"
 #include "model/words.hpp"
 #include "sysfs/parse.hpp"
 
@@ -48,6 +49,23 @@ void pair_planes(std::vector<Device>& devices) {
             (orphan || sysfs::read_quietly(device.folder, "ports/1/link_layer") == kInfiniBand))
             device.plane_of = parent->name + "/1";
     }
+}
+
+void mark_virtual(std::vector<Device>& devices) {
+    // Under a bond, only one function of an adapter has a device.
+    const auto slot = [](const std::string& address) { return address.substr(0, address.rfind('.')); };
+    std::vector<std::string> parents;
+    std::set<std::string> slots;
+    for (Device& device : devices) {
+        std::string& parent = parents.emplace_back(sysfs::link_name(device.folder + "/device/physfn"));
+        if (std::error_code error; device.bus_address.find(".sf.") != std::string::npos)
+            parent = std::filesystem::canonical(device.folder + "/device", error).parent_path().filename();
+        device.is_virtual = !parent.empty();
+        if (!device.is_virtual)
+            slots.insert(slot(device.bus_address));
+    }
+    for (size_t index = 0; index < devices.size(); ++index)
+        devices[index].has_parent = devices[index].is_virtual && slots.contains(slot(parents[index]));
 }
 
 /// Orders devices by name, but puts planes straight after their port.
@@ -113,12 +131,13 @@ PortFilter::PortFilter(const Options& options, std::optional<std::uint32_t> devi
 std::vector<const Device*> PortFilter::devices_for(const Choice& choice,
                                                    const std::vector<Device>& devices) const {
     const std::string wanted = lower_case(choice.device);
+    const NamePattern pattern(wanted);
     std::vector<const Device*> found;
     for (const Device& device : devices) {
         if (device_index_ && device.index ? device_index_ == device.index : device.name == choice.device)
             return {&device};
         // lspci leaves out domain 0000.
-        if (!device_index_ && (lower_case(device.name) == wanted || device.bus_address == wanted ||
+        if (!device_index_ && (pattern.fits(device.name) || device.bus_address == wanted ||
                                device.bus_address == "0000:" + wanted))
             found.push_back(&device);
     }
@@ -154,7 +173,8 @@ PortFilter::Ports PortFilter::ports_for(const Choice& choice, const std::vector<
     const std::vector<const Device*> named = devices_for(choice, devices);
     // A name that has passed to another adapter does not choose that one too, but a new plane is added.
     for (const Device* device : named)
-        if (ports.empty() || device->bus_address == ports.front().first->bus_address)
+        if (ports.empty() || is_pattern(choice.device) ||
+            device->bus_address == ports.front().first->bus_address)
             add_if(*device, [](unsigned /*port*/) { return true; });
     if (!ports.empty() || !named.empty() || device_index_)
         return ports;
@@ -226,9 +246,8 @@ std::shared_ptr<DeviceList> Inventory::list(Progress& progress) {
         device.registration = {device.index ? core_inode : 0, device.index.value_or(0), folder.inode,
                                folder.birth};
         device.bus_address = sysfs::link_name(device.folder + "/device");
-        device.is_virtual = device.bus_address.find(".sf.") != std::string::npos ||
-                            !sysfs::link_name(device.folder + "/device/physfn").empty();
     }
+    mark_virtual(list->devices);
     pair_planes(list->devices);
     std::ranges::sort(list->devices, comes_first);
     list->module_inode = sysfs::identify(settings_->root + "/module/ibpma").inode;
@@ -306,7 +325,7 @@ std::vector<unsigned> Inventory::list_ports(const Device& device, std::vector<Fa
     const sysfs::Listing listing = sysfs::list_folder(device.folder + "/ports");
     if (listing.error != 0)
         faults.push_back(
-            {Cause::unread, device.name + "/ports", std::generic_category().message(listing.error)});
+            {Cause::hole, device.name + "/ports", std::generic_category().message(listing.error)});
     std::vector<unsigned> ports;
     for (const std::string& name : listing.names)
         if (const auto port = parse_digits(name);

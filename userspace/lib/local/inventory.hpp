@@ -59,6 +59,7 @@ struct Device {
     Registration registration;
     std::optional<std::string> plane_of; // As in Adapter.
     bool is_virtual = false; // A virtual function or a sub-function, which comes and goes by design.
+    bool has_parent = false; // The host lists its adapter too.
 
     // These three are known only if netlink lists the device.
     std::optional<std::uint32_t> index;
@@ -67,6 +68,9 @@ struct Device {
 
     bool operator==(const Device&) const = default;
 };
+
+/// Follows the module's own test, in kmod/quirks.c. `function` is the folder of a device on its bus.
+bool is_physical_function(const std::string& function);
 
 /// The port's network interfaces, its own first.
 std::vector<std::string> netdevs_of(const Device& device, unsigned port);

@@ -6,7 +6,7 @@
 
 // The probes that every read uses, whichever source gives the PMA's counters. Each has a file in probes/ that
 // defines NAME_probe(), which gives null for a port that it does not apply to.
-#define IBPMA_EXTRA_PROBES(X) X(device_counters)
+#define IBPMA_EXTRA_PROBES(X) X(device_counters) X(netdev_counters)
 
 namespace ibpma::local {
 
@@ -23,6 +23,8 @@ struct ProbeCall {
     Progress& progress;
     Clock::time_point now;      // The time by which back-off is judged.
     Clock::time_point deadline; // For whatever can be given up on.
+    std::vector<std::string>
+        netdevs{}; // The interfaces that an Ethernet port's cables go to, if they are in sight.
 
     Attempt attempt(std::vector<Fault>& faults) const { return {progress, now, faults}; }
 };

@@ -80,7 +80,7 @@ constexpr bool from_module(Source source) {
 }
 
 constexpr bool from_driver(Source source) {
-    return source == Source::driver_netlink || source == Source::driver_sysfs;
+    return source >= Source::driver_netlink;
 }
 
 /// Whether the kernel answers from a cache, for the port's `lifespan`.

@@ -8,6 +8,7 @@
 
 #include <ibpma/error.hpp>
 
+#include "model/names.hpp"
 #include "model/words.hpp"
 
 namespace ibpma {
@@ -20,6 +21,7 @@ public:
         add_optional_rows();
         add_driver_rows();
         add_symptom_rows();
+        add_netdev_rows();
         for (const CounterKind& kind : kinds)
             by_name.emplace(kind.name, &kind);
     }
@@ -36,6 +38,7 @@ private:
     void add_optional_rows();
     void add_driver_rows();
     void add_symptom_rows();
+    void add_netdev_rows();
 
     void standard(ibpma_counter_id id, Group group, Unit unit, Text metric, Text help,
                   Text perfquery_name = {}, Text legacy_metric = {}) {
@@ -260,14 +263,25 @@ void CounterTable::add_symptom_rows() {
     classify(no_buffer, 64, {"send_rnr_err", "rcvd_rnr_err", "retry_rnr_exceeded_err"});
 }
 
+void CounterTable::add_netdev_rows() {
+    const auto netdev = [this](Text name, Unit unit, Text stands_for = {}) {
+        kinds.push_back({.name = std::string(name),
+                         .origin = Origin::netdev,
+                         .group = Group::netdev,
+                         .unit = unit,
+                         .stands_for = stands_for});
+    };
+    netdev(kPhysicalDowns, Unit::events, kLinkDowned);
+    netdev(kCarrierDowns, Unit::events, kLinkDowned);
+    netdev("eth_crc_errors", Unit::packets, kPmaCounters[IBPMA_RCV_ERRORS].name);
+    netdev("eth_rx_errors", Unit::packets);
+    netdev("eth_tx_errors", Unit::packets);
+}
+
 const CounterTable& counter_table() {
     // The table is never destroyed, because a thread that waits on a hung device may outlive main().
     static const CounterTable& table = *new CounterTable;
     return table;
-}
-
-bool is_pattern(std::string_view word) {
-    return word.find_first_of("*?[") != std::string_view::npos;
 }
 
 } // namespace

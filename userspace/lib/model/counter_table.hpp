@@ -39,9 +39,11 @@ enum class Origin : std::uint8_t {
     detail,   // an optional attribute that splits a standard counter by cause
     vendor,   // a file that only vendor kernels put in counters/
     driver,
+    netdev, // the network interface under an Ethernet port
 };
 
-enum class Group : std::uint8_t { traffic, error, wait, loss, congestion, no_buffer, other };
+/// A netdev's errors overlap each other, so they have a group that no sum takes.
+enum class Group : std::uint8_t { traffic, error, wait, loss, congestion, no_buffer, netdev, other };
 
 /// A kind of trouble that drivers count, each under names of its own. One lost packet may raise several
 /// counters, so the sum of a group is a number of events and not of packets.
@@ -102,6 +104,9 @@ inline constexpr std::uint64_t kTrafficMask =
     mask_of({IBPMA_XMIT_DATA, IBPMA_RCV_DATA, IBPMA_XMIT_PACKETS, IBPMA_RCV_PACKETS});
 
 inline constexpr std::string_view kXmitWait = kPmaCounters[IBPMA_XMIT_WAIT].name;
+inline constexpr std::string_view kLinkDowned = kPmaCounters[IBPMA_LINK_DOWNED].name;
+inline constexpr std::string_view kPhysicalDowns = "phy_link_downs";
+inline constexpr std::string_view kCarrierDowns = "eth_carrier_downs";
 
 /// The optional attribute that holds a lane or a detail.
 struct OptionalAttribute {
@@ -133,6 +138,7 @@ struct CounterKind {
     const PmaCounter* standard = nullptr;
     OptionalAttribute attribute{};
     Lane lane{};
+    std::string_view stands_for{}; // The standard counter whose limits hold for this one too.
 
     mutable unsigned owners = 0; // How many CounterIds share a row that is not in the table.
 };

@@ -20,16 +20,17 @@ enum class Cause : std::uint8_t {
     inexact,     // A job's total covers only part of the job.
     not_reset,   // A reset did not do what was asked.
     not_found,   // A name from the user matches nothing.
-    hole,        // A sweep could not read a node or a link in full.
+    unnamed,     // The same, but it may be that of a node which has no name of its own.
+    hole,        // A device, a node or a link could not be read in full.
     outdated,    // A cable is not where the topology has it.
     duplicate,   // Several nodes seem to have one GUID.
     partition,   // Most nodes answer subnet management and give no counters.
 };
 
 /// Indexed by Cause.
-inline constexpr std::array<std::string_view, 13> kCauseNames{
-    "unread",    "not-asked", "gone", "incomplete", "unsupported", "too-large", "inexact",
-    "not-reset", "not-found", "hole", "outdated",   "duplicate",   "partition"};
+inline constexpr std::array<std::string_view, 14> kCauseNames{
+    "unread",    "not-asked", "gone",    "incomplete", "unsupported", "too-large", "inexact",
+    "not-reset", "not-found", "unnamed", "hole",       "outdated",    "duplicate", "partition"};
 
 /// The node, or the port of it, that one of a record's faults is about. If it is empty, the fault is about
 /// whatever holds it: the port, or the whole record.

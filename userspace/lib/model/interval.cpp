@@ -258,10 +258,22 @@ std::optional<double> Interval::utilization(Traffic traffic) const {
 
 std::optional<double> Interval::wait_share() const {
     const auto ticks = per_second(kXmitWait);
-    const auto tick = after_->link.bytes_per_wait_tick;
-    const auto share = ticks && tick ? share_of_link(*ticks * *tick) : std::nullopt;
+    return share_of_link(ticks) ? ibpma::wait_share(after_->link, *ticks) : std::nullopt;
+}
+
+std::optional<double> wait_share(const Link& link, double ticks_per_second) {
+    if (!link.bytes_per_wait_tick || !link.data_rate)
+        return std::nullopt;
+    const double share =
+        ticks_per_second * *link.bytes_per_wait_tick * 8 / static_cast<double>(*link.data_rate);
     // A port cannot wait for more than all of the time, so a larger share disproves the tick.
-    return share > 1 ? std::nullopt : share;
+    return share <= 1 ? std::optional(share) : std::nullopt;
+}
+
+Clock::duration elapsed(const Moment& before, const Moment& after) {
+    const bool one_clock = !after.boot_id.empty() && before.boot_id == after.boot_id &&
+                           before.monotonic.count() != 0 && after.monotonic.count() != 0;
+    return one_clock ? after.monotonic - before.monotonic : after.time - before.time;
 }
 
 std::vector<Interval> intervals(const Record& before, const Record& after) {

@@ -93,6 +93,12 @@ private:
 /// The time between two readings of a port. Within one boot it is monotonic, and else by the wall clock.
 Clock::duration elapsed(const PortRecord& before, const PortRecord& after);
 
+/// The same for two records, whatever ports they have.
+Clock::duration elapsed(const Moment& before, const Moment& after);
+
+/// The share of the link's data rate that waiting at this pace loses, if the length of a tick is known.
+std::optional<double> wait_share(const Link& link, double ticks_per_second);
+
 /// There is one Interval for each port of `after`, in its order.
 std::vector<Interval> intervals(const Record& before, const Record& after);
 

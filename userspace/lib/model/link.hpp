@@ -15,6 +15,7 @@ inline constexpr std::array<std::string_view, 8> kPhysicalStateNames{
     "",        "Sleep", "Polling", "Disabled", "PortConfigurationTraining", "LinkUp", "LinkErrorRecovery",
     "Phy Test"};
 inline constexpr unsigned kStateDown = 1;
+inline constexpr unsigned kStateInit = 2;
 inline constexpr unsigned kStateActive = 4;
 inline constexpr unsigned kPhysicalLinkUp = 5;
 

@@ -27,15 +27,23 @@ Moment Moment::now(bool own_ports) {
     utsname system{};
     uname(&system);
     Moment moment{WallClock::now(), system.nodename, boot_id};
+    moment.monotonic = floor<std::chrono::microseconds>(Clock::now().time_since_epoch());
     if (timespec uptime{}; own_ports && clock_gettime(CLOCK_BOOTTIME, &uptime) == 0)
         moment.booted = floor<std::chrono::seconds>(moment.time) - std::chrono::seconds(uptime.tv_sec + 1);
     return moment;
 }
 
+std::optional<Source> source_named(std::string_view name) {
+    for (std::uint8_t number = 0; !to_string(Source{number}).empty(); ++number)
+        if (to_string(Source{number}) == name)
+            return Source{number};
+    return std::nullopt;
+}
+
 std::string_view to_string(Source source) noexcept {
-    constexpr std::array<std::string_view, 7> names{"module-netlink", "module-sysfs", "counters-ext",
+    constexpr std::array<std::string_view, 8> names{"module-netlink", "module-sysfs", "counters-ext",
                                                     "counters",       "mad",          "driver-netlink",
-                                                    "driver-sysfs"};
+                                                    "driver-sysfs",   "netdev"};
     const auto index = static_cast<size_t>(source);
     return index < names.size() ? names[index] : std::string_view();
 }

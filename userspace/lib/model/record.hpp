@@ -4,6 +4,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -23,6 +24,8 @@ struct Moment {
     std::string host{};
     std::string boot_id{};
     std::optional<WallClock::time_point> booted{}; // Known only if the ports are that host's own.
+    std::chrono::microseconds monotonic{};         // `time` on Clock; 0 if that is unknown.
+    std::chrono::microseconds length{};            // How long a host's ports took to read.
 
     static Moment now(bool own_ports = false);
     bool operator==(const Moment&) const = default;
@@ -51,6 +54,8 @@ struct Adapter {
     std::string firmware{};
     std::string hca_type{};
     std::chrono::microseconds read_time{};
+    /// A virtual function or a sub-function of another of the host's devices, whose cable it shares.
+    bool is_virtual = false;
 
     bool operator==(const Adapter&) const = default;
 };
@@ -62,6 +67,7 @@ struct Node {
     std::optional<std::uint64_t> guid{};
     bool is_switch = false;
     Shared<Adapter> adapter{}; // Unset for a remote node.
+    std::string description{}; // What the node calls itself, if a name map calls it something else.
 
     const std::string& shown_name() const { return label.empty() ? name : label; }
     bool operator==(const Node&) const = default;
@@ -92,6 +98,15 @@ struct ModuleCounts {
     bool operator==(const ModuleCounts&) const = default;
 };
 
+/// One of the interfaces in the bond under an Ethernet port.
+struct BondMember {
+    std::string name{};
+    bool up = false;
+    std::optional<std::uint64_t> rate{};
+
+    bool operator==(const BondMember&) const = default;
+};
+
 /// What is known of a port only if it is one of this host's.
 struct HostPort {
     std::string link_layer{};
@@ -99,6 +114,9 @@ struct HostPort {
     std::string netdev{};
     std::optional<std::chrono::milliseconds> lifespan{}; // How long sysfs caches hw_counters.
     ModuleCounts module{};
+    std::vector<BondMember> members{};
+    /// What counters/ shows for the module's errors that are not 0. It outlasts the module.
+    std::map<std::string, std::uint64_t> narrow{};
 
     bool operator==(const HostPort&) const = default;
 };
@@ -156,6 +174,7 @@ struct Scope {
     std::string via{};                // The local port, such as "mlx5_0/1", by which remote ports were asked.
     std::vector<std::string> named{}; // The local ports, as the user named them; none for all.
     std::string exclude{};
+    std::vector<std::string> counters{}; // The words of a CounterFilter.
 
     bool operator==(const Scope&) const = default;
 };
@@ -196,6 +215,7 @@ public:
     Record read() { return read({}); }
 };
 
+std::optional<Source> source_named(std::string_view name);
 /// The name of the best source among the port's counters; empty if it has no counter.
 std::string_view source_name(const PortRecord& port);
 std::optional<Source> best_source(const PortRecord& port);

@@ -13,6 +13,9 @@ inline constexpr size_t kLargestJsonMib = 256;
 /// One object in ASCII, without what is unknown. A byte that is not UTF-8 becomes U+FFFD.
 std::string json_object(const Figures& figures);
 
+/// One item of a record's `ports`.
+std::string json_object(const PortRecord& port);
+
 /// The whole of the report's record, on one line that ends with a newline.
 std::string json_text(const Report& report);
 

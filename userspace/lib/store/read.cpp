@@ -109,13 +109,6 @@ std::optional<WallClock::time_point> parse_utc(Text text) {
     return WallClock::from_time_t(timegm(&parts)) + std::chrono::milliseconds(*milliseconds);
 }
 
-std::optional<Source> parse_source(Text name) {
-    for (std::uint8_t number = 0; !to_string(Source{number}).empty(); ++number)
-        if (to_string(Source{number}) == name)
-            return Source{number};
-    return std::nullopt;
-}
-
 std::optional<double> parse_real(Text digits) {
     double real = 0;
     return std::from_chars(digits.begin(), digits.end(), real).ec == std::errc() ? std::optional(real)
@@ -157,10 +150,13 @@ public:
              text("host", moment.host),
              text("boot_id", moment.boot_id),
              parsed("booted", Type::text, "a time in UTC", moment.booted, parse_utc),
+             microseconds("monotonic_us", moment.monotonic),
+             microseconds("duration_us", moment.length),
              flag("fabric", record_.scope.fabric),
              text("via", record_.scope.via),
              names("named", record_.scope.named),
              text("exclude", record_.scope.exclude),
+             names("chosen_counters", record_.scope.counters),
              flag("totals", record_.is_totals),
              {"elapsed_seconds", Type::number, "a number", [&](Text) { return record_.is_totals = true; }},
              flag("failed", record_.failed),
@@ -175,6 +171,8 @@ public:
         // The finer time counts only while it agrees, since `time` is the one that a person would edit.
         const WallClock::time_point finer(exact_time.value_or(time->time_since_epoch()));
         moment.time = floor<std::chrono::milliseconds>(finer) == time ? finer : *time;
+        if (!exact_time)
+            upgrade_moment(moment);
         record_.stamp(moment);
         if (!exact_time)
             upgrade_record();
@@ -210,9 +208,10 @@ private:
         Fault fault;
         PortId peer;
         Node peer_node;
+        BondMember member;
     };
 
-    Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, parse_source); }
+    Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, source_named); }
 
     Block& block_of(const Part& part, Text what) {
         require(part.source.has_value(), "{:.80} has no 'source'", what);
@@ -274,16 +273,32 @@ private:
     }
 
     Slot peer_slot() {
-        return object("peer",
-                      {text("node", part_.peer_node.name), text("label", part_.peer_node.label),
-                       guid("node_guid", part_.peer_node.guid), flag("switch", part_.peer_node.is_switch),
-                       guid("guid", part_.peer.guid), number<std::uint16_t>("lid", part_.peer.lid),
-                       number<unsigned>("port", part_.peer.number)},
-                      [this](Text) {
-                          Part part = std::exchange(part_, {});
-                          part.peer.node = shared(std::move(part.peer_node));
-                          draft_.port.peer = std::move(part.peer);
-                      });
+        return object(
+            "peer",
+            {text("node", part_.peer_node.name), text("label", part_.peer_node.label),
+             text("description", part_.peer_node.description), guid("node_guid", part_.peer_node.guid),
+             flag("switch", part_.peer_node.is_switch), guid("guid", part_.peer.guid),
+             number<std::uint16_t>("lid", part_.peer.lid), number<unsigned>("port", part_.peer.number)},
+            [this](Text) {
+                Part part = std::exchange(part_, {});
+                part.peer.node = shared(std::move(part.peer_node));
+                draft_.port.peer = std::move(part.peer);
+            });
+    }
+
+    Slot member_slot() {
+        BondMember& member = part_.member;
+        return object(
+            kAny,
+            {text("netdev", member.name), flag("up", member.up), number("rate_bits_per_second", member.rate)},
+            [this, &member](Text) { draft_.host.members.push_back(std::exchange(member, {})); });
+    }
+
+    Slot narrow_slot() {
+        return object(kAny, {number("value", part_.number)}, [this](Text name) {
+            if (const auto number = std::exchange(part_.number, std::nullopt))
+                draft_.host.narrow.emplace(name, *number);
+        });
     }
 
     Slot reading_slot() {
@@ -300,7 +315,7 @@ private:
              microseconds("device_us", draft_.adapter.read_time),
              number<std::chrono::milliseconds>("lifespan_ms", draft_.host.lifespan, INT32_MAX),
              flag("omni_path", draft_.host.omni_path), number("unprobed", draft_.host.module.unprobed),
-             number("error_source", draft_.host.module.error_source)});
+             number("error_source", draft_.host.module.error_source), object("narrow", {narrow_slot()})});
     }
 
     Slot port_slot() {
@@ -313,6 +328,9 @@ private:
                       {text("device", draft_.device),
                        text("node", draft_.node.name),
                        text("label", draft_.node.label),
+                       text("description", draft_.node.description),
+                       flag("virtual", draft_.adapter.is_virtual),
+                       list("members", member_slot()),
                        number<unsigned>("port", draft_.number),
                        flag("switch", draft_.node.is_switch),
                        guid("guid", port.guid),
@@ -412,6 +430,13 @@ private:
             if (const Value* words = draft.port.find(traffic_names()[0].first[way]);
                 words && words->number != 0)
                 draft.host.omni_path = draft.host.omni_path || draft.bytes[way] == Wide{words->number} * 8;
+    }
+
+    /// Only the ports had monotonic times.
+    void upgrade_moment(Moment& moment) const {
+        for (const PortRecord& port : record_.ports)
+            if (port.taken.known() && (moment.monotonic.count() == 0 || port.taken.middle < moment.monotonic))
+                moment.monotonic = port.taken.middle;
     }
 
     void upgrade_record() {

@@ -90,6 +90,10 @@ Figure::Value count_of(auto duration) {
     return Figure::Decimal{std::to_string(duration.count())};
 }
 
+Figure::Value unless_zero(std::chrono::microseconds time) {
+    return time.count() == 0 ? Figure::Value() : count_of(time);
+}
+
 std::vector<Figures> fault_figures(const std::vector<Fault>& faults, bool unsupported) {
     std::vector<Figures> all;
     for (const Fault& fault : faults)
@@ -103,17 +107,14 @@ std::vector<Figures> fault_figures(const std::vector<Fault>& faults, bool unsupp
 }
 
 Figures peer_figures(const PortId& peer) {
-    return {{"node", known_text(peer.node->name)},   {"port", std::uint64_t{peer.number}},
-            {"guid", known_guid(peer.guid)},         {"lid", known(peer.lid)},
-            {"label", known_text(peer.node->label)}, {"node_guid", known_guid(peer.node->guid)},
-            {"switch", if_set(peer.node->is_switch)}};
+    return {{"node", known_text(peer.node->name)},    {"port", std::uint64_t{peer.number}},
+            {"guid", known_guid(peer.guid)},          {"lid", known(peer.lid)},
+            {"label", known_text(peer.node->label)},  {"node_guid", known_guid(peer.node->guid)},
+            {"switch", if_set(peer.node->is_switch)}, {"description", known_text(peer.node->description)}};
 }
 
 /// A block's time is given against the port's, and a block with nothing more to say is left out.
 std::vector<Figures> block_figures(const PortRecord& port) {
-    const auto difference = [](std::chrono::microseconds time) {
-        return time.count() == 0 ? Figure::Value() : count_of(time);
-    };
     std::vector<Figures> all;
     for (const Block& block : port.blocks) {
         std::vector<std::string> unread;
@@ -122,8 +123,8 @@ std::vector<Figures> block_figures(const PortRecord& port) {
         if (block.taken != port.taken || block.epoch || !unread.empty())
             all.push_back({{"source", std::string(to_string(block.source))},
                            {"epoch", known(block.epoch)},
-                           {"later_us", difference(block.taken.middle - port.taken.middle)},
-                           {"longer_us", difference(block.taken.length - port.taken.length)},
+                           {"later_us", unless_zero(block.taken.middle - port.taken.middle)},
+                           {"longer_us", unless_zero(block.taken.length - port.taken.length)},
                            {"unread", if_any(std::move(unread))}});
     }
     return all;
@@ -154,13 +155,17 @@ Figures reading_figures(const PortRecord& port) {
          {"widths", if_positive(unsigned{link.offered.widths})},
          {"speeds", if_positive(unsigned{link.offered.speeds})},
          {"wait_tick_bytes", known(link.bytes_per_wait_tick)}});
+    Figures narrow;
+    for (const auto& [name, number] : host.narrow)
+        narrow.push_back({name, Figures{{"value", number}}});
     if (!port.remote())
         figures.insert(figures.end(),
                        {{"device_us", count_of(adapter.read_time)},
                         {"lifespan_ms", host.lifespan ? count_of(*host.lifespan) : Figure::Value()},
                         {"omni_path", if_set(host.omni_path)},
                         {"unprobed", known(host.module.unprobed)},
-                        {"error_source", known(host.module.error_source)}});
+                        {"error_source", known(host.module.error_source)},
+                        {"narrow", if_any(std::move(narrow))}});
     return figures;
 }
 
@@ -188,6 +193,10 @@ void write_counter(JsonWriter& out, const Value& value, Source source, const Ste
 void write_port(JsonWriter& out, const Report::Row& row) {
     const PortRecord& port = *row.port;
     const Adapter& adapter = *port.node->adapter;
+    std::vector<Figures> members;
+    for (const BondMember& member : port.host->members)
+        members.push_back(
+            {{"netdev", member.name}, {"up", member.up}, {"rate_bits_per_second", known(member.rate)}});
     out.json.StartObject();
     out.members(row.port_figures());
     out.members({{"data_bits_per_second", known(port.link.data_rate)},
@@ -195,7 +204,10 @@ void write_port(JsonWriter& out, const Report::Row& row) {
                  {"firmware", known_text(adapter.firmware)},
                  {"board_id", known_text(adapter.board_id)},
                  {"hca_type", known_text(adapter.hca_type)},
+                 {"virtual", if_set(adapter.is_virtual)},
+                 {"members", if_any(std::move(members))},
                  {"label", known_text(port.node->label)},
+                 {"description", known_text(port.node->description)},
                  {"peer", port.peer ? peer_figures(*port.peer) : Figure::Value()}});
     out.members(row.later_figures());
     out.member("reading", reading_figures(port));
@@ -226,6 +238,12 @@ std::string json_object(const Figures& figures) {
     return std::move(out.text);
 }
 
+std::string json_object(const PortRecord& port) {
+    JsonWriter out;
+    write_port(out, {&port});
+    return std::move(out.text);
+}
+
 std::string json_text(const Report& report) {
     const Record& record = *report.record;
     const Moment& moment = *record.moment;
@@ -237,10 +255,13 @@ std::string json_text(const Report& report) {
                  {"host", known_text(moment.host)},
                  {"boot_id", known_text(moment.boot_id)},
                  {"booted", moment.booted ? utc_text(*moment.booted) : Figure::Value()},
+                 {"monotonic_us", unless_zero(moment.monotonic)},
+                 {"duration_us", unless_zero(moment.length)},
                  {"fabric", if_set(record.scope.fabric)},
                  {"via", known_text(record.scope.via)},
                  {"named", if_any(record.scope.named)},
                  {"exclude", known_text(record.scope.exclude)},
+                 {"chosen_counters", if_any(record.scope.counters)},
                  {"totals", if_set(record.is_totals)},
                  {"failed", if_set(record.failed)}});
     out.members(report.extra);

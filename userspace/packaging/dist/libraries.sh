@@ -10,21 +10,22 @@ source "$tools/debian.sh"
 architecture=$1
 target=$2
 triplet=$(dpkg-architecture -a "$architecture" -q DEB_HOST_GNU_TYPE 2>/dev/null)
-unpacked=(libibumad-dev libibverbs-dev libnl-3-dev libncurses-dev ncurses-base libutf8proc-dev zlib1g-dev)
+unpacked=(libibumad-dev libibverbs-dev libnl-3-dev libncurses-dev ncurses-base libsqlite3-dev libutf8proc-dev
+    zlib1g-dev)
 
 rm -rf "$target"
 "$tools/unpack.sh" --arch "$architecture" --whole "$target" "${unpacked[@]}" libmicrohttpd-dev
 use_suite "$host_suite" "$architecture"
 cd "$target"
 mkdir include notices static
-cp -r usr/include/{infiniband,rdma,libnl3,microhttpd.h,*curses*.h,unctrl.h,utf8proc.h,zlib.h,zconf.h} include
-for library in ibumad ibverbs nl-3 ncursesw tinfo utf8proc z; do
+cp -r usr/include/{infiniband,rdma,libnl3,microhttpd.h,*curses*.h,sqlite3.h,unctrl.h,utf8proc.h,zlib.h,zconf.h} include
+for library in ibumad ibverbs nl-3 ncursesw sqlite3 tinfo utf8proc z; do
     cp "usr/lib/$triplet/lib$library.a" static
 done
 
 # For a cross build, which cannot use the host's.
 for flags in "libibumad -libumad" "libibverbs -libverbs" "libnl-3.0 -lnl-3" "ncursesw -lncursesw -ltinfo" \
-    "zlib -lz" "libutf8proc -lutf8proc" "libmicrohttpd -lmicrohttpd"; do
+    "zlib -lz" "libutf8proc -lutf8proc" "libmicrohttpd -lmicrohttpd" "sqlite3 -lsqlite3"; do
     printf '%s\n' "Name: ${flags%% *}" "Description:" "Version: 0" "Libs: -L$target/static ${flags#* }" \
         "Cflags: -I$target/include -I$target/include/libnl3" >"static/${flags%% *}.pc"
 done

@@ -22,6 +22,7 @@ BuildRequires:  pkgconfig(libibumad)
 BuildRequires:  pkgconfig(libibverbs)
 BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-3.0)
+BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  pkgconfig(libutf8proc)
 BuildRequires:  pkgconfig(ncursesw)
 BuildRequires:  pkgconfig(zlib)
@@ -72,6 +73,7 @@ rm %{buildroot}%{_libdir}/libibpma.a
 chmod 755 %{buildroot}%{_libdir}/libibpma.so.1.%{version}
 # Only Debian's kernel headers run it.
 rm -r %{buildroot}%{_sysconfdir}/kernel/header_postinst.d
+install -d %{buildroot}%{_localstatedir}/lib/%{name}
 
 %check
 test "$(%{buildroot}%{_bindir}/ibpma --version)" = "ibpma %{version}"
@@ -112,6 +114,7 @@ cat >/dev/null
 %{_datadir}/bash-completion/completions/ibpma
 %{_mandir}/man1/ibpma.1*
 %{_unitdir}/ibpma-exporter.service
+%dir %{_localstatedir}/lib/%{name}
 
 %files -n libibpma
 %license COPYING

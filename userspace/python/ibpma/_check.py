@@ -24,28 +24,37 @@ class Finding(NamedTuple):
     message: str
 
 
-class Result(NamedTuple):
+class _Pair(NamedTuple):
     verdict: str  # The worst severity, or "ok".
     findings: list[Finding]  # The worst comes first.
 
 
+class Result(_Pair):
+    """Unpacks as its verdict and its findings."""
+
+    summary: str  # The first line of `ibpma check`, after its first word.
+    checked: int  # The ports, or the links of a fabric, that were judged.
+    active: int  # Those of them that are required and active.
+    covered_seconds: float | None  # The time over which the errors of each of those were compared, if all were.
+
+
 def check(
     *snapshots: Snapshot,
-    expect: str | None = None,
+    expect: str | Iterable[str] | None = None,
     limits: str | Iterable[str] | None = None,
     require_active: bool = False,
     state: Path | None = None,
 ) -> Result:
     """Judges the last of two or more snapshots, and what changed since the others. The oldest comes first.
 
-    expect: the least rate, and how many ports must have it, such as "400G" or "8xndr".
+    expect: each is a least rate, and how many ports must have it, such as "400G" or "ib:8x400G".
     limits: each fails a counter that rises faster, such as "symbol_error=120/1h".
     require_active: fails every local port that is not active, even one with no cable.
-    state: a file that keeps readings from one call to the next. One snapshot is then enough.
+    state: a file that keeps what is known from one call to the next. One snapshot is then enough.
     """
     rules = Handle(lib.check_new(), lib.check_free)
-    if expect is not None:
-        c.succeed(lib.check_expect(rules, c.encode(str(expect))))
+    for rate in words(expect if expect is None or isinstance(expect, Iterable) else str(expect)):
+        c.succeed(lib.check_expect(rules, c.encode(rate)))
     for limit in words(limits):
         c.succeed(lib.check_limit(rules, c.encode(limit)))
     if require_active:
@@ -61,5 +70,12 @@ def check(
             c.text(lib.result_finding(result, len(findings), field)) for field in range(len(Finding._fields))
         )
         if kind is None or severity is None:
-            return Result(c.decode(lib.result_verdict(result)), findings)
+            break
         findings.append(Finding(kind, severity, port, peer, counter, message or ""))
+
+    judged = Result(c.decode(lib.result_verdict(result)), findings)
+    judged.summary = c.decode(lib.result_summary(result))
+    judged.checked = lib.result_checked(result)
+    judged.active = lib.result_active(result)
+    judged.covered_seconds = c.real(lib.result_covered_seconds, result)
+    return judged

@@ -80,7 +80,11 @@ for _name in ("expect", "limit", "state"):
     _declare("check_" + _name, c_int, c_void_p, c_char_p)
 _declare("check_require_active", c_int, c_void_p)
 _declare("check_judge", c_void_p, c_void_p, c_void_p, c_size_t, waits=True)
-_declare("result_verdict", c_char_p, c_void_p)
+for _name in ("verdict", "summary"):
+    _declare("result_" + _name, c_char_p, c_void_p)
+for _name in ("checked", "active"):
+    _declare("result_" + _name, c_size_t, c_void_p)
+_declare("result_covered_seconds", c_bool, c_void_p, c_void_p)
 _declare("result_finding", c_char_p, c_void_p, c_size_t, c_int)
 for _name in ("options", "reader", "snapshot", "rates", "job", "check", "result"):
     _declare(_name + "_free", None, c_void_p)

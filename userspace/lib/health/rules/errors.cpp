@@ -2,80 +2,88 @@
 // Counters of errors and of loss that have risen, or risen past a limit.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::health {
 namespace {
 
-struct Rise {
-    Count count;
-    Clock::duration length{};
+/// A change of MTU or of rings costs an interface its carrier too.
+constexpr std::uint64_t kHarmlessCarrierDowns = 2;
 
-    std::string text(const std::string& counter) const {
-        return fmt::format("{} +{}{} in {}", counter, *count.value, count.at_least ? " or more" : "",
-                           duration_text(length));
+/// Adds up the counter's rises of one weight that are later than `after`, from the newest back, until
+/// `enough`.
+std::optional<Event> sum_of_rises(const KnownPort& known, const std::string& counter, Event::Weight weight,
+                                  Time after, const std::function<bool(const Event&)>& enough = {}) {
+    std::optional<Event> sum;
+    for (auto event = known.events.rbegin(); event != known.events.rend() && event->time > after; ++event) {
+        if (event->kind != Event::Kind::errors || event->weight != weight || event->counter != counter)
+            continue;
+        if (sum)
+            sum->add_earlier(*event);
+        else
+            sum = *event;
+        // A reset that left nothing to count is no event, but may have hidden some.
+        if (const Time since = known.baseline(counter)->since; weight == Event::Weight::full)
+            sum->at_least = sum->at_least || (since > sum->time - sum->span && since <= sum->time);
+        if (enough && enough(*sum))
+            return sum;
     }
-};
-
-/// What a counter gained. One that ran into its maximum gained at least the difference.
-Count gain(const Step& step) {
-    Count count = step.rise();
-    if (!count.value && step.before && step.after->number > step.before->number)
-        count.value = step.after->number - step.before->number;
-    return count;
+    return enough ? std::nullopt : sum;
 }
 
-/// Goes back through the readings. Gives the rise that broke the limit, if one did, and sets `latest` to the
-/// rise since the last reading.
-std::optional<Rise> breach(const LinkCase& link, const PortHistory& end, const std::string& name,
-                           const Limit* limit, Rise& latest) {
-    const PortRecord* after = end.now;
-    Rise sum;
-    for (const PortRecord* before : end.past) {
-        const Value* earlier = before->find(name);
-        if (!earlier || earlier->stale)
-            continue;
-        sum.count += gain(*link.between(*before, *after).find(name));
-        sum.length = elapsed(*before, *end.now);
-        if (after == end.now)
-            latest = sum;
-        if (!limit || sum.length <= Clock::duration::zero())
-            break;
+/// What broke one of the counter's limits, if anything did.
+std::string breach(const LinkCase& link, const PortHistory& end, const CounterKind& counter) {
+    for (const Limit* limit : link.policy.limits_on(counter)) {
+        const bool lenient = counter.name == kCarrierDowns && limit->counter != kCarrierDowns;
+        const std::uint64_t cables = std::max<size_t>(end.now->host->members.size(), 1);
+        const std::uint64_t allowed = std::max(limit->count, lenient ? kHarmlessCarrierDowns * cables : 0);
+        const auto window = floor<Time>(limit->window);
         // A rise over three windows may be spread evenly, so it must pass three times the limit.
-        const auto windows = static_cast<Wide>((sum.length - Clock::duration(1)) / limit->window + 1);
-        if (sum.count.value > windows * limit->count)
-            return sum;
-        if (sum.length >= limit->window)
-            break;
-        after = before;
+        const auto breaks = [&](const Event& sum) {
+            return sum.count > static_cast<Wide>(std::max(sum.span - Time(1), Time()) / window + 1) * allowed;
+        };
+        if (const auto sum =
+                sum_of_rises(*end.known, counter.name, Event::Weight::full, link.time - window, breaks))
+            return fmt::format("{}; the limit is {} in {}", link.dated(*sum), allowed, duration_text(window));
     }
-    return std::nullopt;
+    return {};
+}
+
+std::string warning(const LinkCase& link, const PortHistory& end, const CounterKind& counter,
+                    Event::Weight weight) {
+    const bool excused =
+        (link.nodes_lost && counter.standard == &kPmaCounters[IBPMA_RCV_SWITCH_RELAY_ERRORS]) ||
+        (weight == Event::Weight::at_start && link.recent(Event::Kind::replaced));
+    const auto sum = sum_of_rises(*end.known, counter.name, weight, link.time - kWarningLife);
+    if (!sum || excused || !is_trouble(counter.group))
+        return {};
+    const Symptom* symptom = symptom_of(counter.group);
+    return link.dated(*sum) + (symptom ? fmt::format(" ({})", symptom->words) : "");
 }
 
 std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
+    if (end.known->events.empty())
+        return std::nullopt;
     std::vector<std::pair<std::string, std::string>> failed; // Each is a counter and what it did.
     std::vector<std::pair<std::string, std::string>> risen;
-    for (const Value* value : end.now->values()) {
-        if (value->number == 0 && end.past.size() < 2)
+    for (const Baseline& baseline : end.known->counters) {
+        const CounterKind& counter = baseline.id.kind();
+        if (std::string phrase = breach(link, end, counter); !phrase.empty()) {
+            failed.emplace_back(counter.name, std::move(phrase));
             continue;
-        const CounterKind& kind = value->id.kind();
-        const Limit* limit = link.policy.limit_of(kind.name);
-        const bool warns =
-            (kind.group == Group::error || kind.group == Group::loss || kind.group == Group::no_buffer) &&
-            !(link.nodes_lost && kind.standard == &kPmaCounters[IBPMA_RCV_SWITCH_RELAY_ERRORS]);
-        if (!limit && !warns)
-            continue;
-        Rise latest;
-        if (const auto rise = breach(link, end, kind.name, limit, latest)) {
-            failed.emplace_back(kind.name, fmt::format("{}; the limit is {} in {}", rise->text(kind.name),
-                                                       limit->count, duration_text(limit->window)));
-        } else if (warns && latest.count.value > 0U) {
-            const Symptom* symptom = symptom_of(kind.group);
-            risen.emplace_back(
-                kind.name, latest.text(kind.name) + (symptom ? fmt::format(" ({})", symptom->words) : ""));
         }
+        for (const Event::Weight weight : {Event::Weight::full, Event::Weight::at_start})
+            if (std::string phrase = warning(link, end, counter, weight); !phrase.empty())
+                risen.emplace_back(counter.name, std::move(phrase));
     }
+    // A flap says most, so it is the counter that the finding names.
+    std::stable_partition(failed.begin(), failed.end(), [](const auto& entry) {
+        return entry.first == kLinkDowned || kind_of(entry.first).stands_for == kLinkDowned;
+    });
+
     const Severity severity = failed.empty() ? Severity::warn : Severity::fail;
     failed.insert(failed.end(), risen.begin(), risen.end());
     if (failed.empty())

@@ -33,21 +33,29 @@ std::optional<Finding> slow_rule(const LinkCase& link) {
     const Link& now = end.now->link;
     if (!now.active() || !now.rate)
         return std::nullopt;
-    const PortRecord* was = end.best_past();
+    const Link* was = end.best();
     const std::string offer = end.far && end.far->now ? unused_offer(now, end.far->now->link) : "";
+    const auto [members, members_rate] = strength(end.now->host->members);
+    const auto [best_members, best_members_rate] = strength(end.known->port.host->members);
+    if (members != 0 && members < best_members)
+        return std::nullopt; // The member that is down is the finding.
+
     std::string message;
     if (!offer.empty())
         message = fmt::format("{}, where both ends offer {}", mode_text(now), offer);
-    else if (now.rate < link.expected_rate)
-        message =
-            fmt::format("{}, where {} is expected", rate_text(*now.rate), rate_text(*link.expected_rate));
-    else if (was && now.rate < was->link.rate)
-        message = fmt::format("{}, and was {}", mode_text(now), mode_text(was->link));
+    else if (now.rate < link.demand.rate)
+        message = fmt::format("{}, where {} is expected", rate_text(*now.rate), rate_text(*link.demand.rate));
+    else if (was && now.rate < was->rate && has_sure_rate(*end.now))
+        message = fmt::format("{}, and was {}", mode_text(now), mode_text(*was));
+    else if (members != 0 && members_rate < best_members_rate)
+        message = fmt::format("its bond's members have {}, and had {}", rate_text(members_rate),
+                              rate_text(best_members_rate));
     else if (now.mode.width == 1U && now.mode.speed != Speed::xdr) // Each plane of an XDR port is one lane.
         message = mode_text(now) + ", a single lane";
     else
         return std::nullopt;
-    return finding_at(end, Kind::slow, Severity::fail, std::move(message));
+    const bool allowed = link.demand.rate && now.rate >= link.demand.rate;
+    return finding_at(end, Kind::slow, allowed ? Severity::warn : Severity::fail, std::move(message));
 }
 
 } // namespace ibpma::health

@@ -8,6 +8,16 @@ namespace ibpma::local {
 
 using Kind = sysfs::File::Kind;
 
+namespace {
+
+/// An unknown speed is written as -1, signed or not, or refused.
+std::optional<std::uint64_t> netdev_speed(const std::string& folder, const Attempt& attempt) {
+    const auto megabits = parse_digits(sysfs::read_quietly(folder, "speed", attempt)).value_or(0);
+    return megabits == 0 || megabits > INT32_MAX ? std::nullopt : std::optional(megabits * 1'000'000);
+}
+
+} // namespace
+
 LinkFiles::LinkFiles(const PortContext& port)
     : port_(port),
       state_(port.folder, "state", Kind::attribute),
@@ -41,19 +51,39 @@ Link LinkFiles::read_rate(const Attempt& attempt, const HostPort& host) {
 }
 
 // On Ethernet, `rate` is only the InfiniBand mode that the kernel found nearest to the netdev's speed.
-Link LinkFiles::read_ethernet_speed(const Attempt& attempt, bool netdev_in_sight, const HostPort& host) {
-    const std::string folder = port_.settings.root + "/class/net/" + host.netdev;
-    if (!netdev_in_sight || !sysfs::exists(folder))
-        return {.rate = read_rate(attempt, host).rate};
-    // An unknown speed is written as -1, signed or not, or refused.
-    const auto megabits = parse_digits(sysfs::read_quietly(folder, "speed", attempt)).value_or(0);
-    if (megabits == 0 || megabits > INT32_MAX)
-        return {};
-    const std::uint64_t bits = megabits * 1'000'000;
+Link LinkFiles::read_ethernet_speed(const Attempt& attempt, const LinkFacts& facts) {
+    if (facts.netdevs.empty())
+        return {.rate = read_rate(attempt, facts.host).rate};
+    const std::string folder = netdev_folder(facts.host.netdev);
+    const auto bits = netdev_speed(folder, attempt);
     // Nothing says whether a bonded port counts the traffic of one member or of them all.
-    if (sysfs::exists(folder + "/bonding") || sysfs::exists(folder + "/master/bonding"))
-        return {.rate = bits};
-    return {.rate = bits, .data_rate = bits};
+    const bool bonded = sysfs::exists(folder + "/bonding") || sysfs::exists(folder + "/master/bonding");
+    return {.rate = bits, .data_rate = bonded ? std::nullopt : bits};
+}
+
+/// sysfs names a bond as the port's netdev, and netlink one of its members.
+void LinkFiles::add_netdevs(const Attempt& attempt, LinkFacts& facts) const {
+    const std::string folder = netdev_folder(facts.host.netdev);
+    if (!sysfs::exists(folder))
+        return;
+    std::string members = sysfs::read_quietly(folder, "bonding/slaves", attempt);
+    if (members.empty())
+        members = sysfs::read_quietly(folder, "master/bonding/slaves", attempt);
+    for (const std::string_view word : split(members, ' ')) {
+        const std::string name(word);
+        const std::string member = netdev_folder(name);
+        // A member that has an RDMA device of its own is that device's cable.
+        if (const sysfs::Listing devices = sysfs::list_folder(member + "/device/infiniband");
+            name.empty() || (!devices.names.empty() && !devices.has(port_.device.name)))
+            continue;
+        const bool up = sysfs::read_quietly(member, "carrier", attempt) == "1";
+        facts.host.members.push_back({name, up, up ? netdev_speed(member, attempt) : std::nullopt});
+    }
+    std::ranges::sort(facts.host.members, {}, &BondMember::name);
+    for (const BondMember& member : facts.host.members)
+        facts.netdevs.push_back(member.name);
+    if (facts.netdevs.empty())
+        facts.netdevs = {facts.host.netdev};
 }
 
 LinkFacts LinkFiles::read(const ProbeCall& call, const std::optional<netlink::PortReply>& reply) {
@@ -76,6 +106,9 @@ LinkFacts LinkFiles::read(const ProbeCall& call, const std::optional<netlink::Po
         netdev_ = names.empty() ? "" : names.front();
     }
     host.netdev = named_by_netlink ? reply->netdev : *netdev_;
+    // Netlink names only a netdev of our own namespace, where that name could be another interface's.
+    if (host.link_layer == kEthernet && !host.netdev.empty() && (named_by_netlink || !reply))
+        add_netdevs(attempt, facts);
 
     // Reading the rate costs another query. A link needs over 500 ms to go down and train to a new one.
     const bool recent = reply && link_.state == state && attempt.now - rate_read_at_ < 500ms;
@@ -84,8 +117,7 @@ LinkFacts LinkFiles::read(const ProbeCall& call, const std::optional<netlink::Po
         if (state == kStateDown)
             link_ = {}; // The kernel gives a placeholder.
         else if (host.link_layer == kEthernet && !host.netdev.empty())
-            // Netlink names only a netdev of our own namespace, where that name could be another interface's.
-            link_ = read_ethernet_speed(attempt, named_by_netlink || !reply, host);
+            link_ = read_ethernet_speed(attempt, facts);
         else
             link_ = read_rate(attempt, host);
         rate_failed_ = facts.faults.size() > earlier_faults;

@@ -12,6 +12,7 @@ struct LinkFacts {
     std::optional<std::uint16_t> lid;
     HostPort host;
     std::vector<Fault> faults;
+    std::vector<std::string> netdevs; // As in ProbeCall.
 };
 
 class LinkFiles {
@@ -28,7 +29,11 @@ public:
 
 private:
     Link read_rate(const Attempt& attempt, const HostPort& host);
-    Link read_ethernet_speed(const Attempt& attempt, bool netdev_in_sight, const HostPort& host);
+    Link read_ethernet_speed(const Attempt& attempt, const LinkFacts& facts);
+    void add_netdevs(const Attempt& attempt, LinkFacts& facts) const;
+    std::string netdev_folder(const std::string& name) const {
+        return port_.settings.root + "/class/net/" + name;
+    }
 
     const PortContext& port_;
     sysfs::File state_;

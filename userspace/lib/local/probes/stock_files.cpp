@@ -113,6 +113,20 @@ Probed StockFiles::read(const ProbeCall& call) {
     return result;
 }
 
+std::map<std::string, std::uint64_t> StockFiles::read_narrow(const ProbeCall& call, const PortRecord& port) {
+    std::map<std::string, std::uint64_t> narrow;
+    for (const Entry& entry : entries_) {
+        const Value* total =
+            entry.plain && entry.id->group == Group::error ? port.find(entry.id->name) : nullptr;
+        if (!total || total->number == 0 || total->stale)
+            continue;
+        if (const auto number = entry.plain->peek(call.progress, call.now, sysfs::parse_counter);
+            number && !saturated(entry, *number))
+            narrow.emplace(entry.id->name, *number);
+    }
+    return narrow;
+}
+
 std::uint64_t StockFiles::extended_files() const {
     std::uint64_t mask = 0;
     for (const Entry& entry : entries_)

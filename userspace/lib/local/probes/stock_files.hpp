@@ -25,6 +25,9 @@ public:
     /// The blocks have the time of their traffic counters, which are read first.
     Probed read(const ProbeCall& call) override;
 
+    /// Gives HostPort::narrow for a port that has the module's values.
+    std::map<std::string, std::uint64_t> read_narrow(const ProbeCall& call, const PortRecord& port);
+
     /// A mask of the chosen counters that have a file in counters_ext/.
     std::uint64_t extended_files() const;
     /// Whether there is a PMA behind the chosen files, even if it is failing.

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "judging.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+#include <utility>
+
+namespace ibpma::cli {
+
+using namespace std::chrono_literals;
+
+std::vector<Flag> Judging::flags() {
+    // The exporter's unit gives a state, which its settings may replace.
+    Flag state = file_flag("--state", "Keep what is known here from one run to the next", state_path);
+    state.takes = Flag::Takes::last_value;
+    return {{"--expect", Flag::Takes::list, "RATE",
+             "The least rate, such as 400G; 8x400G or ib:8x400G for 8 such ports",
+             [this](const std::string& value) { policy.expect(value, "--expect"); }},
+            {"--limit", Flag::Takes::list, "LIMIT", "COUNTER=N/TIME: fail at more than N within TIME",
+             [this](const std::string& value) { policy.limit(value, "--limit"); }},
+            std::move(state)};
+}
+
+void Judging::prepare(LocalRequest& request) {
+    request.extras.health = true;
+    policy.ports_named = !request.options.ports.empty();
+    exclude_ = request.options.exclude;
+    exclusion(exclude_);
+    // A limit on the size of files must cost the state, and not the verdict.
+    std::signal(SIGXFSZ, SIG_IGN);
+}
+
+health::Verdict Judging::judge(const Record& now, const Record* earlier) {
+    if (!checker_) {
+        policy.check_limits(now, "--limit");
+        checker_.emplace(state_path);
+    }
+    const std::array readings{earlier, &now};
+    return checker_->judge(std::span(readings).subspan(earlier ? 0 : 1), policy, std::exchange(accepted, {}));
+}
+
+health::Verdict Judging::judge_host(Record& now, const std::function<Record()>& read) {
+    if (health::Verdict verdict = judge(now); !verdict.wants_reading || cache_time(now) > 1s)
+        return verdict;
+    std::this_thread::sleep_for(cache_time(now));
+    return judge(now = read());
+}
+
+health::Verdict Judging::judge_sweep(Record& sweep, const fabric::Fabric& fabric, const Record* earlier) {
+    policy.node_names = fabric.names();
+    sweep.scope.exclude = exclude_;
+    return judge(sweep, earlier);
+}
+
+Clock::duration cache_time(const Record& record) {
+    std::chrono::milliseconds longest{};
+    for (const PortRecord& port : record.ports)
+        if (std::ranges::any_of(port.blocks, is_cached, &Block::source))
+            longest = std::max(longest, port.host->lifespan.value_or(0ms));
+    return 2 * longest + 1ms;
+}
+
+Record failed_reading(bool of_fabric, const Error& error) {
+    return {.moment = Moment::now(),
+            .scope = {.fabric = of_fabric},
+            .faults = {{Cause::unread, "nothing was read", error.what()}},
+            .failed = true};
+}
+
+} // namespace ibpma::cli

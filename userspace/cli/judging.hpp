@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What check, serve and metrics do alike to give a verdict.
+#pragma once
+
+#include "command.hpp"
+#include "store/checker.hpp"
+
+namespace ibpma::cli {
+
+class Judging {
+public:
+    /// Declares --expect, --limit and --state.
+    std::vector<Flag> flags();
+    /// Prepares for these ports, and makes the request read all that a verdict needs.
+    void prepare(LocalRequest& request);
+
+    /// Judges `now`, to which the verdict points. Throws Error for a mistyped limit or name to accept.
+    health::Verdict judge(const Record& now, const Record* earlier = nullptr);
+    /// Judges a host's reading, and replaces it at once with a second one if it cannot be compared.
+    health::Verdict judge_host(Record& now, const std::function<Record()>& read);
+    /// Judges a sweep, but for the excluded nodes.
+    health::Verdict judge_sweep(Record& sweep, const fabric::Fabric& fabric, const Record* earlier = nullptr);
+
+    health::Policy policy;
+    std::string state_path;
+    std::vector<std::string> accepted;
+
+private:
+    std::optional<store::Checker> checker_;
+    std::string exclude_;
+};
+
+/// How long after this reading sysfs is sure to give new counts of errors.
+Clock::duration cache_time(const Record& record);
+
+/// The record of a reading that could not be made at all.
+Record failed_reading(bool of_fabric, const Error& error);
+
+} // namespace ibpma::cli

@@ -1,0 +1,22 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The hosts of a fabric, and the part of it that some of them use.
+#pragma once
+
+#include "health/memory.hpp"
+#include "model/names.hpp"
+
+namespace ibpma::health {
+
+/// Whether the node has the name of its model, as an adapter has until its host gives it another.
+bool has_factory_name(const Node& node);
+/// The host of a fabric's adapter, in lower case. It is empty if the adapter's names do not say.
+std::string host_of(const Node& node);
+/// Whether the pattern fits the port's label or GUID, or its node, bus address or host.
+bool is_called(const PortId& port, const NamePattern& pattern);
+
+/// Leaves out the links of excluded nodes and, if the policy has hosts, all but their links and those on the
+/// shortest paths between them. Returns the record's faults that concern the rest, and one for each host
+/// that was not found.
+std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Policy& policy);
+
+} // namespace ibpma::health

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What is known from all readings so far: who is expected, the last reading, and events with their times.
+#pragma once
+
+#include "health/policy.hpp"
+
+namespace ibpma::health {
+
+/// On a Memory's own clock, which is monotonic within a boot and follows the wall clock from one to the next.
+using Time = std::chrono::microseconds;
+
+/// No reading is overtaken by another run's by more than this.
+inline constexpr std::chrono::minutes kLongestOverlap{5};
+
+struct Event {
+    enum class Kind : std::uint8_t { errors, congested, down, missing, up, slow, moved, replaced, accepted };
+    static constexpr std::array<std::string_view, 9> kKindNames{
+        "errors", "congested", "down", "missing", "up", "slow", "moved", "replaced", "accepted"};
+    enum class Weight : std::uint8_t {
+        full,
+        at_start, // Bringing a link up can count errors, so these break no limit.
+        forgiven, // The port has been accepted or replaced since.
+    };
+
+    Kind kind = Kind::errors;
+    Time time{}; // Of the reading that showed it.
+    WallClock::time_point date{};
+    std::string message{};
+    Weight weight = Weight::full;
+
+    // For errors: the counter rose by `count` within `span` before `time`.
+    std::string counter{};
+    std::uint64_t count = 0;
+    bool at_least = false;
+    Time span{};
+
+    std::int64_t id = 0; // In a state file; 0 until it is stored.
+
+    bool operator==(const Event&) const = default;
+
+    /// Such as "symbol_error +300 in 5 s".
+    std::string text() const;
+    /// Makes this the sum of itself and an earlier rise of the same counter.
+    void add_earlier(const Event& earlier);
+};
+
+/// The last usable value of a counter, which the next is compared with.
+struct Baseline {
+    CounterId id;
+    Source source = Source::counters;
+    std::optional<std::uint64_t> epoch{};
+    std::uint64_t number = 0;
+    std::optional<std::uint64_t> narrow{}; // The hardware's own value, beside the module's total.
+    bool saturated = false;
+    bool restarted = false; // Its device has started again since.
+    bool limited = false;   // Some run has had a limit on it, so every run records its rises.
+    Time lag{};             // How long before the port's last reading it was read.
+    Time since{};           // No count has gone unseen from then on.
+
+    bool operator==(const Baseline&) const = default;
+};
+
+/// One port that is not a plane.
+struct KnownPort {
+    /// What is expected: who it is, its link and its bond's members at their best, and where its cable last
+    /// led. It has no counters, and its link has no state unless it has been up.
+    PortRecord port;
+
+    // The last reading that had the port.
+    Time seen{};
+    Time interval{}; // Since the one before.
+    std::optional<unsigned> state{};
+    std::optional<std::uint64_t> rate{};
+    std::optional<std::uint64_t> losses{}; // As in ModuleCounts.
+    bool absent = false;                   // A later reading lacked it.
+    bool settled = false;                  // It has been active since its device started.
+    std::vector<Baseline> counters{};
+
+    std::vector<Event> events{}; // The oldest comes first.
+    std::int64_t id = 0;         // As in Event.
+
+    bool was_up() const { return port.link.up(); }
+    const Baseline* baseline(std::string_view counter) const;
+    /// The newest event of this kind that is later than `after` and not forgiven.
+    const Event* last(Event::Kind kind, Time after) const;
+    /// Bounds the number of events of each kind. Rises are added together, and other events dropped.
+    void thin_events(size_t most);
+};
+
+/// Where the known ports are in one reading, which must outlive this object.
+struct Sight {
+    const Record* record = nullptr;
+    Time time{};
+    /// An index into the memory's ports for each that the reading asked for, with its record or null. They
+    /// are in the order of the record, and then come the absent ones.
+    std::vector<std::pair<size_t, const PortRecord*>> ports{};
+};
+
+/// Of one host's own ports, or of one fabric's.
+struct Memory {
+    /// Takes in a reading. A port that has had a later one already stays as it is.
+    Sight advance(const Record& now, const Policy& policy);
+    /// Expects these ports too, and no less of their links than they have.
+    void expect(const Record& roster);
+    /// Forgets the past of the ports, nodes or hosts with these names, or of "all", and of their cables' far
+    /// ends. Throws Error (invalid_argument) for a name that fits nothing.
+    void accept(const std::vector<std::string>& names, const Sight& sight);
+
+    std::vector<KnownPort> ports;
+    bool of_fabric = false;
+    std::optional<Moment> last; // Of the last reading.
+    Time clock{};               // At that moment.
+    std::int64_t id = 0;        // As in Event.
+};
+
+} // namespace ibpma::health

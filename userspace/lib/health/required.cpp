@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "health/required.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "model/names.hpp"
+#include "model/words.hpp"
+
+namespace ibpma::health {
+namespace {
+
+/// A host's physical port, or a fabric's link.
+struct Candidate {
+    const PortHistory* end;
+    std::string_view link_layer; // Empty if it has never been read.
+    std::optional<std::uint64_t> rate{};
+    std::optional<std::uint64_t> best_rate{};
+    bool was_up = false;
+    bool active = false;
+    bool lost = false;   // It is not active, or has gone.
+    bool unread = false; // It may be anything.
+    Demand demand{};
+
+    bool reaches(std::uint64_t least) const { return std::max(rate, best_rate) >= least; }
+    bool may_be(std::string_view layer) const {
+        return layer.empty() || link_layer.empty() || link_layer == layer;
+    }
+    const std::string& board() const { return end->known->port.node->adapter->board_id; }
+};
+
+Candidate candidate_at(const PortHistory& near) {
+    Candidate made{&near, near.known->port.link_layer()};
+    for (const PortHistory* end : {&near, near.far}) {
+        if (!end)
+            continue;
+        made.rate = std::max(made.rate, end->active() ? end->now->link.rate : std::nullopt);
+        made.best_rate = std::max(made.best_rate, end->best() ? end->best()->rate : std::nullopt);
+        made.was_up = made.was_up || end->known->was_up();
+        made.active = made.active || end->active();
+        made.lost = made.lost || !end->now || end->inactive();
+    }
+    made.unread = !made.lost && !made.rate;
+    return made;
+}
+
+class Chooser {
+public:
+    Chooser(const Histories& histories, const Scope& scope, const std::vector<Fault>& faults,
+            const Policy& policy)
+        : histories_(histories),
+          scope_(scope),
+          faults_(faults),
+          policy_(policy),
+          named_(policy.ports_named && !scope.fabric) {
+        for (const PortHistory& end : histories.ports)
+            if (is_candidate(end))
+                candidates_.push_back(candidate_at(end));
+    }
+
+    Demands choose() && {
+        const std::vector<Expectation>& all = policy_.expectations;
+        std::vector<Expectation> counted;
+        std::ranges::copy_if(all, std::back_inserter(counted),
+                             [](const Expectation& each) { return each.count.has_value(); });
+        for (Candidate& candidate : candidates_)
+            candidate.demand.required = named_ || (counted.empty() && is_in_use(candidate));
+        if (counted.empty() && !scope_.fabric &&
+            std::ranges::none_of(candidates_, &Demand::required, &Candidate::demand))
+            for (Candidate& candidate : candidates_)
+                candidate.demand.required = candidate.end->now != nullptr;
+
+        std::ranges::stable_sort(counted, std::greater(), &Expectation::rate);
+        for (const Expectation& expectation : counted)
+            count(expectation);
+        for (const Expectation& expectation : all)
+            for (Candidate& candidate : candidates_)
+                if (!expectation.count && candidate.may_be(expectation.link_layer) && is_in_use(candidate))
+                    require(candidate, expectation.rate);
+
+        demands_.ports.resize(histories_.ports.size());
+        for (const Candidate& candidate : candidates_)
+            for (const PortHistory* end : {candidate.end, candidate.end->far})
+                if (end)
+                    demands_.ports[histories_.index_of(*end)] = candidate.demand;
+        return std::move(demands_);
+    }
+
+private:
+    bool is_candidate(const PortHistory& end) const {
+        if (scope_.fabric)
+            return end.far ? &end < end.far
+                           : end.known->was_up() || (end.now && !end.inactive() && end.answers());
+        if (!end.now && !end.known->was_up())
+            return false;
+        // A virtual function counts only if it was asked for by its own name.
+        const auto is_wild = [&](const std::string& name) {
+            return is_pattern(name) &&
+                   NamePattern(name.substr(0, name.find_first_of("/:"))).fits(end.latest().node->name);
+        };
+        return !end.known->port.node->adapter->is_virtual ||
+               (named_ && end.now && !scope_.named.empty() && std::ranges::none_of(scope_.named, is_wild));
+    }
+
+    static bool is_in_use(const Candidate& candidate) {
+        return candidate.was_up || candidate.active || candidate.unread;
+    }
+
+    static void require(Candidate& candidate, std::uint64_t rate) {
+        candidate.demand = {true, std::max<std::optional<std::uint64_t>>(candidate.demand.rate, rate)};
+    }
+
+    /// The link layer that has the most ports at the rate which no faster expectation has taken, or else the
+    /// most ports.
+    std::string_view likeliest_layer(std::uint64_t rate) const {
+        std::map<std::string_view, std::tuple<std::int64_t, bool, size_t>> scores;
+        for (const Candidate& candidate : candidates_) {
+            auto& [fast, infiniband, ports] = scores[candidate.link_layer];
+            fast += candidate.reaches(rate) ? 1 : 0;
+            infiniband = candidate.link_layer == kInfiniBand;
+            ++ports;
+        }
+        scores.erase("");
+        for (auto& [layer, score] : scores)
+            if (const auto taken = taken_.find(layer); taken != taken_.end())
+                std::get<0>(score) -= static_cast<std::int64_t>(taken->second);
+        const auto best =
+            std::ranges::max_element(scores, {}, [](const auto& entry) { return entry.second; });
+        return best == scores.end() ? "" : best->first;
+    }
+
+    void count(const Expectation& expectation) {
+        const bool guessed = expectation.link_layer.empty() && !named_;
+        const std::string_view layer = guessed ? likeliest_layer(expectation.rate) : expectation.link_layer;
+        const std::uint64_t wanted = taken_[layer] += *expectation.count;
+
+        // A name that fits nothing has its own finding.
+        std::uint64_t found = std::ranges::count_if(faults_, [&](const Fault& fault) {
+            return !scope_.fabric && !is_pattern(fault.what) &&
+                   (fault.cause == Cause::not_found || fault.cause == Cause::gone);
+        });
+        std::set<std::string_view> boards;
+        std::vector<Candidate*> others;
+        for (Candidate& candidate : candidates_) {
+            if (!candidate.may_be(layer))
+                continue;
+            if (!candidate.reaches(expectation.rate) && !candidate.demand.rate) {
+                others.push_back(&candidate);
+                continue;
+            }
+            require(candidate, expectation.rate);
+            boards.insert(candidate.board());
+            ++found;
+        }
+        if (found >= wanted || (guessed && take_mixed(expectation)))
+            return;
+
+        // Ports that tie are all blamed, since nothing says which of them was meant.
+        boards.erase("");
+        const auto likelihood = [&](const Candidate* port) {
+            return std::tuple(port->unread, boards.contains(port->board()), port->lost,
+                              port->lost && port->was_up, port->rate);
+        };
+        std::ranges::stable_sort(others, std::greater(), likelihood);
+        for (size_t index = 0; index < others.size(); ++index, ++found) {
+            if (found >= wanted && likelihood(others[index]) != likelihood(others[index - 1]))
+                break;
+            require(*others[index], expectation.rate);
+        }
+        // What could not be listed may be there.
+        if (found < wanted && std::ranges::count(faults_, Cause::unread, &Fault::cause) == 0)
+            demands_.findings.push_back(
+                {.kind = Kind::missing,
+                 .severity = Severity::fail,
+                 .message = fmt::format("{} of the {} expected at {}", counted(found, noun(expectation)),
+                                        wanted, rate_text(expectation.rate))});
+    }
+
+    std::string noun(const Expectation& expectation) const {
+        return scope_.fabric                    ? "link"
+               : expectation.link_layer.empty() ? "port"
+                                                : std::string(expectation.link_layer) + " port";
+    }
+
+    /// Lets ports of several link layers make up the count, unless one may stand in for a port that is down.
+    bool take_mixed(const Expectation& expectation) {
+        std::map<std::string_view, std::uint64_t> layers;
+        std::uint64_t found = 0;
+        for (const Candidate& candidate : candidates_) {
+            if (candidate.lost || candidate.unread)
+                return false;
+            layers[candidate.link_layer] += candidate.reaches(expectation.rate) ? 1 : 0;
+            found += candidate.reaches(expectation.rate) ? 1 : 0;
+        }
+        if (found < *expectation.count)
+            return false;
+        for (Candidate& candidate : candidates_)
+            if (candidate.reaches(expectation.rate))
+                require(candidate, expectation.rate);
+        demands_.findings.push_back(
+            {.kind = Kind::missing,
+             .severity = Severity::warn,
+             .message = fmt::format("no one link layer has {0} ports at {1:g}G; if that is meant, give "
+                                    "--expect ib:{2}x{1:g}G --expect eth:{3}x{1:g}G",
+                                    *expectation.count, static_cast<double>(expectation.rate) / 1e9,
+                                    layers[kInfiniBand], layers[kEthernet])});
+        return true;
+    }
+
+    const Histories& histories_;
+    const Scope& scope_;
+    const std::vector<Fault>& faults_;
+    const Policy& policy_;
+    const bool named_;
+    std::vector<Candidate> candidates_;
+    std::map<std::string_view, std::uint64_t>
+        taken_; // How many ports of each link layer are expected so far.
+    Demands demands_;
+};
+
+} // namespace
+
+Demands demands_on(const Histories& histories, const Scope& scope, const std::vector<Fault>& faults,
+                   const Policy& policy) {
+    return Chooser(histories, scope, faults, policy).choose();
+}
+
+} // namespace ibpma::health

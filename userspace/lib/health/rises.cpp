@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "health/rises.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/interval.hpp"
+
+namespace ibpma::health {
+namespace {
+
+/// One traffic counter is kept, since its fall shows a reset that may have hidden errors.
+bool is_reset_witness(const Value& value, Source source) {
+    return value.id->standard == &kPmaCounters[IBPMA_XMIT_PACKETS] && !value.wraps && !value.cleared &&
+           !from_module(source) && !from_driver(source);
+}
+
+/// Netlink and sysfs show the same numbers.
+bool same_series(const Baseline& before, const Baseline& after) {
+    const bool same_source = before.source == after.source ||
+                             (from_module(before.source) && from_module(after.source)) ||
+                             (from_driver(before.source) && from_driver(after.source));
+    return same_source && (!before.epoch || !after.epoch || before.epoch == after.epoch);
+}
+
+std::optional<std::uint64_t> hardware_value(const Baseline& value) {
+    if (value.source == Source::counters || (from_module(value.source) && value.number == 0))
+        return value.saturated ? std::nullopt : std::optional(value.number);
+    return value.narrow;
+}
+
+struct Rise {
+    std::uint64_t count = 0;
+    bool gap = false; // More may have been counted than is known.
+    bool fell = false;
+};
+
+Rise rise_between(const Baseline& before, const Baseline& after) {
+    const auto within_series = [](std::uint64_t from, std::uint64_t to, bool gap) {
+        return to < from ? Rise{to, true, true} : Rise{to - from, gap};
+    };
+    if (same_series(before, after))
+        return within_series(before.number, after.number, before.saturated || after.saturated);
+    if (const auto from = hardware_value(before), to = hardware_value(after); from && to)
+        return within_series(*from, *to, false);
+    // The module's total starts at the hardware's value, and is never below it. A MAD may give a wider
+    // counter, and another netdev has counted for itself.
+    const std::uint64_t from = hardware_value(before).value_or(before.number);
+    const bool comparable = !before.saturated && after.source != Source::mad && !from_driver(after.source);
+    return {comparable && after.number > from ? after.number - from : 0, true};
+}
+
+class RiseCounter {
+public:
+    RiseCounter(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy)
+        : known_(known), now_(now), time_(time), policy_(policy) {}
+
+    bool run() && {
+        for (Baseline& baseline : known_.counters)
+            baseline.lag += time_.end - known_.seen;
+        const size_t first_new = known_.events.size();
+        for (const Block& block : now_.blocks)
+            for (const Value& value : block.values)
+                if (!value.stale)
+                    take(value, block);
+        if (has_physical_downs_)
+            known_.events.erase(
+                std::remove_if(known_.events.begin() + static_cast<std::ptrdiff_t>(first_new),
+                               known_.events.end(),
+                               [](const Event& event) { return event.counter == kCarrierDowns; }),
+                known_.events.end());
+        // One reset clears many counters, and those that read 0 before and after it do not show that.
+        for (Baseline& baseline : known_.counters)
+            if (pma_was_reset_ && baseline.id->standard)
+                baseline.since = time_.end;
+        if (now_.host->module.losses)
+            known_.losses = now_.host->module.losses;
+        return traffic_fell_;
+    }
+
+private:
+    void take(const Value& value, const Block& block) {
+        const CounterKind& kind = value.id.kind();
+        // A port's counters come in the same order each time.
+        auto before = known_.counters.begin() + static_cast<std::ptrdiff_t>(next_);
+        if (before == known_.counters.end() || before->id != value.id)
+            before = std::ranges::find(known_.counters, value.id, &Baseline::id);
+        const bool is_new = before == known_.counters.end();
+        const bool limited =
+            !is_trouble(kind.group) && ((!is_new && before->limited) || !policy_.limits_on(kind).empty());
+        if (!limited && !is_trouble(kind.group) && !is_reset_witness(value, block.source) &&
+            !(kind.group == Group::wait && now_.link.bytes_per_wait_tick))
+            return;
+
+        Baseline after{value.id,        block.source, block.epoch, value.number, {},
+                       value.saturated, false,        limited,     {},           time_.end};
+        if (const auto narrow = now_.host->narrow.find(kind.name); narrow != now_.host->narrow.end())
+            after.narrow = narrow->second;
+        if (is_new) {
+            known_.counters.push_back(std::move(after));
+            next_ = known_.counters.size();
+            return;
+        }
+        next_ = static_cast<size_t>(before - known_.counters.begin()) + 1;
+        if (before->restarted)
+            add_held(*before, after);
+        else if (!compare(*before, after, value))
+            return;
+        *before = std::move(after);
+    }
+
+    /// Every netdev loses its carrier once as it starts.
+    void add_held(const Baseline& before, const Baseline& after) {
+        if (is_trouble(after.id->group) && after.id->name != kCarrierDowns)
+            add_event(before, after.number, after.saturated, true);
+    }
+
+    /// Returns false if the new value is not to be trusted.
+    bool compare(const Baseline& before, Baseline& after, const Value& value) {
+        const CounterKind& kind = value.id.kind();
+        Rise rise = rise_between(before, after);
+        // Two runs that overlap may have read a counter in the other order.
+        const Time cache =
+            is_cached(after.source) ? 2 * now_.host->lifespan.value_or(std::chrono::milliseconds()) : Time();
+        if (rise.fell && time_.begin - cache < time_.end - before.lag)
+            return false;
+        if (kind.name == kPhysicalDowns) {
+            // mlx5 answers 0 when its firmware fails.
+            if (rise.fell && after.number == 0)
+                return false;
+            const Value* carrier = now_.find(kCarrierDowns);
+            const Baseline* old_carrier = known_.baseline(kCarrierDowns);
+            if (before.number == 0 && carrier && old_carrier && carrier->number == old_carrier->number)
+                rise.count = 0;
+            has_physical_downs_ = !rise.gap && before.lag == time_.end - known_.seen;
+        }
+
+        rise.gap = rise.gap || (value.lossy && known_.losses != now_.host->module.losses);
+        after.since = rise.gap || after.limited != before.limited ? time_.end : before.since;
+        const bool reset =
+            rise.fell && kind.standard && kind.group != Group::wait && !value.cleared && !value.wraps;
+        pma_was_reset_ = pma_was_reset_ || reset;
+        traffic_fell_ = traffic_fell_ || (reset && kind.group == Group::traffic);
+        if (is_trouble(kind.group) || after.limited)
+            add_event(before, rise.count, rise.gap, !known_.settled);
+        if (kind.group == Group::wait && !rise.gap)
+            add_congestion(rise.count, before.lag);
+        return true;
+    }
+
+    void add_event(const Baseline& before, std::uint64_t count, bool at_least, bool at_start) {
+        if (count == 0 || (at_start && now_.node->adapter->is_virtual))
+            return;
+        known_.events.push_back({Event::Kind::errors, time_.end, now_.moment->time,
+                                 at_start ? std::string(kAtStart) : "",
+                                 at_start ? Event::Weight::at_start : Event::Weight::full, before.id->name,
+                                 count, at_least, before.lag});
+    }
+
+    void add_congestion(std::uint64_t ticks, Time span) {
+        constexpr double max_share = 0.1;
+        if (known_.rate != now_.link.rate || span <= 2 * (time_.end - time_.begin))
+            return;
+        const auto share =
+            wait_share(now_.link, static_cast<double>(ticks) / std::chrono::duration<double>(span).count());
+        if (share > max_share)
+            known_.events.push_back(
+                {.kind = Event::Kind::congested,
+                 .time = time_.end,
+                 .date = now_.moment->time,
+                 .message = fmt::format("waited for {:.0f}% of its capacity", *share * 100),
+                 .counter = std::string(kXmitWait)});
+    }
+
+    KnownPort& known_;
+    const PortRecord& now_;
+    const ReadTime time_;
+    const Policy& policy_;
+    size_t next_ = 0;
+    bool has_physical_downs_ = false;
+    bool pma_was_reset_ = false;
+    bool traffic_fell_ = false;
+};
+
+} // namespace
+
+bool count_rises(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy) {
+    return RiseCounter(known, now, time, policy).run();
+}
+
+} // namespace ibpma::health

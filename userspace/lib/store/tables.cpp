@@ -1,0 +1,318 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "store/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include <ibpma/error.hpp>
+
+#include "health/site.hpp"
+#include "store/json.hpp"
+
+namespace ibpma::store {
+namespace {
+
+using health::Baseline;
+using health::Event;
+using health::KnownPort;
+using health::Memory;
+
+constexpr std::int64_t kApplicationId = 0x4942504d; // "IBPM"
+constexpr std::int64_t kStateVersion = 1;
+
+constexpr const char* kTables = R"(
+CREATE TABLE sites (id INTEGER PRIMARY KEY, fabric INTEGER, host TEXT, boot_id TEXT, time_ns INTEGER,
+    monotonic_us INTEGER, clock_us INTEGER);
+CREATE TABLE ports (id INTEGER PRIMARY KEY, site INTEGER, guid INTEGER, expected TEXT);
+CREATE INDEX ports_by_site ON ports (site, guid);
+CREATE TABLE readings (port INTEGER PRIMARY KEY, boot_id TEXT, time_ns INTEGER, clock_us INTEGER,
+    interval_us INTEGER, state INTEGER, rate INTEGER, losses INTEGER, absent INTEGER, settled INTEGER);
+CREATE TABLE counters (port INTEGER, position INTEGER, name TEXT, source TEXT, epoch INTEGER, value INTEGER,
+    narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, position)) WITHOUT ROWID;
+CREATE TABLE events (id INTEGER PRIMARY KEY, port INTEGER, kind TEXT, clock_us INTEGER, time_ns INTEGER,
+    message TEXT, weight INTEGER, counter TEXT, count INTEGER, at_least INTEGER, span_us INTEGER);
+)";
+
+void require_sound(bool holds) {
+    if (!holds)
+        throw Error(std::errc::io_error, "it is damaged; move it aside to begin a new one");
+}
+
+/// Within this range, no difference of two times overflows.
+template <class Duration>
+Duration next_duration(Statement& row) {
+    constexpr Duration longest = std::chrono::years(140);
+    const Duration time(row.number());
+    require_sound(time >= -longest && time <= longest);
+    return time;
+}
+
+health::Time next_time(Statement& row) {
+    return next_duration<health::Time>(row);
+}
+
+WallClock::time_point next_date(Statement& row) {
+    return WallClock::time_point(next_duration<std::chrono::nanoseconds>(row));
+}
+
+void load_identities(const Database& database, Memory& memory) {
+    std::string text = R"({"version":1,"time":"1970-01-01T00:00:00.000Z","time_ns":0,"ports":[)";
+    Statement row = database.prepare("SELECT id, expected FROM ports WHERE +site = ? ORDER BY id");
+    for (row.with(memory.id); row.step();) {
+        text += memory.ports.empty() ? "" : ",";
+        memory.ports.emplace_back().id = row.number();
+        text += row.text();
+    }
+    Record record;
+    try {
+        record = parse_record(text += "]}");
+    } catch (const Error&) {
+        require_sound(false);
+    }
+    require_sound(record.ports.size() == memory.ports.size());
+    for (size_t index = 0; index < record.ports.size(); ++index)
+        memory.ports[index].port = std::move(record.ports[index]);
+}
+
+/// Calls take(port, row) for the rows of the memory's ports, which the query must give in their order.
+void each_row(const Database& database, Memory& memory, const char* query, const auto& take) {
+    auto known = memory.ports.begin();
+    Statement row = database.prepare(query);
+    for (row.with(known->id, memory.ports.back().id); row.step();) {
+        const std::int64_t id = row.number();
+        while (known->id < id && known + 1 != memory.ports.end())
+            ++known;
+        if (known->id == id)
+            take(*known, row);
+    }
+}
+
+void load_readings(const Database& database, Memory& memory) {
+    Shared<Moment> shared;
+    size_t rows = 0;
+    each_row(database, memory, "SELECT * FROM readings WHERE port BETWEEN ? AND ? ORDER BY port",
+             [&](KnownPort& known, Statement& row) {
+                 const std::string_view boot_id = row.text();
+                 if (const auto time = next_date(row); time != shared->time || boot_id != shared->boot_id)
+                     shared = Moment{.time = time, .boot_id = std::string(boot_id)};
+                 known.port.moment = shared;
+                 known.seen = next_time(row);
+                 known.interval = next_time(row);
+                 known.state = row.optional();
+                 known.rate = row.optional();
+                 known.losses = row.optional();
+                 known.absent = row.number() != 0;
+                 known.settled = row.number() != 0;
+                 ++rows;
+             });
+    require_sound(rows == memory.ports.size());
+}
+
+void load_counters(const Database& database, Memory& memory) {
+    // One port has much the same counters as the last, and looking up each name is slow.
+    std::vector<Baseline> none;
+    const std::vector<Baseline>*last = &none, *own = &none;
+    each_row(database, memory, "SELECT * FROM counters WHERE port BETWEEN ? AND ? ORDER BY port, position",
+             [&](KnownPort& known, Statement& row) {
+                 if (own != &known.counters) {
+                     last = std::exchange(own, &known.counters);
+                     known.counters.reserve(last->size());
+                 }
+                 const size_t position = known.counters.size();
+                 require_sound(static_cast<size_t>(row.number()) == position);
+                 const std::string_view name = row.text();
+                 const bool as_last = position < last->size() && (*last)[position].id->name == name;
+                 Baseline& baseline =
+                     known.counters.emplace_back(Baseline{as_last ? (*last)[position].id : CounterId(name)});
+                 const auto source = source_named(row.text());
+                 require_sound(source.has_value());
+                 baseline.source = *source;
+                 baseline.epoch = row.optional();
+                 baseline.number = row.number();
+                 baseline.narrow = row.optional();
+                 const std::int64_t marks = row.number();
+                 baseline.saturated = (marks & 1) != 0;
+                 baseline.restarted = (marks & 2) != 0;
+                 baseline.limited = (marks & 4) != 0;
+                 baseline.lag = next_time(row);
+                 baseline.since = next_time(row);
+             });
+}
+
+void load_events(const Database& database, Memory& memory) {
+    each_row(database, memory,
+             "SELECT port, id, kind, clock_us, time_ns, message, weight, counter, count, at_least, span_us "
+             "FROM events WHERE port BETWEEN ? AND ? ORDER BY port, clock_us, id",
+             [](KnownPort& known, Statement& row) {
+                 Event& event = known.events.emplace_back(Event{.id = row.number()});
+                 const auto* kind = std::ranges::find(Event::kKindNames, row.text());
+                 require_sound(kind != Event::kKindNames.end());
+                 event.kind = static_cast<Event::Kind>(kind - Event::kKindNames.begin());
+                 event.time = next_time(row);
+                 event.date = next_date(row);
+                 event.message = row.text();
+                 const std::uint64_t weight = row.number();
+                 require_sound(weight <= static_cast<unsigned>(Event::Weight::forgiven));
+                 event.weight = static_cast<Event::Weight>(weight);
+                 event.counter = row.text();
+                 event.count = row.number();
+                 event.at_least = row.number() != 0;
+                 event.span = next_time(row);
+             });
+}
+
+/// Null makes SQLite choose a new id.
+std::optional<std::int64_t> stored_id(std::int64_t id) {
+    return id == 0 ? std::nullopt : std::optional(id);
+}
+
+class RowWriter {
+public:
+    RowWriter(const Database& database, std::int64_t site) : database_(database), site_(site) {}
+
+    void save(const KnownPort& known, const KnownPort& loaded) {
+        const std::int64_t id = save_identity(known, loaded);
+        const Moment& moment = *known.port.moment;
+        reading_
+            .with(id, moment.boot_id, moment.time.time_since_epoch(), known.seen, known.interval, known.state,
+                  known.rate, known.losses, known.absent, known.settled)
+            .step();
+        // A port never loses a counter.
+        for (size_t position = 0; position < known.counters.size(); ++position)
+            if (const Baseline& each = known.counters[position];
+                position >= loaded.counters.size() || each != loaded.counters[position])
+                counter_
+                    .with(id, position, each.id->name, to_string(each.source), each.epoch, each.number,
+                          each.narrow,
+                          (each.saturated ? 1 : 0) | (each.restarted ? 2 : 0) | (each.limited ? 4 : 0),
+                          each.lag, each.since)
+                    .step();
+        if (known.events != loaded.events)
+            save_events(id, known.events, loaded.events);
+    }
+
+    void remove(const KnownPort& loaded) {
+        save_events(loaded.id, {}, loaded.events);
+        for (const char* sql : {"DELETE FROM ports WHERE id = ?", "DELETE FROM readings WHERE port = ?",
+                                "DELETE FROM counters WHERE port = ?"})
+            database_.prepare(sql).with(loaded.id).step();
+    }
+
+private:
+    std::int64_t save_identity(const KnownPort& known, const KnownPort& loaded) {
+        PortRecord port = known.port;
+        port.moment = loaded.port.moment;
+        if (known.id != 0 && port == loaded.port)
+            return known.id;
+        const std::string text = json_object(known.port);
+        port_.with(stored_id(known.id), site_, port.guid, text).step();
+        return database_.last_id();
+    }
+
+    void save_events(std::int64_t port, const std::vector<Event>& events, const std::vector<Event>& loaded) {
+        std::unordered_map<std::int64_t, const Event*> stored;
+        for (const Event& event : loaded)
+            stored.emplace(event.id, &event);
+        for (const Event& event : events)
+            if (const auto old = stored.extract(event.id); !old || *old.mapped() != event)
+                event_
+                    .with(stored_id(event.id), port, Event::kKindNames[static_cast<size_t>(event.kind)],
+                          event.time, event.date.time_since_epoch(), event.message,
+                          static_cast<int>(event.weight), event.counter, event.count, event.at_least,
+                          event.span)
+                    .step();
+        for (const auto& [id, event] : stored)
+            old_event_.with(id).step();
+    }
+
+    const Database& database_;
+    std::int64_t site_;
+    Statement port_ = database_.prepare("REPLACE INTO ports VALUES (?, ?, ?, ?)");
+    Statement reading_ = database_.prepare("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement counter_ = database_.prepare("REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement event_ = database_.prepare("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement old_event_ = database_.prepare("DELETE FROM events WHERE id = ?");
+};
+
+} // namespace
+
+bool has_tables(const Database& database) {
+    Statement row = database.prepare(
+        "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master) "
+        "FROM pragma_application_id, pragma_user_version");
+    row.step();
+    const std::int64_t application = row.number(), version = row.number(), tables = row.number();
+    if (application == 0 && tables == 0)
+        return false;
+    if (application != kApplicationId)
+        throw Error(std::errc::io_error, "it is another program's database");
+    if (version != kStateVersion)
+        throw Error(std::errc::io_error,
+                    fmt::format("it has version {}, and this release knows only {}", version, kStateVersion));
+    return true;
+}
+
+void create_tables(const Database& database) {
+    database.run(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {};{}", kApplicationId,
+                             kStateVersion, kTables)
+                     .c_str());
+}
+
+std::vector<Memory> load_sites(const Database& database) {
+    std::vector<Memory> sites;
+    for (Statement row = database.prepare("SELECT * FROM sites ORDER BY id"); row.step();) {
+        Memory& memory = sites.emplace_back(Memory{.id = row.number()});
+        memory.of_fabric = row.number() != 0;
+        Moment& last = memory.last.emplace();
+        last.host = row.text();
+        last.boot_id = row.text();
+        last.time = next_date(row);
+        last.monotonic = next_time(row);
+        memory.clock = next_time(row);
+    }
+    return sites;
+}
+
+Memory load_memory(const Database& database, const Record& now) {
+    Memory best;
+    health::SiteMatcher matcher(now);
+    Statement guids = database.prepare("SELECT guid FROM ports WHERE site = ?");
+    for (Memory& site : load_sites(database)) {
+        for (guids.with(site.id); site.of_fabric == now.scope.fabric && guids.step();)
+            matcher.see(guids.optional());
+        if (matcher.fits_best(site.of_fabric, *site.last))
+            best = std::move(site);
+    }
+    load_ports(database, best);
+    return best;
+}
+
+void load_ports(const Database& database, Memory& memory) {
+    load_identities(database, memory);
+    if (memory.ports.empty())
+        return;
+    load_readings(database, memory);
+    load_counters(database, memory);
+    load_events(database, memory);
+}
+
+void save_memory(const Database& database, const Memory& memory, const Memory& loaded) {
+    if (memory.id == 0 && memory.ports.empty())
+        return;
+    const Moment& last = memory.last.value();
+    database.prepare("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?)")
+        .with(stored_id(memory.id), memory.of_fabric, last.host, last.boot_id, last.time.time_since_epoch(),
+              last.monotonic, memory.clock)
+        .step();
+
+    // Ports keep their order, and new ones come last.
+    RowWriter writer(database, database.last_id());
+    auto known = memory.ports.begin();
+    for (const KnownPort& old : loaded.ports)
+        known != memory.ports.end() && known->id == old.id ? writer.save(*known++, old) : writer.remove(old);
+    for (const KnownPort nothing; known != memory.ports.end(); ++known)
+        writer.save(*known, nothing);
+}
+
+} // namespace ibpma::store
