@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // What a state adds to a check, on made-up sweeps of more ports than ibsim can hold.
 #include <cstdio>
+#include <utility>
 
 #include "bench/timing.hpp"
 #include "store/checker.hpp"
@@ -42,8 +43,9 @@ void time_state(unsigned ports) {
     }
     const double first = times.front();
     times.erase(times.begin());
-    std::printf("%6u made-up ports: first run %.2f s, later ones %.2f s, file %.0f MiB\n", ports, first / 1000,
-                median(times) / 1000, static_cast<double>(std::filesystem::file_size(path)) / (1 << 20));
+    std::printf("%6u made-up ports: first run %.2f s, later ones %.2f s, file %.0f MiB\n", ports,
+                first / 1000, median(times) / 1000,
+                static_cast<double>(std::filesystem::file_size(path)) / (1 << 20));
 }
 
 } // namespace

@@ -246,9 +246,10 @@ private:
             if (!std::exchange(known.absent, true) && (known.was_up() || !now_.scope.fabric))
                 add_event(known, Event::Kind::missing, "went missing");
         }
-        std::stable_sort(sight_.ports.begin() + present, sight_.ports.end(), [&](const auto& a, const auto& b) {
-            return natural_less(ports_[a.first].port.node->name, ports_[b.first].port.node->name);
-        });
+        std::stable_sort(
+            sight_.ports.begin() + present, sight_.ports.end(), [&](const auto& a, const auto& b) {
+                return natural_less(ports_[a.first].port.node->name, ports_[b.first].port.node->name);
+            });
     }
 
     /// Takes the weight off what a link counted from the time that it last went down.
