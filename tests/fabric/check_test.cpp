@@ -83,12 +83,12 @@ TEST_F(FabricCheck, SwappedCablesHaveMoved) {
 }
 
 TEST_F(FabricCheck, ACacheIsHeldAgainstTheCablesThoughNoLidShowsTheSwap) {
-    for (const char* line : {R"(Unlink "leaf2"[5])", R"(Unlink "leaf2"[6])", R"(Link "leaf2"[5] "spine0"[6])",
-                             R"(Link "leaf2"[6] "spine0"[5])"})
+    for (const char* line : {R"(Unlink "leaf2"[5])", R"(Unlink "leaf2"[7])", R"(Link "leaf2"[5] "spine0"[6])",
+                             R"(Link "leaf2"[7] "spine0"[5])"})
         fabric.console(line);
     reroute();
     EXPECT_THAT(findings("--load-cache topo -i 10ms", 0),
-                ElementsAre("moved leaf2/5 spine0/6", "moved leaf2/6 spine0/5"));
+                ElementsAre("moved leaf2/5 spine0/6", "moved leaf2/7 spine0/5"));
 }
 
 TEST_F(FabricCheck, ARetiredHostIsExcludedOrAcceptedAndItsHistoryStays) {
@@ -97,7 +97,8 @@ TEST_F(FabricCheck, ARetiredHostIsExcludedOrAcceptedAndItsHistoryStays) {
     reroute();
     EXPECT_THAT(findings("--state state --exclude host13", 0), testing::IsEmpty());
     EXPECT_THAT(findings("--state state", 1), ElementsAre("down leaf3/2 host13 mlx5_0/1"));
-    EXPECT_THAT(findings("--state state --accept host13", 0), testing::IsEmpty());
+    for (const char* flags : {"--accept host13", "--load-cache topo", "--load-cache topo"})
+        EXPECT_THAT(findings(std::string("--state state ") + flags, 0), testing::IsEmpty()) << flags;
     EXPECT_THAT(fabric.ibpma("history --state state host13").out,
                 testing::ContainsRegex("host13 mlx5_0/1 +missing +went missing"));
 }

@@ -105,7 +105,7 @@ list() {
     flags
 
     make_host
-    on_host metrics | metrics
+    { on_host metrics && on_host metrics module; } | metrics
     formats show on_host show
     formats watch on_host watch -i 200ms -n 3
     formats stat on_host stat -o - -- true

@@ -21,9 +21,19 @@ exported = ast.literal_eval(modules["__init__"][-1].value)
 # Users make these classes; the others they only receive.
 constructed = {"Reader", "Fabric", "Job"}
 
-for node in (node for body in modules.values() for node in body if getattr(node, "name", "") in exported):
+defined = {node.name: node for body in modules.values() for node in body if hasattr(node, "name")}
+
+
+def members(node):
+    if not isinstance(node, ast.ClassDef):
+        return []
+    bases = [defined.get(getattr(base, "id", "")) for base in node.bases]
+    return node.body + [member for base in bases for member in members(base)]
+
+
+for node in (defined[name] for name in exported if name in defined):
     show(node.name, node)
-    for member in node.body if isinstance(node, ast.ClassDef) else ():
+    for member in members(node):
         name = member.target.id if isinstance(member, ast.AnnAssign) else getattr(member, "name", "_")
         if name == "__init__" and node.name in constructed:
             show(node.name, member)

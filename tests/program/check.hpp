@@ -20,6 +20,12 @@ protected:
     Outcome with_state(const std::string& words = "") const {
         return ibpma("check -i 10ms --state " + file("state") + " " + words);
     }
+    /// Adds a device at a bus address.
+    void plug(const std::string& device, const std::string& address) const {
+        tree.add_stock_port(device);
+        fs::create_directories(file(address));
+        fs::create_symlink(file(address), tree.path(device + "/device"));
+    }
     void flap(std::uint64_t count = 1) const { tree.write(kCounters, {{"link_downed", count}}); }
 
     /// The status and the text, without the lengths of time, which vary.

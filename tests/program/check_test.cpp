@@ -105,21 +105,46 @@ TEST_F(Check, APatternNamesTheRailsAndTheCountIsOfThemAlone) {
 }
 
 TEST_F(Check, AVirtualFunctionComesAndGoesUnlessItIsAllThatTheHostHas) {
-    const auto plug = [&](const std::string& device, const std::string& address) {
-        tree.add_stock_port(device);
-        fs::create_directories(file(address));
-        fs::create_symlink(file(address), tree.path(device + "/device"));
-    };
     plug("mlx5_0", "0000:18:00.0");
     plug("mlx5_8", "0000:18:00.2");
     fs::create_symlink("../0000:18:00.0", file("0000:18:00.2/physfn"));
     EXPECT_EQ(said(with_state()), Said(0, "OK: 1 port active, no errors\n"));
     EXPECT_EQ(with_state("--expect 2x100G").status, 1);
+    EXPECT_EQ(with_state("--expect 1x100G --exclude mlx5_0").status, 1);
     fs::remove_all(tree.path("mlx5_8"));
     EXPECT_EQ(said(with_state()), Said(0, "OK: 1 port active, no errors\n"));
     plug("mlx5_8", "0000:18:00.2");
     fs::remove_all(tree.path("mlx5_0"));
     EXPECT_EQ(said(ibpma("check -i 10ms --expect 1x100G")), Said(0, "OK: 1 port active, no errors\n"));
+}
+
+TEST_F(Check, NamesThatShiftAtARestartHideNoLostRailAndBlameNoOther) {
+    for (const std::string number : {"0", "1", "2"}) {
+        plug("mlx5_" + number, "0000:1" + number + ":00.0");
+        tree.write("mlx5_" + number + "/ports/1/gids/0", "fe80:0000:0000:0000:0002:c903:0000:000" + number);
+    }
+    json before = json::parse(output_of(command("--json 'mlx5_[01]'")));
+    before["boot_id"] = "earlier";
+    save(before.dump());
+    const auto check = [&] { return said(since("check -i 10ms 'mlx5_[01]' --expect 2x100G")); };
+    fs::rename(tree.path("mlx5_1"), tree.path("mlx5_3"));
+    fs::rename(tree.path("mlx5_2"), tree.path("mlx5_1"));
+    EXPECT_EQ(check(), Said(0, "OK: 2 ports active, no errors\n"));
+    fs::remove_all(tree.path("mlx5_3"));
+    EXPECT_EQ(
+        check(),
+        Said(1, "FAIL: mlx5_1 missing\nfail  missing  mlx5_1  the device has gone from 0000:11:00.0\n"));
+}
+
+TEST_F(Check, NeitherALimitNorANameKeepsALostDeviceOutOfTheVerdict) {
+    tree.add_stock_port("mlx5_1");
+    tree.write("mlx5_1/ports/1/hw_counters", {{"vendor_x", 0}});
+    EXPECT_EQ(with_state("--limit vendor_x=1/h").status, 0);
+    EXPECT_EQ(with_state("mlx5_0 --accept all").status, 0);
+    fs::remove_all(tree.path("mlx5_1"));
+    EXPECT_EQ(with_state("--limit vendor_x=1/h").status, 1);
+    EXPECT_THAT(ibpma("metrics mlx5_0 mlx5_1").out,
+                HasSubstr(R"(ibpma_finding{kind="missing",severity="fail",port="mlx5_1")"));
 }
 
 TEST_F(Check, ABondThatLosesAMemberFailsWhicheverInterfaceThePortNames) {

@@ -47,7 +47,7 @@ TEST_F(Program, BadUsageIsStatus2AndNamesTheCause) {
         {"--source verbs", "is not auto, netlink, sysfs or mad"},
         {"--counters port_rcv_dta", "no port has 'port_rcv_dta'"},
         {"--exclude '*'", "not a regular expression"},
-        {"watch -i 1ms", "is not from 10ms"},
+        {"watch -i 1ms", "is not from 0.01 s"},
         {"watch -n 0", "is not a whole number from 1"},
         {"stat sleep 1", "give the command after '--'"},
         {"top", "needs a terminal"},

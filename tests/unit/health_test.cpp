@@ -398,6 +398,7 @@ TEST(FabricVerdict, HostsKeepTheirOwnLinksAndThoseBetweenThem) {
     tree.rename("host3 mlx5_0", "10.0.0.3 mlx5_0");
     EXPECT_THAT(kept("10.0.0.2").first, ElementsAre("leaf0/2"));
     tree.rename("host1 mlx5_0", "MT4129 ConnectX7   Mellanox Technologies");
+    tree.before = later(tree.now, -5s);
     EXPECT_THAT(kept("host1,host4").second,
                 ElementsAre(testing::StartsWith("unknown blind host1: no adapter on the fabric has this "
                                                 "name, but no host's name is on 1 adapter")));
@@ -422,6 +423,26 @@ TEST(FabricVerdict, AHostThatIsOffIsOneFindingAndOneDeadRailIsACable) {
     }
 }
 
+TEST(FabricVerdict, AHostWhoseLinksWaitForTheManagerHasNotGone) {
+    FatTree tree(1);
+    tree.cached = true;
+    tree.rename("host4 mlx5_0", "host1 mlx5_1");
+    tree.before = later(tree.now, -5s);
+    for (const char* adapter : {"host1 mlx5_0", "host1 mlx5_1"})
+        tree.lose(adapter);
+    tree.at("leaf0/1").link.state = tree.at("leaf1/1").link.state = kStateInit;
+    EXPECT_THAT(lines(tree.verdict()),
+                testing::AllOf(testing::SizeIs(2), testing::Each(HasSubstr("is a subnet manager running?"))));
+}
+
+TEST(FabricVerdict, AnAdapterThatIsBackToItsFactoryNameIsStillItsHosts) {
+    FatTree tree(1);
+    tree.rename("host1 mlx5_0", "MT4129 ConnectX7   Mellanox Technologies");
+    ++counter_of(tree.at("leaf0/1"), "link_downed").number;
+    tree.policy.hosts = {"host1"};
+    EXPECT_THAT(lines(tree.verdict()), ElementsAre(testing::StartsWith("fail errors leaf0/1")));
+}
+
 TEST(FabricVerdict, AHostThatRestartsIsNoFlapButAClearedLinkThatFlapsIs) {
     FatTree tree(1);
     for (PortRecord& port : tree.now.ports) {
@@ -438,6 +459,8 @@ TEST(FabricVerdict, AHostThatRestartsIsNoFlapButAClearedLinkThatFlapsIs) {
     EXPECT_THAT(
         lines(tree.verdict()),
         testing::Contains("warn errors leaf0/1 - host1 mlx5_0/1: link_downed +1 as the link came up"));
+    set("leaf0/1", 1003, 14);
+    EXPECT_EQ(tree.verdict().severity, Severity::fail);
     set("host1 mlx5_0/1", 3, 1);
     set("leaf0/1", 3, 1);
     EXPECT_EQ(tree.verdict().severity, Severity::fail);
@@ -801,6 +824,68 @@ TEST_F(HostVerdict, ADeadPortIsBlamedBeforeAHealthySlowerOne) {
     EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail down mlx5_2/1: Polling"));
 }
 
+TEST_F(HostVerdict, NoOtherLayerOrSpareKindOfPortStandsInForALostRail) {
+    make_ethernet(now.ports[2], 200);
+    now.ports.push_back(now.ports[2]);
+    now.ports[3].node = Node{.name = "mlx5_3", .guid = 3, .adapter = Adapter()};
+    now.ports[3].guid = 3;
+    EXPECT_THAT(expecting({"3x200G"}), ElementsAre("fail missing : 2 ports of the 3 expected at 200 Gb/s"));
+    take_down(now.ports[1]);
+    EXPECT_THAT(expecting({"2x200G"}),
+                ElementsAre(testing::StartsWith("warn down : an InfiniBand port is down; put ib: or eth:")));
+    make_ethernet(now.ports[2], 100);
+    make_ethernet(now.ports[3], 100);
+    now.ports[1] = now.ports[0];
+    now.ports.erase(now.ports.begin());
+    make_ethernet(now.ports[0], 200);
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail missing : 1 port of the 2 expected at 200 Gb/s"));
+}
+
+TEST_F(HostVerdict, APortThatItsReaderStillListsAsGoneStaysRetired) {
+    begin();
+    now.ports[2] = {PortId(now.ports[2]),
+                    now.moment,
+                    {},
+                    {},
+                    {},
+                    now.ports[2].host,
+                    {},
+                    {},
+                    {{Cause::gone, "mlx5_2", "gone"}}};
+    run(30s, {"mlx5_2"});
+    for (int month = 0; month < 3; ++month)
+        EXPECT_THAT(run(31 * 24h), IsEmpty());
+}
+
+TEST_F(HostVerdict, FunctionsThatBecomeABondHaveNotGoneAndAFallOfTheirSumCountsNothing) {
+    for (unsigned function = 0; function < 2; ++function) {
+        make_ethernet(now.ports[function], 200);
+        now.ports[function].node.edit().adapter.edit().bus_address = "0000:18:00." + std::to_string(function);
+    }
+    value("eth_crc_errors") = 5003;
+    begin();
+    now.ports.erase(now.ports.begin() + 1);
+    now.ports[0].host.edit().members = {{"eth0", true}, {"eth1", true}};
+    value("eth_crc_errors") = 5000;
+    run();
+    EXPECT_THAT(run(), IsEmpty());
+}
+
+TEST_F(HostVerdict, ALimitThatNoPortHasACounterForIsSaid) {
+    policy.limit("out_of_buffer=0/1h");
+    EXPECT_THAT(lines(judged(now, policy)),
+                ElementsAre("warn blind : no port has out_of_buffer, so a limit has no effect"));
+}
+
+TEST_F(HostVerdict, ANameFromUdevPassesToANewAdapterWithNoRestart) {
+    now.ports.resize(1);
+    now.ports[0].node.edit().name = "mlx5_an0";
+    begin();
+    now.ports[0].guid = now.ports[0].node.edit().guid = 0x99;
+    run();
+    EXPECT_THAT(run(), ElementsAre(testing::StartsWith("warn moved mlx5_an0/1: a new adapter")));
+}
+
 TEST_F(HostVerdict, ARateThatIsAllowedOnlyWarnsThoughItWasHigher) {
     policy.expect("3x100G");
     begin();
@@ -831,10 +916,11 @@ TEST(HealthWords, RatesAsPeopleTypeThem) {
     health::Policy policy;
     policy.expect("xdr");
     EXPECT_EQ(policy.expectations.at(0).rate, 800'000'000'000U);
+    EXPECT_THAT([&] { policy.expect("8"); }, ThrowsMessage<Error>(HasSubstr("write such as 8x400G")));
     EXPECT_THAT(
         [&] { policy.expect("2X HDR"); },
         ThrowsMessage<Error>(HasSubstr("write 2x200G for 2 ports, or 100G for every port on 2 lanes")));
-    for (const char* bad : {"", "fast", "0", "0x400G", "8x", "400M", "-400", "nan", "8x8x400"})
+    for (const char* bad : {"", "fast", "0", "0x400G", "8x", "400M", "-400", "nan", "8x8x400", "wifi:400G"})
         EXPECT_THAT([&] { policy.expect(bad); }, ThrowsMessage<Error>(HasSubstr("is not [COUNTx]RATE")))
             << bad;
 }

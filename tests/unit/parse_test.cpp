@@ -102,7 +102,7 @@ TEST(Words, DurationsAsPeopleTypeThem) {
     for (const char* bad : {"", "ms", "1,5", "5 parsecs"})
         EXPECT_THAT([&] { parse(bad); }, ThrowsMessage<Error>(HasSubstr("is not a duration, such as 500ms")));
     for (const char* outside : {"9ms", "0", "-1s", "nan", "inf", "1e30", "5000"})
-        EXPECT_THAT([&] { parse(outside); }, ThrowsMessage<Error>(HasSubstr("is not from 10ms to 3600s")));
+        EXPECT_THAT([&] { parse(outside); }, ThrowsMessage<Error>(HasSubstr("is not from 0.01 s to 1 h")));
 }
 
 TEST(Words, ListenAddresses) {

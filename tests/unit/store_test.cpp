@@ -23,7 +23,8 @@ public:
     Record record() {
         Record made;
         auto& [moment, scope, ports, faults, failed, is_totals] = made;
-        auto& [fabric, via, named, exclude, counters] = scope;
+        auto& [fabric, via, named, exclude, counters, others] = scope;
+        others = some([&] { return text(); });
         for (bool* each : {&failed, &is_totals, &fabric})
             *each = flag();
         via = text();

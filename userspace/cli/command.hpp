@@ -80,6 +80,7 @@ private:
 struct LocalRequest {
     Options options;
     local::Extras extras;
+    bool names_must_fit = true;                   // To a verdict, a name that fits nothing is a finding.
     std::optional<Clock::duration> given_timeout; // For a fabric, where ibdiag.conf may have one.
 
     /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude and --timeout.

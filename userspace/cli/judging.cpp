@@ -24,6 +24,7 @@ std::vector<Flag> Judging::flags() {
 
 void Judging::prepare(LocalRequest& request) {
     request.extras.health = true;
+    request.names_must_fit = false;
     policy.ports_named = !request.options.ports.empty();
     exclude_ = request.options.exclude;
     exclusion(exclude_);
@@ -32,12 +33,16 @@ void Judging::prepare(LocalRequest& request) {
 }
 
 health::Verdict Judging::judge(const Record& now, const Record* earlier) {
-    if (!checker_) {
-        policy.check_limits(now, "--limit");
+    const bool is_first = !checker_;
+    if (is_first)
         checker_.emplace(state_path);
-    }
     const std::array readings{earlier, &now};
-    return checker_->judge(std::span(readings).subspan(earlier ? 0 : 1), policy, std::exchange(accepted, {}));
+    health::Verdict verdict =
+        checker_->judge(std::span(readings).subspan(earlier ? 0 : 1), policy, std::exchange(accepted, {}));
+    // The port that had the counter may be the one that has failed.
+    if (is_first && verdict.severity != health::Severity::fail)
+        policy.check_limits(now, "--limit");
+    return verdict;
 }
 
 health::Verdict Judging::judge_host(Record& now, const std::function<Record()>& read) {

@@ -162,7 +162,8 @@ int run_detached(const LocalRequest& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command) {
     return run_detached(on_stop, request.options.timeout, [&] {
         local::Collector collector(request.options, request.extras);
-        collector.require_named_ports();
+        if (request.names_must_fit)
+            collector.require_named_ports();
         const int status = report_failure([&] { return command(collector); });
         if (collector.has_abandoned_read())
             leave(status);

@@ -18,7 +18,7 @@ using testing::HasSubstr;
 Names pma_names(const Port& port) {
     Names names;
     for (const Counter& counter : port.counters())
-        if (counter.source != Source::driver_netlink && counter.source != Source::driver_sysfs)
+        if (counter.source < Source::driver_netlink)
             names.insert(counter.name);
     return names;
 }

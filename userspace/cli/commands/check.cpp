@@ -38,7 +38,6 @@ struct CheckCommand {
     std::string cache;
     std::string fabric_flag;
 
-    // A name that matches nothing is a finding here, where other commands refuse it.
     std::optional<local::Collector> collector;
     std::optional<fabric::Fabric> fabric;
 

@@ -31,6 +31,10 @@ bool should_be_up(const End& end) {
     return end.known->was_up();
 }
 
+bool has_no_signal(const End* end) {
+    return end->now && end->now->link.down();
+}
+
 Finding down_finding(const End& end) {
     const Link& link = end.now->link;
     const Link* was = end.best();
@@ -64,6 +68,7 @@ public:
         judge_names();
         judge_links();
         judge_faults();
+        judge_limits();
         if (verdict_.active == 0 && !has_doubt_or_fault())
             add_unknown("no active link is left to judge");
         for (const Problem& problem : policy_.doubts)
@@ -89,10 +94,11 @@ private:
 
         const PortRecord& port() const { return ends.front()->latest(); }
         bool is_switch() const { return port().node->is_switch; }
-        /// One that has been retired is not.
+        /// One that has been retired is not, though an old topology may still have it.
         bool is_lost() const {
-            return !answers &&
-                   (present || std::ranges::any_of(ends, [](const End* end) { return should_be_up(*end); }));
+            return !answers && std::ranges::any_of(ends, [](const End* end) {
+                return should_be_up(*end) || (end->now && !end->now->peer);
+            });
         }
     };
 
@@ -140,7 +146,8 @@ private:
         });
         std::set<Cause> told{Cause::not_found, Cause::unnamed, Cause::gone, Cause::partition};
         for (const Fault& fault : faults_) {
-            const bool named = (fault.cause == Cause::outdated &&
+            const bool named = (fault.cause == Cause::hole && retired_.contains(fault.subject.node_guid)) ||
+                               (fault.cause == Cause::outdated &&
                                 moved_.contains({fault.subject.node_guid, fault.subject.port})) ||
                                (verdict_.of_fabric && fault.cause != Cause::duplicate && holes_named);
             if (!named && told.insert(fault.cause).second)
@@ -148,6 +155,26 @@ private:
                                             : verdict_.of_fabric ? "; run: sudo ibpma fabric"
                                                                  : "; run: ibpma doctor"));
         }
+    }
+
+    /// A limit that the user gave must not be without effect in silence.
+    void judge_limits() {
+        std::vector<std::string> idle;
+        for (const Limit& limit : policy_.limits) {
+            const auto is_limited = [&](const Baseline& baseline) {
+                return baseline.id->name == limit.counter || baseline.id->stands_for == limit.counter;
+            };
+            const auto has_it = [&](const End& end) {
+                return std::ranges::any_of(end.known->counters, is_limited);
+            };
+            if (!limit.is_default && verdict_.covered && std::ranges::none_of(ends_, has_it) &&
+                std::ranges::count(idle, limit.counter) == 0)
+                idle.push_back(limit.counter);
+        }
+        if (!idle.empty())
+            add({.kind = Kind::blind,
+                 .severity = Severity::warn,
+                 .message = "no port has " + join_some(idle, 3) + ", so a limit has no effect"});
     }
 
     void judge_host() {
@@ -215,6 +242,9 @@ private:
             vertex.answers = vertex.answers || end.answers();
             vertex.present = vertex.present || end.now != nullptr;
         }
+        for (const Vertex& node : vertices_)
+            if (!node.answers && !node.is_lost() && node.port().node->guid)
+                retired_.insert(node.port().node->guid);
         // The cause is at this host, so no node is blamed.
         if (const auto fault = std::ranges::find(faults_, Cause::partition, &Fault::cause);
             fault != faults_.end())
@@ -300,7 +330,7 @@ private:
             bool dark = true;
             for (const Vertex* node : adapters) {
                 const std::vector<const End*> own = ends_facing(*node);
-                dark = dark && !node->answers && (!node->present || std::ranges::all_of(own, &End::inactive));
+                dark = dark && !node->answers && (!node->present || std::ranges::all_of(own, has_no_signal));
                 facing.insert(facing.end(), own.begin(), own.end());
             }
             if (!dark || facing.size() < 2)
@@ -336,8 +366,8 @@ private:
             const size_t behind = account_for_those_behind(node);
             const bool all_down = std::ranges::all_of(facing, &End::inactive);
             routes_broken = routes_broken || node.is_switch();
-            if (all_down && facing.size() == 1) {
-                cut_off += behind; // The one dead cable is the finding.
+            if (all_down && (facing.size() == 1 || !std::ranges::all_of(facing, has_no_signal))) {
+                cut_off += behind; // The one dead cable is the finding, or the links that are not active.
             } else if (all_down || !node.present) {
                 blamed_on_node_.insert(facing.begin(), facing.end());
                 add(node_finding(node, Kind::missing, behind), any_required(facing));
@@ -384,12 +414,9 @@ private:
         return finding;
     }
 
-    LinkCase case_of(const End& end) const {
-        return {end, policy_, now_.scope, time_, demand_on(end), nodes_lost_};
-    }
+    LinkCase case_of(const End& end) const { return {end, policy_, now_.scope, time_, demand_on(end)}; }
 
     void judge_links() {
-        nodes_lost_ = std::ranges::any_of(vertices_, &Vertex::is_lost);
         std::map<PortKey, const Fault*> outdated;
         for (const Fault& fault : faults_)
             if (fault.cause == Cause::outdated)
@@ -454,7 +481,7 @@ private:
     std::vector<const End*> links_;               // One end of each link that is still to be judged.
     std::vector<const End*> unseen_;              // Ends that could not be read.
     std::set<PortKey> moved_;
-    bool nodes_lost_ = false;
+    std::set<std::optional<std::uint64_t>> retired_; // By node GUID.
     Verdict verdict_;
 };
 

@@ -83,7 +83,7 @@ std::set<size_t> adapters_of(const std::vector<std::string>& hosts, const Histor
             port.now && !node.is_switch && has_factory_name(node) && !node.name.ends_with("Aggregation Node")
                 ? 1
                 : 0;
-        for (const std::string* name : {&node.name, &node.description}) {
+        for (const std::string* name : {&node.name, &node.description, &port.known->port.node->description}) {
             if (const auto host = found.find(host_name(*name)); host != found.end()) {
                 host->second = true;
                 adapters.insert(histories.graph.node_of(histories.index_of(port)));

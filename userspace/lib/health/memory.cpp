@@ -24,6 +24,9 @@ namespace {
 /// A clock that starts in 1970 at some boots would otherwise add decades each time.
 constexpr std::chrono::days kLongestStep{400};
 
+/// Firmware, a boot loader and the driver may each take the link down.
+constexpr std::uint64_t kMostDownsOfARestart = 8;
+
 /// Takes from a reading who the port is. A reading that failed knows less than the memory does.
 void take_identity(PortRecord& expected, const PortRecord& now) {
     expected.moment = now.moment;
@@ -31,7 +34,10 @@ void take_identity(PortRecord& expected, const PortRecord& now) {
     expected.lid = now.lid;
     expected.number = now.number;
     if (now.remote()) {
-        expected.node = now.node;
+        // An adapter has its factory name until its host names it again, and is that host's all the same.
+        const Shared<Node> was = std::exchange(expected.node, now.node);
+        if (was != now.node && !now.node->is_switch && host_of(*now.node).empty() && !host_of(*was).empty())
+            expected.node.edit().description = host_of(*was);
         return;
     }
     Node node = *now.node;
@@ -76,7 +82,12 @@ void forgive(KnownPort& known) {
 class Advance {
 public:
     Advance(Memory& memory, const Record& now, const Policy& policy)
-        : ports_(memory.ports), now_(now), policy_(policy), sight_{&now, tick(memory)} {}
+        : ports_(memory.ports),
+          others_(memory.others),
+          is_first_(!memory.last),
+          now_(now),
+          policy_(policy),
+          sight_{&now, tick(memory)} {}
 
     Sight run() && {
         forget();
@@ -84,11 +95,16 @@ public:
         for (const PortRecord& port : now_.ports)
             if (port.remote() == now_.scope.fabric && !port.plane_of() && port.number != kAllPorts)
                 present.push_back(&port);
-        const std::vector<Pair> pairs = successors(identities_of(ports_), present);
+        const std::vector<Pair> pairs = successors(identities_of(ports_), present, others_);
+        if (!present.empty())
+            others_ = now_.scope.others;
 
         note_replacements(pairs);
         std::vector<bool> sighted(ports_.size() + pairs.size());
         for (const Pair& pair : pairs) {
+            // A reader lists a port as gone for longer than it may be remembered here.
+            if (pair.after->gone() && !is_first_)
+                continue;
             const size_t index = pair.before ? pair.before_index : add(*pair.after);
             if (pair.after->gone())
                 continue;
@@ -98,8 +114,10 @@ public:
                 update(index, *pair.after, pair.change, time);
         }
         note_absences(sighted);
-        if (now_.scope.fabric)
+        if (now_.scope.fabric) {
+            excuse_drops();
             follow_cables();
+        }
         bound_events();
         return std::move(sight_);
     }
@@ -199,7 +217,7 @@ private:
             (restarted ? replaced_ : cleared_).insert(index);
         known.seen = time.end;
         known.interval = time.end - before;
-        known.settled = known.settled || now.link.active();
+        known.settled = known.settled || now.link.up();
 
         take_identity(known.port, now);
         raise_expectation(known.port, now);
@@ -229,6 +247,15 @@ private:
         }
     }
 
+    /// When an adapter's functions are bonded, one device takes the place of them all.
+    bool has_joined_bond(const PortRecord& lost) const {
+        const std::string_view slot = slot_of(lost.node->adapter->bus_address);
+        return !slot.empty() && lost.link_layer() == kEthernet &&
+               std::ranges::any_of(now_.ports, [&](const PortRecord& port) {
+                   return port.host->members.size() > 1 && slot_of(port.node->adapter->bus_address) == slot;
+               });
+    }
+
     void note_absences(const std::vector<bool>& sighted) {
         const bool list_failed = std::ranges::count(now_.faults, Cause::unread, &Fault::cause) != 0;
         const auto excludes = exclusion(now_.scope.fabric ? "" : now_.scope.exclude);
@@ -239,9 +266,15 @@ private:
             const std::string& name = known.port.node->name;
             const auto fits = [&](const NamePattern& pattern) { return is_called(known.port, pattern); };
             if (sighted[index] || excludes(name) ||
+                std::ranges::count(now_.scope.others, known.port.node->adapter->bus_address) != 0 ||
                 !(patterns.empty() || std::ranges::any_of(patterns, fits)) ||
                 (!known.absent && (list_failed || known.seen > sight_.time)))
                 continue;
+            if (has_joined_bond(known.port)) {
+                known.absent = true;
+                known.port.link = {};
+                continue;
+            }
             sight_.ports.emplace_back(index, nullptr);
             if (!std::exchange(known.absent, true) && (known.was_up() || !now_.scope.fabric))
                 add_event(known, Event::Kind::missing, "went missing");
@@ -265,6 +298,33 @@ private:
                 event.message = kAtStart;
             }
         }
+    }
+
+    /// How often this reading shows that the link has been down.
+    std::uint64_t new_downs(const KnownPort& known) const {
+        std::uint64_t downs = 0;
+        for (auto event = known.events.rbegin(); event != known.events.rend() && event->time >= sight_.time;
+             ++event)
+            downs = std::max<std::uint64_t>(downs, event->counter == kLinkDowned    ? event->count
+                                                   : event->kind == Event::Kind::up ? 1
+                                                                                    : 0);
+        return downs;
+    }
+
+    /// Switches drop what is sent to a lost node, our own queries too, and that is no cable's fault.
+    void excuse_drops() {
+        const auto is_lost = [&](const KnownPort& known) {
+            return known.absent ? known.was_up() : known.last(Event::Kind::up, sight_.time - 1us) != nullptr;
+        };
+        if (std::ranges::none_of(ports_, is_lost) &&
+            std::ranges::none_of(now_.ports,
+                                 [](const PortRecord& port) { return port.peer && port.unreadable(); }))
+            return;
+        for (KnownPort& known : ports_)
+            for (Event& event : known.events)
+                if (event.time >= sight_.time &&
+                    event.counter == kPmaCounters[IBPMA_RCV_SWITCH_RELAY_ERRORS].name)
+                    event.weight = Event::Weight::forgiven;
     }
 
     void follow_cables() {
@@ -293,14 +353,10 @@ private:
             }
             // A host that restarts takes its link down and clears the counters at its own end. A manager
             // clears both ends, and both then count a flap.
-            const auto went_down = [&](const Event& event) {
-                return event.time >= sight_.time &&
-                       (event.counter == kLinkDowned || event.kind == Event::Kind::up);
-            };
-            const bool restarted =
-                cleared_.contains(index) && !near.port.node->is_switch &&
-                std::ranges::any_of(far.events, went_down) &&
-                !(cleared_.contains(*far_index) && std::ranges::any_of(near.events, went_down));
+            const std::uint64_t far_downs = new_downs(far);
+            const bool restarted = cleared_.contains(index) && !near.port.node->is_switch && far_downs != 0 &&
+                                   far_downs <= kMostDownsOfARestart &&
+                                   !(cleared_.contains(*far_index) && new_downs(near) != 0);
             if (replaced_.contains(index) || restarted) {
                 excuse(near);
                 excuse(far);
@@ -319,6 +375,8 @@ private:
     }
 
     std::vector<KnownPort>& ports_;
+    std::vector<std::string>& others_;
+    const bool is_first_;
     const Record& now_;
     const Policy& policy_;
     Sight sight_;
@@ -373,9 +431,15 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
         if (had_past)
             known.events.push_back({Event::Kind::accepted, std::max(known.seen, sight.time),
                                     sight.record->moment->time, "its past was accepted"});
-        known.settled = known.settled && !known.absent && known.state >= kStateActive;
-        for (Baseline& baseline : known.counters)
+        // Nothing is known of how a port that was not asked for is now.
+        if (!now && !known.absent)
+            continue;
+        known.settled = known.settled && !known.absent && known.state > kStateDown;
+        for (Baseline& baseline : known.counters) {
             baseline.since = known.seen;
+            baseline.restarted =
+                baseline.restarted || (now && now->has_values() && !now->find(baseline.id->name));
+        }
         known.port.link = {};
         if (known.port.host)
             known.port.host.edit().members.clear();

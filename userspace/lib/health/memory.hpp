@@ -107,6 +107,7 @@ struct Memory {
     void accept(const std::vector<std::string>& names, const Sight& sight);
 
     std::vector<KnownPort> ports;
+    std::vector<std::string> others; // As in the last reading's Scope.
     bool of_fabric = false;
     std::optional<Moment> last; // Of the last reading.
     Time clock{};               // At that moment.

@@ -78,6 +78,9 @@ void Policy::expect(std::string_view text, std::string_view option) {
     const auto rate = parse_rate(speed);
     if (!layer || !rate || (has_count && (count.value_or(0) == 0 || count > UINT32_MAX)))
         refuse_value(option, text, "is not [COUNTx]RATE, such as 400G, ndr, 8x400G or eth:4x400G");
+    if (!has_count && parse_digits(speed).value_or(10) < 10)
+        refuse_value(option, text,
+                     fmt::format("is too low for a rate; for that many ports, write such as {}x400G", speed));
     refuse_if_lanes(option, text, count.value_or(0), speed);
     expectations.push_back({*layer, count, *rate});
 }

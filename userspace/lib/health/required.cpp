@@ -133,7 +133,7 @@ private:
     }
 
     void count(const Expectation& expectation) {
-        const bool guessed = expectation.link_layer.empty() && !named_;
+        const bool guessed = expectation.link_layer.empty();
         const std::string_view layer = guessed ? likeliest_layer(expectation.rate) : expectation.link_layer;
         const std::uint64_t wanted = taken_[layer] += *expectation.count;
 
@@ -155,6 +155,8 @@ private:
             boards.insert(candidate.board());
             ++found;
         }
+        if (found >= wanted && guessed)
+            doubt_layer(layer, expectation);
         if (found >= wanted || (guessed && take_mixed(expectation)))
             return;
 
@@ -165,10 +167,15 @@ private:
                               port->lost && port->was_up, port->rate);
         };
         std::ranges::stable_sort(others, std::greater(), likelihood);
-        for (size_t index = 0; index < others.size(); ++index, ++found) {
-            if (found >= wanted && likelihood(others[index]) != likelihood(others[index - 1]))
+        for (auto tie = others.begin(); tie != others.end() && found < wanted;) {
+            const auto next = std::find_if(tie, others.end(), [&](const Candidate* port) {
+                return likelihood(port) != likelihood(*tie);
+            });
+            // More healthy ports of one kind than are lacking are there for something else.
+            if ((*tie)->rate && !(*tie)->lost && found + (next - tie) > wanted)
                 break;
-            require(*others[index], expectation.rate);
+            for (; tie != next; ++tie, ++found)
+                require(**tie, expectation.rate);
         }
         // What could not be listed may be there.
         if (found < wanted && std::ranges::count(faults_, Cause::unread, &Fault::cause) == 0)
@@ -177,6 +184,25 @@ private:
                  .severity = Severity::fail,
                  .message = fmt::format("{} of the {} expected at {}", counted(found, noun(expectation)),
                                         wanted, rate_text(expectation.rate))});
+    }
+
+    /// Warns if the count would also fit another link layer, but for a port that is down there.
+    void doubt_layer(std::string_view chosen, const Expectation& expectation) {
+        const std::string_view other = chosen == kEthernet ? kInfiniBand : kEthernet;
+        std::uint64_t fast = 0, lost = 0;
+        for (const Candidate& candidate : candidates_) {
+            fast += candidate.link_layer == other && !candidate.lost && candidate.reaches(expectation.rate)
+                        ? 1
+                        : 0;
+            lost += candidate.link_layer == other && candidate.lost ? 1 : 0;
+        }
+        if (fast != 0 && fast < expectation.count && fast + lost >= expectation.count)
+            demands_.findings.push_back(
+                {.kind = Kind::down,
+                 .severity = Severity::warn,
+                 .message = fmt::format(
+                     "an {} port is down; put ib: or eth: before --expect's count to say which are meant",
+                     other)});
     }
 
     std::string noun(const Expectation& expectation) const {
@@ -195,7 +221,7 @@ private:
             layers[candidate.link_layer] += candidate.reaches(expectation.rate) ? 1 : 0;
             found += candidate.reaches(expectation.rate) ? 1 : 0;
         }
-        if (found < *expectation.count)
+        if (found != *expectation.count)
             return false;
         for (Candidate& candidate : candidates_)
             if (candidate.reaches(expectation.rate))

@@ -125,6 +125,9 @@ private:
             is_cached(after.source) ? 2 * now_.host->lifespan.value_or(std::chrono::milliseconds()) : Time();
         if (rise.fell && time_.begin - cache < time_.end - before.lag)
             return false;
+        // One member of a bond may have started again, while the others keep their old counts.
+        if (rise.fell && after.source == Source::netdev && now_.host->members.size() > 1)
+            rise.count = 0;
         if (kind.name == kPhysicalDowns) {
             // mlx5 answers 0 when its firmware fails.
             if (rise.fell && after.number == 0)

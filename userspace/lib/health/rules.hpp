@@ -15,8 +15,6 @@ struct LinkCase {
     const Scope& scope;
     Time time;
     Demand demand;
-    /// Switches drop what is sent to a lost node, our own queries too, and that is no cable's fault.
-    bool nodes_lost;
 
     /// Applies a rule to both ends. The worse end leads, and the other is added to its message.
     std::optional<Finding> at_either_end(std::optional<Finding> (*rule)(const LinkCase&,

@@ -6,6 +6,7 @@
 
 #include "health/hosts.hpp"
 #include "model/graph.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::health {
 namespace {
@@ -17,9 +18,22 @@ bool is_other_adapter(const PortRecord& before, const PortRecord& after) {
     return before.guid && after.guid && before.guid != after.guid && is_infiniband(after.link_layer());
 }
 
+/// The kernel gives a lost adapter's number to whichever comes next, but a name from udev is given on
+/// purpose.
+bool has_kernels_name(const Node& node) {
+    return parse_digits(std::string_view(node.name).substr(node.name.rfind('_') + 1)).has_value();
+}
+
 /// A fabric's nodes restart unseen, but one name there may be that of a model.
-bool inherits_name(const PortRecord& before, const PortRecord& after) {
-    return after.remote() ? !has_factory_name(*after.node) : rebooted(*before.moment, *after.moment);
+bool inherits_name(const PortRecord& before, const PortRecord& after,
+                   const std::vector<std::string>& others) {
+    if (after.remote())
+        return !has_factory_name(*after.node);
+    const bool same_kind = before.node->adapter->is_virtual == after.node->adapter->is_virtual &&
+                           (before.link_layer() == after.link_layer() || before.link_layer().empty() ||
+                            after.link_layer().empty());
+    return same_kind && std::ranges::count(others, after.node->adapter->bus_address) == 0 &&
+           (rebooted(*before.moment, *after.moment) || !has_kernels_name(*after.node));
 }
 
 /// Pairs the ports of each new node with those of a node that has gone from one of the same cables.
@@ -52,15 +66,14 @@ void pair_by_cable(const PortPointers& known, std::vector<Pair>& pairs) {
 
 } // namespace
 
-std::vector<Pair> successors(const PortPointers& known, const PortPointers& now) {
+std::vector<Pair> successors(const PortPointers& known, const PortPointers& now,
+                             const std::vector<std::string>& others) {
     std::vector<Pair> pairs = match(known, now);
     pairs.resize(now.size());
     for (Pair& pair : pairs) {
         if (!pair.before)
             continue;
-        const bool same_kind =
-            pair.before->node->adapter->is_virtual == pair.after->node->adapter->is_virtual;
-        if (pair.change == Change::replaced && !(same_kind && inherits_name(*pair.before, *pair.after)))
+        if (pair.change == Change::replaced && !inherits_name(*pair.before, *pair.after, others))
             pair = {nullptr, pair.after, Change::added, 0};
         else if (is_other_adapter(*pair.before, *pair.after) && !pair.after->remote())
             pair.change = Change::replaced;

@@ -198,6 +198,7 @@ Record Collector::read(const ReadOptions& options) {
     // The listing gets half of the time, so that the known devices are still read if it hangs.
     if (auto fault = refresh_list(start + timeout / 2))
         record.faults.push_back(std::move(*fault));
+    record.scope.others.assign(list_->others.begin(), list_->others.end());
     for (const auto* faults : {&list_->faults, &list_->portless, &list_->unmatched})
         record.faults.insert(record.faults.end(), faults->begin(), faults->end());
     // A name may be that of a device which an incomplete list lacks.

@@ -51,21 +51,22 @@ void pair_planes(std::vector<Device>& devices) {
     }
 }
 
-void mark_virtual(std::vector<Device>& devices) {
+void mark_virtual(std::vector<Device>& devices, const std::set<std::string>& excluded) {
     // Under a bond, only one function of an adapter has a device.
-    const auto slot = [](const std::string& address) { return address.substr(0, address.rfind('.')); };
     std::vector<std::string> parents;
-    std::set<std::string> slots;
+    std::set<std::string_view> slots;
+    for (const std::string& address : excluded)
+        slots.insert(slot_of(address));
     for (Device& device : devices) {
         std::string& parent = parents.emplace_back(sysfs::link_name(device.folder + "/device/physfn"));
         if (std::error_code error; device.bus_address.find(".sf.") != std::string::npos)
             parent = std::filesystem::canonical(device.folder + "/device", error).parent_path().filename();
         device.is_virtual = !parent.empty();
         if (!device.is_virtual)
-            slots.insert(slot(device.bus_address));
+            slots.insert(slot_of(device.bus_address));
     }
     for (size_t index = 0; index < devices.size(); ++index)
-        devices[index].has_parent = devices[index].is_virtual && slots.contains(slot(parents[index]));
+        devices[index].has_parent = devices[index].is_virtual && slots.contains(slot_of(parents[index]));
 }
 
 /// Orders devices by name, but puts planes straight after their port.
@@ -247,11 +248,17 @@ std::shared_ptr<DeviceList> Inventory::list(Progress& progress) {
                                folder.birth};
         device.bus_address = sysfs::link_name(device.folder + "/device");
     }
-    mark_virtual(list->devices);
+    mark_virtual(list->devices, list->others);
     pair_planes(list->devices);
     std::ranges::sort(list->devices, comes_first);
     list->module_inode = sysfs::identify(settings_->root + "/module/ibpma").inode;
+    for (const Device& device : list->devices)
+        if (!device.is_virtual)
+            list->others.insert(device.bus_address);
     list->unmatched = filter_.narrow(list->devices);
+    for (const Device& device : list->devices)
+        list->others.erase(device.bus_address);
+    list->others.erase("");
     return list;
 }
 
@@ -270,7 +277,10 @@ void Inventory::mark_planes(DeviceList& list) const {
 bool Inventory::leave_out(const std::string& device, DeviceList& list) const {
     if (!filter_.excludes(device))
         return false;
-    list.excluded_inodes.push_back(sysfs::identify(class_folder_ + "/" + device).inode);
+    const std::string folder = class_folder_ + "/" + device;
+    list.excluded_inodes.push_back(sysfs::identify(folder).inode);
+    if (sysfs::link_name(folder + "/device/physfn").empty())
+        list.others.insert(sysfs::link_name(folder + "/device"));
     return true;
 }
 

@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -114,6 +115,7 @@ struct DeviceList {
     std::vector<Fault> faults;    // Failures that leave the list itself incomplete.
     std::vector<Fault> portless;  // Devices whose ports cannot be listed.
     std::vector<Fault> unmatched; // Names from the user that match no port.
+    std::set<std::string> others; // As in Scope.
     std::vector<std::uint64_t> excluded_inodes;
     std::string netlink_failure;
     std::uint64_t module_inode = 0;

@@ -60,6 +60,11 @@ struct Adapter {
     bool operator==(const Adapter&) const = default;
 };
 
+/// A PCI address without its function, which the ports of one adapter have in common.
+inline std::string_view slot_of(std::string_view bus_address) {
+    return bus_address.substr(0, bus_address.rfind('.'));
+}
+
 /// A device of this host, or a switch or an adapter on the fabric.
 struct Node {
     std::string name{};
@@ -175,6 +180,7 @@ struct Scope {
     std::vector<std::string> named{}; // The local ports, as the user named them; none for all.
     std::string exclude{};
     std::vector<std::string> counters{}; // The words of a CounterFilter.
+    std::vector<std::string> others{};   // The bus addresses of the host's adapters that were not chosen.
 
     bool operator==(const Scope&) const = default;
 };

@@ -95,7 +95,7 @@ std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view 
         const std::chrono::duration<double, std::nano> duration(std::round(number * unit.seconds * 1e9));
         if (!std::isfinite(duration.count()) || duration < minimum || duration > maximum)
             refuse_value(flag, text,
-                         fmt::format("is not from {}ms to {}s{}", minimum.count(), maximum.count(),
+                         fmt::format("is not from {} to {}{}", duration_text(minimum), duration_text(maximum),
                                      unit.name.empty() ? " (a bare number is seconds)" : ""));
         return std::chrono::duration_cast<std::chrono::nanoseconds>(duration);
     }

@@ -157,6 +157,7 @@ public:
              names("named", record_.scope.named),
              text("exclude", record_.scope.exclude),
              names("chosen_counters", record_.scope.counters),
+             names("others", record_.scope.others),
              flag("totals", record_.is_totals),
              {"elapsed_seconds", Type::number, "a number", [&](Text) { return record_.is_totals = true; }},
              flag("failed", record_.failed),

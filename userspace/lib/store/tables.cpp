@@ -8,6 +8,7 @@
 #include <ibpma/error.hpp>
 
 #include "health/site.hpp"
+#include "model/words.hpp"
 #include "store/json.hpp"
 
 namespace ibpma::store {
@@ -23,7 +24,7 @@ constexpr std::int64_t kStateVersion = 1;
 
 constexpr const char* kTables = R"(
 CREATE TABLE sites (id INTEGER PRIMARY KEY, fabric INTEGER, host TEXT, boot_id TEXT, time_ns INTEGER,
-    monotonic_us INTEGER, clock_us INTEGER);
+    monotonic_us INTEGER, clock_us INTEGER, others TEXT);
 CREATE TABLE ports (id INTEGER PRIMARY KEY, site INTEGER, guid INTEGER, expected TEXT);
 CREATE INDEX ports_by_site ON ports (site, guid);
 CREATE TABLE readings (port INTEGER PRIMARY KEY, boot_id TEXT, time_ns INTEGER, clock_us INTEGER,
@@ -270,6 +271,9 @@ std::vector<Memory> load_sites(const Database& database) {
         last.time = next_date(row);
         last.monotonic = next_time(row);
         memory.clock = next_time(row);
+        for (const std::string_view address : split(row.text(), '/'))
+            if (!address.empty())
+                memory.others.emplace_back(address);
     }
     return sites;
 }
@@ -301,9 +305,9 @@ void save_memory(const Database& database, const Memory& memory, const Memory& l
     if (memory.id == 0 && memory.ports.empty())
         return;
     const Moment& last = memory.last.value();
-    database.prepare("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?)")
+    database.prepare("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
         .with(stored_id(memory.id), memory.of_fabric, last.host, last.boot_id, last.time.time_since_epoch(),
-              last.monotonic, memory.clock)
+              last.monotonic, memory.clock, join(memory.others, "/"))
         .step();
 
     // Ports keep their order, and new ones come last.

@@ -262,6 +262,7 @@ std::string json_text(const Report& report) {
                  {"named", if_any(record.scope.named)},
                  {"exclude", known_text(record.scope.exclude)},
                  {"chosen_counters", if_any(record.scope.counters)},
+                 {"others", if_any(record.scope.others)},
                  {"totals", if_set(record.is_totals)},
                  {"failed", if_set(record.failed)}});
     out.members(report.extra);

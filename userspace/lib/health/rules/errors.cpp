@@ -54,9 +54,7 @@ std::string breach(const LinkCase& link, const PortHistory& end, const CounterKi
 
 std::string warning(const LinkCase& link, const PortHistory& end, const CounterKind& counter,
                     Event::Weight weight) {
-    const bool excused =
-        (link.nodes_lost && counter.standard == &kPmaCounters[IBPMA_RCV_SWITCH_RELAY_ERRORS]) ||
-        (weight == Event::Weight::at_start && link.recent(Event::Kind::replaced));
+    const bool excused = weight == Event::Weight::at_start && link.recent(Event::Kind::replaced);
     const auto sum = sum_of_rises(*end.known, counter.name, weight, link.time - kWarningLife);
     if (!sum || excused || !is_trouble(counter.group))
         return {};
