@@ -108,6 +108,9 @@ TEST_F(Changed, TheExporterKeepsTheSeriesOfADeadLink) {
     const Exporter steady(serve);
     const Exporter rediscovering(serve + " --rediscover 50ms");
     EXPECT_THAT(steady.scrape(), HasSubstr(state + "4\n"));
+    fabric.silence("host15");
+    EXPECT_TRUE(
+        eventually([&] { return rediscovering.scrape().find(",peer_node=\"host15") == std::string::npos; }));
     fabric.console(R"(Unlink "leaf3"[4])");
     EXPECT_TRUE(eventually([&] { return steady.scrape().find(state + "1\n") != std::string::npos; }));
     EXPECT_TRUE(eventually([&] {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // check --fabric, and --since for fabric and query.
+#include <csignal>
 #include <regex>
 
 #include "fabric/on_fabric.hpp"
@@ -89,6 +90,21 @@ TEST_F(FabricCheck, ACacheIsHeldAgainstTheCablesThoughNoLidShowsTheSwap) {
     reroute();
     EXPECT_THAT(findings("--load-cache topo -i 10ms", 0),
                 ElementsAre("moved leaf2/5 spine0/6", "moved leaf2/7 spine0/5"));
+}
+
+TEST_F(FabricCheck, TheExporterSeesASwapBetweenTwoOfItsSweeps) {
+    const Exporter exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric -i 100ms");
+    kill(exporter.process.pid(), SIGSTOP);
+    for (const char* line : {R"(Unlink "leaf2"[5])", R"(Unlink "leaf2"[7])", R"(Link "leaf2"[5] "spine0"[6])",
+                             R"(Link "leaf2"[7] "spine0"[5])"})
+        fabric.console(line);
+    reroute();
+    fabric.set("leaf2", 5, {{"PortCounters.LinkDownedCounter", 1}});
+    kill(exporter.process.pid(), SIGCONT);
+    EXPECT_TRUE(eventually([&] {
+        return exporter.scrape().find(R"({kind="moved",severity="warn",port="leaf2/7",peer="spine0/5")") !=
+               std::string::npos;
+    }));
 }
 
 TEST_F(FabricCheck, ARetiredHostIsExcludedOrAcceptedAndItsHistoryStays) {

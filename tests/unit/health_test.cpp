@@ -466,6 +466,31 @@ TEST(FabricVerdict, AHostThatRestartsIsNoFlapButAClearedLinkThatFlapsIs) {
     EXPECT_EQ(tree.verdict().severity, Severity::fail);
 }
 
+TEST(FabricVerdict, ANewAdapterOnAnOldCableIsOneWarningAndNoMove) {
+    FatTree tree(1);
+    PortRecord& adapter = tree.at("host1 mlx5_0/1");
+    adapter.guid = adapter.node.edit().guid = 0x99;
+    tree.connect("leaf0/1", "host1 mlx5_0/1");
+    health::Memory memory;
+    memory.advance(tree.before, tree.policy);
+    memory.advance(tree.now, tree.policy);
+    std::vector<health::Event::Kind> kinds;
+    for (const health::KnownPort& known : memory.ports)
+        for (const health::Event& event : known.events)
+            if (event.kind != health::Event::Kind::errors)
+                kinds.push_back(event.kind);
+    EXPECT_THAT(kinds, ElementsAre(health::Event::Kind::replaced));
+}
+
+TEST(FabricVerdict, ANodeThatHasGoneTakesItsNameFromTheMap) {
+    FatTree tree(1);
+    tree.cached = false;
+    tree.policy.node_names[*tree.at("host1 mlx5_0/1").guid] = "gpu1";
+    tree.cut("leaf0/1");
+    tree.lose("host1 mlx5_0");
+    EXPECT_THAT(lines(tree.verdict()), ElementsAre("fail down leaf0/1 - gpu1/1: was 4X HDR; Polling"));
+}
+
 class HostVerdict : public testing::Test {
 protected:
     HostVerdict() {
@@ -607,6 +632,99 @@ TEST_F(HostVerdict, WhatACounterHoldsAfterAFallIsNewButAfterARestartOnlyWarns) {
     value("link_downed") = 1;
     EXPECT_THAT(run(), testing::Contains(
                            "fail errors mlx5_0/1: link_downed +1 or more in 30 s; the limit is 0 in 1 h"));
+}
+
+TEST_F(HostVerdict, ErrorsAsALinkFirstComesUpOnlyWarn) {
+    take_down(now.ports[0]);
+    begin();
+    bring_up(now.ports[0]);
+    ++value("link_downed");
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: link_downed +1 as the link came up"));
+    ++value("link_downed");
+    EXPECT_THAT(run(), ElementsAre(testing::StartsWith("fail errors")));
+}
+
+TEST_F(HostVerdict, AFlapIsSeenAsTheModuleGoesThoughItsTotalWasHigher) {
+    now.ports[0].blocks[0].source = Source::module_netlink;
+    value("link_downed") = 300;
+    now.ports[0].host.edit().narrow["link_downed"] = 2;
+    begin();
+    now.ports[0].blocks[0].source = Source::counters;
+    now.ports[0].host.edit().narrow.clear();
+    value("link_downed") = 3;
+    EXPECT_THAT(run(),
+                testing::Contains("fail errors mlx5_0/1: link_downed +1 in 30 s; the limit is 0 in 1 h"));
+}
+
+TEST_F(HostVerdict, AReadingThatOverlapsTheLastMayBeTheOlderOne) {
+    value("link_downed") = 4;
+    now.moment.edit().length = 10ms;
+    begin();
+    value("link_downed") = 3;
+    EXPECT_THAT(run(5ms), IsEmpty());
+    value("link_downed") = 4;
+    EXPECT_THAT(run(), IsEmpty());
+}
+
+TEST_F(HostVerdict, TwoReadingsFromOneCacheAreNoEvidence) {
+    now.ports[0].blocks[0].source = Source::module_sysfs;
+    now.ports[0].host.edit().lifespan = 1s;
+    run();
+    EXPECT_THAT(run(1999ms), ElementsAre(testing::StartsWith("unknown blind mlx5_0/1: no earlier count")));
+    EXPECT_THAT(run(1ms), IsEmpty());
+}
+
+TEST_F(HostVerdict, APortThatCouldNotBeListedHasNotGone) {
+    begin();
+    now.ports.pop_back();
+    now.faults = {{Cause::unread, "class/infiniband", "timed out"}};
+    EXPECT_THAT(run(), ElementsAre(testing::StartsWith("unknown blind : class/infiniband: timed out")));
+}
+
+TEST_F(HostVerdict, AReadingThatWasNotSavedIsSavedWithTheNext) {
+    store::Checker checker(file);
+    const auto step = [&] {
+        now = later(now, 30s);
+        return lines(checker.judge(std::array{&std::as_const(now)}, policy));
+    };
+    step();
+    std::filesystem::rename(file, file + ".aside");
+    std::filesystem::create_directory(file);
+    value("link_downed") += 1;
+    step();
+    std::filesystem::remove(file);
+    std::filesystem::rename(file + ".aside", file);
+    value("link_downed") = 0;
+    EXPECT_THAT(step(), testing::Contains(testing::StartsWith("fail errors mlx5_0/1: link_downed +1")));
+}
+
+TEST_F(HostVerdict, AStateOfLinesStillExpectsAPortThatOnlyItsRosterHas) {
+    Record roster = now;
+    for (PortRecord& port : roster.ports)
+        port.blocks.clear();
+    now.ports.pop_back();
+    write_file(file, store::json_text(Report(roster)) + "\n" + store::json_text(Report(now)) + "\n");
+    EXPECT_THAT(run(), ElementsAre("fail missing mlx5_2: the device has gone"));
+}
+
+TEST_F(HostVerdict, AZeroFromADriverWhoseFirmwareFailedIsNoNewStart) {
+    make_ethernet(now.ports[0], 200);
+    auto& values = now.ports[0].block(Source::netdev).values;
+    values.insert(values.begin(), {CounterId(kPhysicalDowns), 4});
+    begin();
+    value(kPhysicalDowns) = 0;
+    run();
+    value(kPhysicalDowns) = 4;
+    ++value(kCarrierDowns);
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: eth_carrier_downs +1 in 30 s"));
+}
+
+TEST_F(HostVerdict, OfTwoDeadPortsTheOneOnTheRailsBoardIsBlamed) {
+    for (PortRecord& port : now.ports)
+        port.node.edit().adapter.edit().board_id = &port == &now.ports[1] ? "storage" : "rail";
+    take_down(now.ports[1]);
+    take_down(now.ports[2]);
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail down mlx5_2/1: Polling"));
 }
 
 TEST_F(HostVerdict, AcceptingForgetsAPortsPastAndNoOthers) {

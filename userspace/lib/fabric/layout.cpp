@@ -28,15 +28,24 @@ Layout::Layout(const Topology& topology, NameMap names, const Layout* earlier)
     for (const Named& named : nodes)
         add_node(topology, *named.node);
     graph = Graph(ports);
-    for (size_t index = 0; earlier && index < earlier->ports.size(); ++index) {
-        const PortRecord& old = earlier->ports[index];
-        const auto same = graph.find(old);
-        if (!same || !old.peer || ports[*same].peer || !ports[*same].link.down())
-            continue;
-        // A far end that has a new cable is no longer this port's.
-        if (const auto far = graph.find(*old.peer); !far || !graph.peer(*far))
-            ports[*same].peer = old.peer;
-    }
+    if (!earlier)
+        return;
+    for (const PortRecord& old : earlier->ports)
+        if (old.peer)
+            keep_peer(old, *old.peer);
+    for (const auto& [index, peer] : earlier->unconfirmed_)
+        keep_peer(earlier->ports[index], peer);
+}
+
+void Layout::keep_peer(const PortId& port, const PortId& peer) {
+    const auto same = graph.find(port);
+    // A far end that has a new cable is no longer this port's.
+    if (const auto far = graph.find(peer); !same || ports[*same].peer || (far && graph.peer(*far)))
+        return;
+    if (ports[*same].link.down())
+        ports[*same].peer = peer;
+    else
+        unconfirmed_.emplace_back(*same, peer);
 }
 
 const Shared<Node>& Layout::node_for(const Topology::Node& node) {

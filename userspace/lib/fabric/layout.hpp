@@ -40,9 +40,12 @@ struct Layout {
 private:
     const Shared<Node>& node_for(const Topology::Node& node);
     void add_node(const Topology& topology, const Topology::Node& node);
+    void keep_peer(const PortId& port, const PortId& peer);
 
     Naming naming_;
     std::unordered_map<std::uint64_t, Shared<Node>> nodes_;
+    /// Earlier peers of ports whose far ends did not answer, as when a link dies during discovery.
+    std::vector<std::pair<size_t, PortId>> unconfirmed_;
 };
 
 } // namespace ibpma::fabric
