@@ -9,6 +9,7 @@
 #include "port.h"
 
 struct ibpma_files;
+struct ibpma_registers;
 
 /*
  * How a port's entries reach users: by netlink through the statistics that
@@ -33,6 +34,7 @@ struct ibpma_attachment {
 	} request;
 
 	struct ibpma_files *files;
+	struct ibpma_registers *registers;
 
 	struct list_head link;
 	struct delayed_work reprobe;
@@ -76,10 +78,16 @@ void ibpma_qp_sets_note_refresh(struct ibpma_attachment *at, bool whole);
 void ibpma_qp_sets_unwrap(struct ibpma_device *dev);
 
 /* files.c */
+struct kobject *ibpma_port_kobject(struct ib_device *ibdev, u32 port_num);
 struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num);
 struct ibpma_files *ibpma_files_add(struct ibpma_port *port);
 int ibpma_files_update(struct ibpma_files *files);
 void ibpma_files_remove(struct ibpma_files *files);
+
+/* registers.c */
+struct ibpma_registers *ibpma_registers_add(struct ib_device *ibdev, u32 port_num);
+void ibpma_registers_forgive(struct ibpma_registers *regs);
+void ibpma_registers_remove(struct ibpma_registers *regs);
 
 /* reprobe.c */
 void ibpma_reprobe_start(struct ibpma_attachment *at);

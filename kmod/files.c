@@ -30,7 +30,7 @@ struct ibpma_files {
 };
 
 /* ib_core's list of ports is in order, and does not change while a client is attached. */
-static struct kobject *port_kobject(struct ib_device *ibdev, u32 port_num)
+struct kobject *ibpma_port_kobject(struct ib_device *ibdev, u32 port_num)
 {
 	u32 num = rdma_start_port(ibdev);
 	struct kobject *kobj;
@@ -60,7 +60,7 @@ static bool file_exists(const char *name, void *kobj)
 /* Calls ibpma_port_create() for a port whose hw_counters already has the driver's files. */
 struct ibpma_port *ibpma_files_create_port(struct ib_device *ibdev, u32 port_num)
 {
-	struct kobject *kobj = port_kobject(ibdev, port_num);
+	struct kobject *kobj = ibpma_port_kobject(ibdev, port_num);
 
 	return kobj ? ibpma_port_create(ibdev, port_num, file_exists, kobj) : NULL;
 }
@@ -184,7 +184,7 @@ struct ibpma_files *ibpma_files_add(struct ibpma_port *port)
 		return NULL;
 	}
 	files->port = port;
-	files->kobj = port_kobject(port->ibdev, port->num);
+	files->kobj = ibpma_port_kobject(port->ibdev, port->num);
 
 	err = find_or_create_group(files);
 	if (err) {

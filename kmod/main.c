@@ -92,6 +92,7 @@ static void start_device(struct ibpma_device *dev)
 		at->files = ibpma_files_add(at->port);
 		if (at->files || at->num_slots)
 			ibpma_port_start_polling(at->port);
+		at->registers = ibpma_registers_add(dev->ibdev, port_num);
 		ibpma_reprobe_start(at);
 	}
 }
@@ -200,6 +201,8 @@ static void client_remove(struct ib_device *ibdev, void *client_data)
 		ibpma_port_stop_polling(at->port);
 		ibpma_files_remove(at->files);
 		at->files = NULL;
+		ibpma_registers_remove(at->registers);
+		at->registers = NULL;
 	}
 }
 

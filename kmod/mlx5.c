@@ -9,32 +9,31 @@
 #include "mlx5.h"
 #include "wire.h"
 
-#define PCAM			0x507f
-#define PCAM_SIZE		80
-#define PCAM_GROUP_BYTE		0x36
-#define PCAM_GROUP_BIT		0x08
+#define FEATURE_GROUP		11
 
-#define PPCNT			0x5008
-#define PPCNT_SIZE		256
 #define PPCNT_PORT_BYTE		1
 #define PPCNT_GROUP_BYTE	3
 #define PPCNT_GROUP		0x21
 #define PPCNT_ERRORS		(8 + 0x00)
 #define PPCNT_WAIT		(8 + 0x80)
 
-/* Returns false for a port whose registers are out of reach. */
-bool ibpma_mlx5_init(struct ibpma_mlx5 *mlx5, struct ib_device *ibdev, u32 port_num)
+/* Returns NULL for another driver's device. The result outlives @ibdev. */
+struct mlx5_core_dev *ibpma_mlx5_core_of(struct ib_device *ibdev)
 {
 	struct device *parent = ibdev->dev.parent;
 
 	/* A sub-function's parent is no PCI device, and keeps something else as its data. */
-	if (!rdma_protocol_ib(ibdev, port_num) || !parent || !dev_is_pci(parent) ||
-	    strcmp(dev_driver_string(parent), "mlx5_core"))
-		return false;
-	/* It outlives the ib_device. */
-	mlx5->mdev = dev_get_drvdata(parent);
+	if (!parent || !dev_is_pci(parent) || strcmp(dev_driver_string(parent), "mlx5_core"))
+		return NULL;
+	return dev_get_drvdata(parent);
+}
+
+/* Returns false for a port whose group is out of reach. */
+bool ibpma_mlx5_init(struct ibpma_mlx5 *mlx5, struct ib_device *ibdev, u32 port_num)
+{
+	mlx5->mdev = rdma_protocol_ib(ibdev, port_num) ? ibpma_mlx5_core_of(ibdev) : NULL;
 	mlx5->port_num = port_num;
-	return true;
+	return mlx5->mdev;
 }
 
 static int read_register(struct ibpma_mlx5 *mlx5, u16 id, int size)
@@ -47,10 +46,10 @@ static int find_group(struct ibpma_mlx5 *mlx5)
 	int err;
 
 	memset(mlx5->request, 0, sizeof(mlx5->request));
-	err = read_register(mlx5, PCAM, PCAM_SIZE);
+	err = read_register(mlx5, IBPMA_PCAM, IBPMA_PCAM_SIZE);
 	if (err)
 		return err;
-	mlx5->has_group = mlx5->reply[PCAM_GROUP_BYTE] & PCAM_GROUP_BIT;
+	mlx5->has_group = ibpma_has_feature(mlx5->reply, FEATURE_GROUP);
 	return mlx5->has_group ? 0 : -EOPNOTSUPP;
 }
 
@@ -60,14 +59,13 @@ int ibpma_mlx5_read_group(struct ibpma_mlx5 *mlx5, u64 *readings)
 	int err = mlx5->has_group ? 0 : find_group(mlx5);
 	unsigned int id;
 
-	BUILD_BUG_ON(sizeof(mlx5->request) < PPCNT_SIZE);
 	if (err)
 		return err;
 
 	memset(mlx5->request, 0, sizeof(mlx5->request));
 	mlx5->request[PPCNT_PORT_BYTE] = mlx5->port_num;
 	mlx5->request[PPCNT_GROUP_BYTE] = PPCNT_GROUP;
-	err = read_register(mlx5, PPCNT, PPCNT_SIZE);
+	err = read_register(mlx5, IBPMA_PPCNT, IBPMA_REGISTER_SIZE);
 	if (err)
 		return err;
 

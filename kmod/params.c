@@ -7,6 +7,7 @@ enum ibpma_clear_policy ibpma_clear = IBPMA_CLEAR_NEVER;
 bool ibpma_with_lanes;
 bool ibpma_prefixed = true;
 bool ibpma_wide_errors = true;
+bool ibpma_link_registers = true;
 
 static const char * const clear_names[] = {
 	[IBPMA_CLEAR_NEVER] = "never",
@@ -46,3 +47,5 @@ module_param_named(prefixed, ibpma_prefixed, bool, 0444);
 MODULE_PARM_DESC(prefixed, "Put pma_ before the name of every counter (default: on)");
 module_param_named(wide_errors, ibpma_wide_errors, bool, 0444);
 MODULE_PARM_DESC(wide_errors, "Take an mlx5 port's wait and errors from its 64-bit register group (default: on)");
+module_param_named(link_registers, ibpma_link_registers, bool, 0444);
+MODULE_PARM_DESC(link_registers, "Let anyone read the registers of an mlx5 port's link and cable (default: on)");

@@ -9,5 +9,6 @@ extern enum ibpma_clear_policy ibpma_clear;
 extern bool ibpma_with_lanes;
 extern bool ibpma_prefixed;
 extern bool ibpma_wide_errors;
+extern bool ibpma_link_registers;
 
 #endif /* IBPMA_PARAMS_H */

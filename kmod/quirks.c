@@ -145,6 +145,12 @@ bool ibpma_owns_port(struct ib_device *ibdev, u32 port_num)
 	return !(port_traits(ibdev, port_num) & (ETHERNET | NOT_PHYSICAL | PLANE));
 }
 
+/* Whether the device stands for a whole physical port, of either link layer. */
+bool ibpma_has_cable(struct ib_device *ibdev)
+{
+	return is_physical_function(ibdev) && !ibpma_is_plane(ibdev);
+}
+
 const struct ibpma_quirk *ibpma_find_quirk(struct ib_device *ibdev, u32 port_num)
 {
 	unsigned int traits = port_traits(ibdev, port_num);

@@ -23,5 +23,6 @@ struct ibpma_quirk {
 /* NULL for a port that must not be queried. */
 const struct ibpma_quirk *ibpma_find_quirk(struct ib_device *ibdev, u32 port_num);
 bool ibpma_owns_port(struct ib_device *ibdev, u32 port_num);
+bool ibpma_has_cable(struct ib_device *ibdev);
 
 #endif /* IBPMA_QUIRKS_H */

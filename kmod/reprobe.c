@@ -60,6 +60,7 @@ static int set_reprobe(const char *text, const struct kernel_param *param)
 	spin_lock(&attachments_lock);
 	list_for_each_entry(at, &attachments, link) {
 		atomic_set(&at->reprobe_asked, 1);
+		ibpma_registers_forgive(at->registers);
 		mod_delayed_work(ibpma_wq, &at->reprobe, 0);
 	}
 	spin_unlock(&attachments_lock);

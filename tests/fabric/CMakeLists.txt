@@ -7,3 +7,15 @@ file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 ibpma_add_test(fabric_tests ${sources})
 target_link_libraries(fabric_tests PRIVATE test_fabric nlohmann_json::nlohmann_json)
 add_dependencies(fabric_tests product)
+
+add_library(vendor_agent MODULE vendor_agent.cpp)
+target_link_libraries(vendor_agent PRIVATE ibumad ${CMAKE_DL_LIBS})
+target_compile_definitions(fabric_tests PRIVATE VENDOR_AGENT="$<TARGET_FILE:vendor_agent>")
+add_dependencies(fabric_tests vendor_agent)
+
+# This needs Debian 13's mstlink, so it runs only on request.
+ibpma_add_test(witness_tests witness.cpp)
+target_link_libraries(witness_tests PRIVATE test_fabric nlohmann_json::nlohmann_json)
+target_compile_definitions(witness_tests PRIVATE VENDOR_AGENT="$<TARGET_FILE:vendor_agent>")
+add_dependencies(witness_tests product vendor_agent)
+set_target_properties(witness_tests PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -3,7 +3,7 @@
 
 OPENSM := $(BUILD)/opensm
 
-.PHONY: fabric-tools test-fabric bench-fabric bench-large-fabric
+.PHONY: fabric-tools test-fabric test-witness bench-fabric bench-large-fabric
 
 # Unpacked, since installing it would start a subnet manager on this host's real fabric.
 $(OPENSM):
@@ -14,6 +14,12 @@ fabric-tools: $(OPENSM)
 
 test-fabric: release-tests fabric-tools $(PROMETHEUS)
 	@$(call gtest,$(BUILD)/release/tests/fabric_tests)
+
+test-witness: test-deps fabric-tools
+	@scripts/unpack.sh --suite trixie --whole $(BUILD)/tools/mstflint mstflint
+	@$(NEED) bubblewrap
+	$(call cmake,release,$(RELEASE_OPTIONS),witness_tests)
+	@$(call gtest,$(BUILD)/release/tests/witness_tests)
 
 bench-fabric: deps all fabric-tools
 	@$(NEED) time

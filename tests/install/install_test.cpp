@@ -78,7 +78,7 @@ TEST_F(Install, FromSourceUnderAnyPrefixAndOutAgain) {
                     " echo ../../${h#*/}.cpp; done) && ls ibpma"),
               shell("ls " IBPMA_ROOT "/userspace/include/ibpma"));
     EXPECT_EQ(shell("grep ExecStart opt/lib/systemd/system/ibpma-exporter.service"),
-              "ExecStart=" + prefix + "/bin/ibpma serve $ARGS\n");
+              "ExecStart=" + prefix + "/bin/ibpma serve --state %S/ibpma-exporter/state $ARGS\n");
 
     shell("touch opt/bin/other; make -C " IBPMA_ROOT " uninstall PREFIX=" + prefix);
     EXPECT_EQ(shell("find opt ! -type d -o -name '*ibpma*'"), "opt/bin/other\n");

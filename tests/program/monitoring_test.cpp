@@ -7,6 +7,7 @@
 
 #include "program.hpp"
 #include "support/exporter.hpp"
+#include "support/link_firmware.hpp"
 #include "support/prometheus.hpp"
 
 namespace ibpma::test {
@@ -192,6 +193,7 @@ protected:
 
     void SetUp() override {
         hosts[0].add_stock_port("stock");
+        firmware.serve(hosts[0].path("stock/ports/1"));
         hosts[1].add_port("efa");
         hosts[1].write("efa/ports/1/hw_counters", {{"rx_bytes", 0}});
         hosts[2].add_stock_port("stuck");
@@ -218,6 +220,7 @@ protected:
     }
 
     std::array<SysfsTree, 3> hosts;
+    LinkFirmware firmware;
     std::optional<Prometheus> prometheus;
 
 private:
@@ -237,6 +240,8 @@ TEST_F(Cluster, AFlapAndASlowPortEachRaiseOneAlert) {
 TEST_F(Cluster, PrometheusGivesTheRightRateAndEveryPanelHasData) {
     ASSERT_TRUE(becomes("ibpma_received_bytes_total", {{"stock", 0}, {"efa", 0}, {"stuck", 0}}));
     hosts[0].write("stock/ports/1/counters", {{"port_rcv_data", 15'000'000'000}});
+    firmware.advance(10, 1e-8);
+    firmware.serve(hosts[0].path("stock/ports/1"));
     hosts[1].write("efa/ports/1/hw_counters", {{"rx_bytes", 30'000'000'000}});
     ASSERT_TRUE(becomes("ibpma_received_bytes_total", {{"stock", 6e10}, {"efa", 3e10}, {"stuck", 0}}));
 
@@ -261,7 +266,8 @@ TEST_F(Cluster, PrometheusGivesTheRightRateAndEveryPanelHasData) {
                                                         std::regex(R"(\$__rate_interval)"), "5m");
             expression = std::regex_replace(expression, std::regex(R"(\$(instance|device))"), ".*");
             const Values found = values(expression);
-            EXPECT_FALSE(found.empty()) << expression;
+            // A made-up host has no ethtool.
+            EXPECT_EQ(found.empty(), panel["title"] == "Time paused") << expression;
             if (expression.find("transmit_wait") != std::string::npos) {
                 EXPECT_EQ(found, (Values{{"stock", 0}})) << "a stuck counter must draw no line at 0";
             }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // ibpma top in tmux.
 #include "program.hpp"
+#include "support/link_firmware.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -39,6 +40,13 @@ protected:
 private:
     std::string tmux_ = "SHELL=/bin/sh tmux -u -f /dev/null -S " + tree.root() + "/socket ";
 };
+
+TEST_F(Terminal, APortsPageShowsItsCable) {
+    LinkFirmware{.celsius = 79}.serve(tree.path("mlx5_0/ports/1"));
+    start("LC_ALL=C.UTF-8");
+    press("Enter", "serial MT2231FT0001");
+    expect_on_screen("WARN        the module is at 79 C");
+}
 
 TEST_F(Terminal, KeysResizeAnd64Ports) {
     for (int device = 1; device < 64; ++device)

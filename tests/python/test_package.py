@@ -22,6 +22,25 @@ import ibpma
 from host import ROOT, OnHost, add_port, write
 
 
+class Links(OnHost):
+    def serve(self, milliseconds, bits, errors):
+        pcam = bytearray(80)
+        pcam[0x37] = 0x21
+        counts = b"".join(number.to_bytes(8, "big") for number in (0, milliseconds, bits, 0, 0, errors))
+        statistics = counts.ljust(256, b"\0").hex()
+        write(self.root, "mlx5_0", "link_registers", capabilities=pcam.hex(), statistics=statistics)
+
+    def test_a_reader_gives_the_ratios_only_when_asked(self):
+        self.serve(1000, 10**11, 100)
+        self.assertEqual(ibpma.Reader(sysfs_root=self.root).snapshot()["mlx5_0/1"].link, {})
+        reader = pickle.loads(pickle.dumps(ibpma.Reader(sysfs_root=self.root, link=True)))
+        before = reader.snapshot()
+        self.assertEqual(before["mlx5_0/1"].link["signal"]["raw_ber"], 1e-9)
+        self.serve(3000, 3 * 10**11, 100)
+        signal = ibpma.rates(before, reader.snapshot())["mlx5_0/1"].link["signal"]
+        self.assertEqual((signal["seconds"], signal["raw_ber_below"], "raw_ber" in signal), (2, 5e-12, False))
+
+
 class Measuring(OnHost):
     def test_sums_are_exact_beyond_a_double(self):
         with ibpma.measure(sysfs_root=self.root) as m:

@@ -47,6 +47,8 @@ static const struct setting {
 	SETTING(dead_fields, 0, GENMASK(IBPMA_XMIT_WAIT, 0), true),
 	SETTING(dead, 0, 1, true),
 	SETTING(shared_widths, 0, 1, true),
+	SETTING(register_block, 0, SIM_BLOCK_KILLABLE, true),
+	SETTING(link_registers, 0, 1, true),
 };
 
 static const char * const request_names[] = {
@@ -317,6 +319,7 @@ void sim_add_controls(struct sim_device *sim)
 	debugfs_create_atomic_t("blocked", 0444, sim->dir, &sim->blocked);
 	debugfs_create_atomic_t("commands", 0444, sim->dir, &sim->commands);
 	debugfs_create_atomic_t("logged_refusals", 0444, sim->dir, &sim->logged_refusals);
+	sim_add_link_registers(sim);
 	for (i = 0; i < sim->set.ports; i++)
 		add_port_controls(&sim->ports[i]);
 }

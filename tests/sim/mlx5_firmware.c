@@ -306,21 +306,25 @@ int mlx5_core_access_reg(struct mlx5_core_dev *dev, void *data_in, int size_in, 
 	return access_register(sim_of(dev), data_in, data_out, size_out, reg_num, true);
 }
 
-/* Only ibpma calls this, so it warns of anything but a plain read of PCAM or of the group. */
+/* Only ibpma calls this, so it warns of anything but a plain read. */
 int mlx5_access_reg(struct mlx5_core_dev *dev, void *data_in, int size_in, void *data_out,
 		    int size_out, u16 reg_id, int arg, int write, bool verbose)
 {
 	bool is_pcam = reg_id == MLX5_REG_PCAM;
 	int size = is_pcam ? MLX5_ST_SZ_BYTES(pcam_reg) : MLX5_ST_SZ_BYTES(ppcnt_reg);
+	struct sim_device *sim = sim_of(dev);
 	const u8 *in = data_in;
+	bool is_group = reg_id == MLX5_REG_PPCNT && in[3] == GROUP_IB_EXTENDED;
 
-	if (WARN_ON(write || arg || size_in != size || size_out != size ||
-		    memchr_inv(in + 4, 0, size - 4) || in[0] || in[2]))
+	if (WARN_ON(write || arg || size_in != size_out || size_in > size ||
+		    memchr_inv(in + SIM_REQUEST_SIZE, 0, size_in - SIM_REQUEST_SIZE)))
 		return -EINVAL;
-	if (WARN_ON(is_pcam ? in[1] || in[3] :
-			      reg_id != MLX5_REG_PPCNT || in[3] != GROUP_IB_EXTENDED))
+	if (!is_group && (!is_pcam || READ_ONCE(sim->set.link_registers)))
+		return sim_read_link_register(sim, reg_id, in, data_out, size_in);
+	if (WARN_ON(size_in != size || memchr_inv(in + 4, 0, 4) || in[0] || in[2] ||
+		    (is_pcam && (in[1] || in[3]))))
 		return -EINVAL;
-	return access_register(sim_of(dev), data_in, data_out, size, reg_id, verbose);
+	return access_register(sim, data_in, data_out, size, reg_id, verbose);
 }
 
 int mlx5_query_hca_vport_context(struct mlx5_core_dev *dev, u8 other_vport, u8 port_num,

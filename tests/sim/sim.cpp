@@ -161,6 +161,7 @@ SimDevice::~SimDevice() {
     try {
         set("pma_block", 0);
         set("driver_block", 0);
+        set("register_block", 0);
         write_file(fs::path(kControls) / "delete", name_);
     } catch (const std::exception& error) {
         give_up(error.what());
@@ -185,6 +186,14 @@ std::uint64_t SimDevice::commands() const {
 
 std::uint64_t SimDevice::logged_refusals() const {
     return read_number(fs::path(kControls) / name_ / "logged_refusals");
+}
+
+void SimDevice::plant(const std::string& id, const std::string& request, const std::string& reply) const {
+    write_file(fs::path(kControls) / name_ / "registers", id + " " + request + " " + reply);
+}
+
+std::string SimDevice::register_requests() const {
+    return read_file(fs::path(kControls) / name_ / "registers");
 }
 
 void SimDevice::plug() const {

@@ -12,6 +12,8 @@
 #define SIM_LANES		16
 #define SIM_MAX_DRIVER_COUNTERS	160
 #define SIM_NAME_SIZE		40
+#define SIM_REGISTERS		16
+#define SIM_REQUEST_SIZE	8	/* the rest of a request is zeros */
 
 /* A port's counters: the PMA's by id, then the lanes, then the driver's own. */
 #define SIM_FIRST_LANE		IBPMA_NUM_COUNTERS
@@ -149,6 +151,17 @@ struct sim_settings {
 	u32 dead_fields;
 	u32 dead;
 	u32 shared_widths;
+	u32 register_block;
+	u32 link_registers;
+};
+
+struct sim_register {
+	u16 id;			/* 0: unused */
+	u8 request[SIM_REQUEST_SIZE];
+	u8 reply[256];
+	bool planted;
+	int size;		/* as last asked for */
+	unsigned int reads;
 };
 
 /* Outlives its ib_device, and exists before it so that faults can be set up. */
@@ -168,6 +181,9 @@ struct sim_device {
 	struct device *parent;
 	struct sim_function *function;
 	struct ib_device *ibdev;
+
+	struct mutex registers_lock;	/* for the next */
+	struct sim_register registers[SIM_REGISTERS];
 
 	unsigned int num_descs;
 	struct rdma_stat_desc descs[SIM_MAX_DRIVER_COUNTERS];
@@ -237,6 +253,10 @@ extern const struct ib_device_ops sim_loopback_ops;
 
 /* subnet.c */
 int sim_answer_smp(struct sim_port *port, const struct ib_mad *in, struct ib_mad *out);
+
+/* link_registers.c */
+int sim_read_link_register(struct sim_device *sim, u16 id, const u8 *in, u8 *out, int size);
+void sim_add_link_registers(struct sim_device *sim);
 
 /* netdev.c */
 extern struct rtnl_link_ops sim_link_ops;

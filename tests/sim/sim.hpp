@@ -97,6 +97,11 @@ public:
     std::uint64_t commands() const;
     std::uint64_t logged_refusals() const;
 
+    /// Gives firmware the reply to one request for a register, all in hexadecimal. An empty one is a refusal.
+    void plant(const std::string& id, const std::string& request, const std::string& reply) const;
+    /// A line for each request that there has been for those, with its size and how often it came.
+    std::string register_requests() const;
+
     /// As a driver binds and unbinds. The counters live on in between.
     void plug() const;
     void unplug() const;

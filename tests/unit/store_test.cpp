@@ -141,10 +141,31 @@ private:
         return made;
     }
 
+    Physical physical() {
+        Physical made;
+        auto& [fec, lanes, advice_code, advice, cable, last_down, pcie, periodic, checks, absent] = made;
+        auto& [kind, vendor, part, serial, celsius, rx_dbm, tx_dbm, whole_dbm] = cable;
+        for (std::string* each :
+             {&fec, &advice, &kind, &vendor, &part, &serial, &last_down.side, &last_down.reason})
+            *each = text();
+        for (Bounds* each : {&celsius, &rx_dbm, &tx_dbm})
+            *each = {maybe(small() / -7.0), maybe(small() / 3.0)};
+        lanes = maybe(small());
+        advice_code = maybe(small());
+        pcie = maybe(PcieLink{text(), small(), small() / 2.0, maybe(small()), maybe(small() / 2.0), flag()});
+        periodic = flag();
+        whole_dbm = flag();
+        checks = some([&] { return CrossCheck{text(), text(), flag()}; });
+        absent = some([&] { return Problem{text(), text()}; });
+        return made;
+    }
+
     PortRecord port() {
         PortRecord made{port_id(flag())};
         made.taken = {duration(), duration()};
         made.link = link();
+        if (flag())
+            made.physical = physical();
         made.peer = maybe(port_id(false));
         made.summed_ports = some([&] { return small(); });
         made.faults = some([&] { return fault(); });

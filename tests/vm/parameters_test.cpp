@@ -231,10 +231,12 @@ TEST(Parameters, CanBeReadBack) {
     const std::string show = "cd /sys/module/ibpma/parameters; grep '' *";
     {
         const Module module;
-        EXPECT_EQ(output_of(show), "clear:never\nexclude:\nlanes:N\nprefixed:Y\nreprobe:0\nwide_errors:Y\n");
+        EXPECT_EQ(output_of(show),
+                  "clear:never\nexclude:\nlanes:N\nlink_registers:Y\nprefixed:Y\nreprobe:0\nwide_errors:Y\n");
     }
     const Module module("clear=ALL exclude=a,b lanes prefixed=0 wide_errors=off");
-    EXPECT_EQ(output_of(show), "clear:all\nexclude:a,b\nlanes:Y\nprefixed:N\nreprobe:0\nwide_errors:N\n");
+    EXPECT_EQ(output_of(show),
+              "clear:all\nexclude:a,b\nlanes:Y\nlink_registers:Y\nprefixed:N\nreprobe:0\nwide_errors:N\n");
 }
 
 } // namespace

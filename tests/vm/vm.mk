@@ -25,7 +25,7 @@ guest-packages:
 	@$(NEED) $(GUEST_PACKAGES)
 
 reader-guest-packages:
-	@$(NEED) ibverbs-providers ibverbs-utils strace
+	@$(NEED) ibverbs-providers ibverbs-utils strace ethtool
 
 $(KERNELS)/%/ready: | guest-packages
 	@tests/vm/unpack-kernel.sh $* $(@D)

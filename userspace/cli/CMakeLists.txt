@@ -5,7 +5,7 @@ pkg_check_modules(CLI_DEPENDENCIES REQUIRED IMPORTED_TARGET GLOBAL libutf8proc n
 pkg_check_modules(MICROHTTPD REQUIRED libmicrohttpd)
 
 ibpma_add_layer(output SHOWS model health USES store)
-ibpma_add_layer(top SHOWS model USES output)
+ibpma_add_layer(top SHOWS model output)
 target_link_libraries(ibpma_output PRIVATE PkgConfig::CLI_DEPENDENCIES)
 target_link_libraries(ibpma_top PRIVATE PkgConfig::CLI_DEPENDENCIES)
 

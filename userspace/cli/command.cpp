@@ -127,6 +127,7 @@ std::vector<Flag> LocalRequest::flags() {
     flags.push_back(
         list_flag("--counters", "LIST", "Read only these: names or patterns, with commas", options.counters));
     flags.push_back(switch_flag("--lanes", "Add per-VL and per-SL counters", extras.lanes));
+    flags.push_back(switch_flag("--link", "Add the counters behind 'ibpma link'", options.link));
     return flags;
 }
 

@@ -67,6 +67,7 @@ class FormatChoice {
 public:
     std::vector<Flag> flags();
     bool for_people() const { return format_ == nullptr; }
+    bool is(std::string_view flag) const { return format_ && format_->flag == flag; }
     /// `table` is the command's own text for people. `filter` says which counters the reports may have.
     Writer writer(const CounterFilter& filter, const Writer& table) const {
         return format_ ? format_->open(filter) : table;
@@ -85,7 +86,7 @@ struct LocalRequest {
 
     /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude and --timeout.
     std::vector<Flag> port_flags();
-    /// Declares those, --counters and --lanes.
+    /// Declares those, --counters, --lanes and --link.
     std::vector<Flag> flags();
     /// Throws Error if --fabric comes with a choice of local ports, or if `fabric_flag` comes without it.
     void check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const;
@@ -110,6 +111,7 @@ Command top_command();
 Command stat_command();
 Command check_command();
 Command history_command();
+Command link_command();
 Command doctor_command();
 Command metrics_command();
 Command serve_command();

@@ -21,6 +21,7 @@ Examples:
   ibpma watch -i 500ms           rates, twice a second
   ibpma stat -- mpirun ./job     what a job sent and received
   ibpma check --expect 8x400G    is this node fit for a job?
+  ibpma link                     is each cable healthy?
   ibpma doctor                   what works here, and why
 
 Common flags: --json, --csv, --source, --sysfs-root, --exclude, --counters, --timeout, --lanes
@@ -28,9 +29,9 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),  watch_command(),   top_command(),    stat_command(),
-        check_command(), history_command(), doctor_command(), metrics_command(),
-        serve_command(), query_command(),   reset_command(),  fabric_command(),
+        show_command(),    watch_command(), top_command(),    stat_command(),    check_command(),
+        history_command(), link_command(),  doctor_command(), metrics_command(), serve_command(),
+        query_command(),   reset_command(), fabric_command(),
     };
 }
 

@@ -66,6 +66,7 @@ struct Doctor {
                 "--verify reads by every source and prints text, so it takes no --source, --json or --csv");
         request.options.route = Route::sysfs;
         request.extras = {};
+        request.options.link = false;
     }
 
     /// A made-up sysfs tree has no other route.
@@ -80,14 +81,24 @@ struct Doctor {
     int run_verify(local::Collector& files) const {
         auto netlink = collector_by(Route::netlink), mad = collector_by(Route::mad);
         local::Collector stock(request.options, {.best_source = Source::counters_ext});
-        const Paths paths{stock, files, netlink ? &*netlink : nullptr, mad ? &*mad : nullptr,
-                          [](Clock::duration time) { std::this_thread::sleep_for(time); }};
+        Options with_link = request.options;
+        with_link.link = true;
+        local::Collector link(with_link);
+        const Paths paths{stock,
+                          files,
+                          netlink ? &*netlink : nullptr,
+                          mad ? &*mad : nullptr,
+                          [](Clock::duration time) { std::this_thread::sleep_for(time); },
+                          &link};
         const Verification found =
             verify(paths, [&](const PortRecord& port) { return files.host_setup(port); });
         if (found.ports.empty())
             throw Error(std::errc::no_such_device, "there is no port to verify");
         print("ibpma " IBPMA_VERSION "\n" + verification_text(found));
-        return found.disagreements() == 0 && !found.failed ? kSuccess : kFailure;
+        const int status = found.disagreements() == 0 && !found.failed ? kSuccess : kFailure;
+        if (link.has_abandoned_read())
+            leave(status);
+        return status;
     }
 
     int run(local::Collector& collector) const {

@@ -10,6 +10,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Reads the links' health while a port's details are on the screen, and not otherwise.
+class LinkFeed {
+public:
+    explicit LinkFeed(LocalRequest request) : request_(std::move(request)) {
+        request_.options.link = true;
+        request_.options.counters.clear();
+    }
+
+    void refresh(top::View& view) {
+        if (!view.detail || view.paused || Clock::now() < due_)
+            return;
+        const Record now =
+            (collector_ ? *collector_ : collector_.emplace(request_.options, request_.extras)).read();
+        due_ = Clock::now() + 2 * kRegisterCache;
+        view.links.clear();
+        const Report report = first_ ? Report(*first_, now) : Report(now);
+        for (const Report::Row& row : report.rows)
+            view.links[port_label(*row.port)] = link_lines(LinkReport(row));
+        if (!first_)
+            first_ = now;
+    }
+
+    bool has_abandoned_read() const { return collector_ && collector_->has_abandoned_read(); }
+
+private:
+    LocalRequest request_;
+    std::optional<local::Collector> collector_;
+    std::optional<Record> first_;
+    Clock::time_point due_;
+};
+
 struct Top {
     LocalRequest request;
     std::chrono::nanoseconds interval = 1s;
@@ -21,6 +52,14 @@ struct Top {
     }
 
     int run(local::Collector& collector) const {
+        LinkFeed links(request);
+        watch(collector, links);
+        if (links.has_abandoned_read())
+            leave(kSuccess);
+        return kSuccess;
+    }
+
+    void watch(local::Collector& collector, LinkFeed& links) const {
         constexpr size_t samples_in_plots = 400;
         Totals live({}, samples_in_plots);
         Record first = collector.read();
@@ -34,9 +73,10 @@ struct Top {
             terminal.paint(render(frozen ? *frozen : live, view, terminal.canvas()));
             const std::optional<top::Key> key = terminal.wait_for_key(ticker.due());
             if (key == top::Key::quit)
-                return kSuccess;
+                return;
             if (key)
                 view.press(*key, frozen ? *frozen : live);
+            links.refresh(view);
             if (view.paused != frozen.has_value())
                 frozen = view.paused ? std::optional(live) : std::nullopt;
             if (Clock::now() >= ticker.due()) {

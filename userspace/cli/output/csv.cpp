@@ -53,12 +53,15 @@ void append_faults(std::string& text, const std::vector<Fault>& faults) {
     append_value(text, join(lines, "; "));
 }
 
-/// Of the other kinds of figure, only problems have a form that fits a cell.
+/// Of the other kinds of figure, only problems and lists of numbers have a form that fits a cell.
 template <class Other>
 requires(!std::is_convertible_v<Other, std::string_view>) void append_value(std::string& text,
                                                                             const Other& other) {
     if constexpr (std::is_same_v<Other, std::vector<Problem>>)
         append_faults(text, other);
+    if constexpr (std::is_same_v<Other, std::vector<double>>)
+        for (const double& number : other)
+            text += fmt::format("{}{}", &number == other.data() ? "" : " ", number);
 }
 
 template <class Value>

@@ -40,6 +40,9 @@ constexpr Family kOther{"other_total", counter, "A PMA counter with no series of
 constexpr Family kDriver{"driver_value", untyped,
                          "A driver's statistic with no series of its own; most are counters"};
 
+constexpr Family kLinkCounter{"link_total", counter,
+                              "A counter of a link's signal or of its netdev, in its own unit"};
+
 /// Adds the series that local and remote ports have in common.
 struct PortMetrics {
     Exposition& out;
@@ -86,9 +89,10 @@ void PortMetrics::add_counter(const Value& value, Source source) const {
         !kind.metric.empty() && from_driver(source) == (kind.origin == Origin::driver);
     if (symptom || !has_own_series)
         out.add(own_prefix,
-                symptom               ? kSymptomFamilies[symptom - kSymptoms.data()]
-                : from_driver(source) ? kDriver
-                                      : kOther,
+                symptom                    ? kSymptomFamilies[symptom - kSymptoms.data()]
+                : source >= Source::netdev ? kLinkCounter
+                : from_driver(source)      ? kDriver
+                                           : kOther,
                 labels_with("counter", kind.name), value.number, timestamp);
     if (has_own_series && kind.origin == Origin::lane)
         out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)), scaled,
@@ -151,11 +155,58 @@ void add_plane(Exposition& out, std::string labels, const PortRecord& plane) {
             out.add(kOwn, kPlaneFamilies[kind], labels, *amount);
 }
 
+constexpr Family kCableInfo{"cable_info", gauge, "Always 1; the labels describe the module at this end"};
+constexpr Family kCableLimit{"cable_limit", gauge, "One of the module's own alarm limits"};
+constexpr Family kLastDown{"last_down_info", gauge, "Always 1; the labels say why the link last went down"};
+constexpr Family kPcieLanes{"pcie_lanes", gauge, "The width of the PCIe link that falls furthest short"};
+constexpr Family kPcieSpeed{"pcie_transfers_per_second", gauge, "Its speed"};
+constexpr Family kPcieBestLanes{"pcie_best_lanes", gauge, "The width that both of its ends offer"};
+constexpr Family kPcieBestSpeed{"pcie_best_transfers_per_second", gauge,
+                                "The speed that both of its ends offer"};
+
+void add_link_health(Exposition& out, const std::string& port_labels, const PortRecord& port) {
+    using Labels = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+    const auto add = [&](const Family& family, std::optional<double> value, Labels more = {}) {
+        std::string labels = port_labels;
+        for (const auto& [name, text] : more)
+            add_label(labels, name, text);
+        if (value)
+            out.add_real(kOwn, family, labels, *value);
+    };
+    for (const Block& block : port.blocks) {
+        for (const auto& [id, level] : block.gauges) {
+            const Family family{id->metric, gauge, id->help};
+            id->lane.kind.empty() ? add(family, level)
+                                  : add(family, level, {{id->lane.kind, std::to_string(id->lane.number)}});
+        }
+    }
+    const Physical& physical = *port.physical;
+    const CableModule& cable = physical.cable;
+    if (!cable.kind.empty() || !cable.serial.empty())
+        add(kCableInfo, 1,
+            {{"kind", cable.kind}, {"vendor", cable.vendor}, {"part", cable.part}, {"serial", cable.serial}});
+    for (const auto& [name, bounds] :
+         {std::pair("celsius", cable.celsius), {"rx_dbm", cable.rx_dbm}, {"tx_dbm", cable.tx_dbm}}) {
+        add(kCableLimit, bounds.low, {{"of", name}, {"bound", "low"}});
+        add(kCableLimit, bounds.high, {{"of", name}, {"bound", "high"}});
+    }
+    if (physical.last_down != LastDown())
+        add(kLastDown, 1, {{"side", physical.last_down.side}, {"reason", physical.last_down.reason}});
+    if (const auto& pcie = physical.pcie) {
+        add(kPcieLanes, pcie->lanes);
+        add(kPcieSpeed, pcie->gt_per_second * 1e9);
+        add(kPcieBestLanes, pcie->best_lanes);
+        add(kPcieBestSpeed,
+            pcie->best_gt_per_second ? std::optional(*pcie->best_gt_per_second * 1e9) : std::nullopt);
+    }
+}
+
 void add_port(Exposition& out, const std::string& device_label, const PortRecord& port) {
     PortMetrics metrics{out, kNode, kOwn, port, device_label};
     add_label(metrics.labels, "port", std::to_string(port.number));
     metrics.add_link();
     metrics.add_counters();
+    add_link_health(out, metrics.labels, port);
     if (port.host->lifespan)
         out.add(kNode, kLifespan, metrics.labels, port.host->lifespan->count() / 1000);
 

@@ -8,6 +8,7 @@
 
 #include "health/advice.hpp"
 #include "model/words.hpp"
+#include "output/link.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -74,6 +75,20 @@ std::string counters_text(const std::vector<CounterVerdict>& counters) {
            (zeros.empty() ? "" : "0 by every path: " + join(zeros) + "\n");
 }
 
+/// A report may be made public, so it leaves out the cable's serial.
+std::string link_report(PortRecord port) {
+    port.physical.edit().cable.serial.clear();
+    std::string text;
+    for (const LinkLine& line : link_lines(LinkReport(port, nullptr)))
+        text += report_line(fmt::format("{:<10} {}", line.label, line.text));
+    for (const CrossCheck& check : port.physical->checks)
+        text += report_line(
+            fmt::format("{:<10} {}: {}", check.holds ? "adds up" : "DIFFERS", check.what, check.detail));
+    if (port.find(kPhyMilliseconds) || !port.physical->checks.empty())
+        text += report_line("Compare with: sudo mstlink -d " + port.node->name + " -m -c");
+    return text;
+}
+
 std::string port_text(const PortVerdict& verdict) {
     const PortRecord& port = verdict.port;
     std::string text = report_line(
@@ -85,7 +100,8 @@ std::string port_text(const PortVerdict& verdict) {
         text += report_line("Wait and errors come from " + origin);
     for (const Fault& fault : verdict.unread)
         text += report_line("Not read: " + fault.text());
-    return text + (verdict.counters.empty() ? "No PMA counter was read\n" : counters_text(verdict.counters));
+    return text + (verdict.counters.empty() ? "No PMA counter was read\n" : counters_text(verdict.counters)) +
+           (verdict.link ? link_report(*verdict.link) : "");
 }
 
 } // namespace

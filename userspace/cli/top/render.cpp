@@ -60,7 +60,7 @@ void add_lanes(Screen& screen, const Interval& interval, const Canvas& canvas) {
                   Style::plain);
 }
 
-Screen facts(const PortTotals& history, const Canvas& canvas) {
+Screen facts(const PortTotals& history, const View& view, const Canvas& canvas) {
     const PortRecord& port = history.latest().port();
     Screen screen;
     std::vector<std::string> items;
@@ -82,6 +82,10 @@ Screen facts(const PortTotals& history, const Canvas& canvas) {
     for (const Fault& fault : port.errors())
         items.push_back(fault.text());
     add_items(screen, canvas, "not read", items, Style::warning);
+    if (const auto lines = view.links.find(port_label(port)); lines != view.links.end())
+        for (const LinkLine& line : lines->second)
+            add_items(screen, canvas, line.label, {line.text},
+                      line.label == kWarnLabel ? Style::alarm : Style::plain);
     add_lanes(screen, history.latest(), canvas);
     return screen;
 }
@@ -114,7 +118,7 @@ Screen render_detail(const PortTotals& port, const View& view, const Canvas& can
                            Style::heading)
                       .fill(Style::heading)};
 
-    const Screen rest = facts(port, canvas);
+    const Screen rest = facts(port, view, canvas);
     if (const size_t taken = 2 + rest.size(); canvas.height > taken)
         add_plots(screen, port, view, canvas, std::min(canvas.height - taken, kTallestDetailPlot));
     screen.insert(screen.end(), rest.begin(), rest.end());
@@ -136,7 +140,7 @@ constexpr size_t kTallestPlot = 4;
 constexpr std::array<std::string_view, 19> kHelp{
     "",
     "  Up Down j k    choose a port; also PgUp, PgDn, Home, End",
-    "  Enter d        details of the port: lanes, errors, marks",
+    "  Enter d        details of the port: cable, lanes, errors, marks",
     "  s              sort by name, rx, tx, wait or errors",
     "  a              scale plots to the link or to their peak",
     "  p Space        pause the display; sampling goes on",

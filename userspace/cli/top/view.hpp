@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "output/link.hpp"
 #include "top/screen.hpp"
 
 namespace ibpma::cli::top {
@@ -39,6 +40,7 @@ struct View {
     bool scale_to_peak = false;
     bool paused = false;
     bool help = false;
+    std::map<std::string, std::vector<LinkLine>> links; // By the port's label, for its details.
 
     std::vector<const PortTotals*> sorted(const Totals& history) const;
     size_t selected_row(const std::vector<const PortTotals*>& rows) const;

@@ -18,7 +18,7 @@ class IBPMA_API Check {
 public:
     /// The members are as in JSON, and one that does not apply is empty. They may hold bytes from a device.
     struct Finding {
-        std::string kind;     ///< "down", "missing", "slow", "errors", "congested", "moved" or "blind"
+        std::string kind;     ///< Such as "down", "missing", "slow", "errors", "signal" or "blind"
         std::string severity; ///< "fail", "unknown" or "warn"
         std::string port;
         std::string peer;

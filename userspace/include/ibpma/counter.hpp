@@ -20,6 +20,8 @@ enum class Source : std::uint8_t {
     driver_netlink, ///< A counter that the driver defines, by RDMA netlink.
     driver_sysfs,   ///< The same, from `hw_counters/`.
     netdev,         ///< The network interface under an Ethernet port.
+    registers,      ///< The registers of a link, through the module or by NVIDIA's vendor MADs.
+    ethtool,        ///< The statistics of that network interface's driver, under names of our own.
 };
 
 /// The name that JSON and metrics use, such as "module-netlink". The text lasts as long as the program.

@@ -40,6 +40,7 @@ struct ibpma_port;     /* one port of a snapshot */
 struct ibpma_counter;  /* one counter of a port */
 struct ibpma_rates;    /* what ports did between two snapshots */
 struct ibpma_job;      /* what ports did over many snapshots */
+struct ibpma_link;     /* the health of one port's link */
 struct ibpma_check;    /* what is asked of the ports */
 struct ibpma_result;   /* a check's verdict and findings */
 
@@ -61,6 +62,9 @@ int ibpma_options_set_exclude(struct ibpma_options* options, const char* express
 int ibpma_options_set_sysfs_root(struct ibpma_options* options, const char* folder);
 /* How long a snapshot waits for a device, from 1 ms to 24 hours. The default is 2000. */
 int ibpma_options_set_timeout_ms(struct ibpma_options* options, uint32_t milliseconds);
+/* Adds what an ibpma_link shows, and the counters behind it. That costs firmware up to ten commands a port.
+ */
+int ibpma_options_set_link(struct ibpma_options* options, bool wanted);
 
 enum ibpma_route {
     IBPMA_ROUTE_AUTOMATIC = 0,
@@ -162,7 +166,8 @@ bool ibpma_port_traffic(const struct ibpma_port* port, enum ibpma_traffic which,
 const struct ibpma_counter* ibpma_port_counter(const struct ibpma_port* port, size_t index);
 /* The counter with exactly this name. */
 const struct ibpma_counter* ibpma_port_find(const struct ibpma_port* port, const char* name);
-/* What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events". */
+/* What that counter counts, such as "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events".
+ */
 const char* ibpma_port_unit(const struct ibpma_port* port, const char* counter);
 /* What could not be read for this port. The rest of it is still right. */
 bool ibpma_port_problem(const struct ibpma_port* port, size_t index, const char** what, const char** message);
@@ -212,6 +217,19 @@ const char* ibpma_rates_why_not(const struct ibpma_rates* rates, const struct ib
 bool ibpma_rates_sum(const struct ibpma_rates* rates, enum ibpma_traffic which, uint64_t* moved);
 bool ibpma_rates_sum_seconds(const struct ibpma_rates* rates, double* seconds);
 
+/* Links. A key is as in `ibpma link --json`, such as "signal.raw_ber" or "cable.serial". */
+
+/* The ratios are those over `rates`; or, if that is NULL, those since the counters were last cleared. */
+struct ibpma_link* ibpma_link_new(const struct ibpma_port* port, const struct ibpma_rates* rates);
+void ibpma_link_free(struct ibpma_link* link);
+/* With no error there is no "signal.raw_ber", but a "signal.raw_ber_below". */
+bool ibpma_link_number(const struct ibpma_link* link, const char* key, double* value);
+/* An item of a list, such as "cable.rx_dbm" by lane. */
+bool ibpma_link_item(const struct ibpma_link* link, const char* key, size_t index, double* value);
+const char* ibpma_link_text(const struct ibpma_link* link, const char* key);
+/* Every key that is known, and why others are absent, as one JSON object. */
+const char* ibpma_link_to_json(const struct ibpma_link* link);
+
 /* Jobs. A reset or a stuck counter costs a job only the interval that it falls in. */
 
 struct ibpma_job* ibpma_job_new(void);
@@ -245,7 +263,7 @@ struct ibpma_result* ibpma_check_judge(const struct ibpma_check* check,
                                        struct ibpma_snapshot* const* snapshots, size_t count);
 
 enum ibpma_finding {
-    IBPMA_FINDING_KIND = 0,     /* "down", "missing", "slow", "errors", "congested", "moved" or "blind" */
+    IBPMA_FINDING_KIND = 0,     /* such as "down", "missing", "slow", "errors", "signal" or "blind" */
     IBPMA_FINDING_SEVERITY = 1, /* "fail", "unknown" or "warn" */
     IBPMA_FINDING_PORT = 2,
     IBPMA_FINDING_PEER = 3,

@@ -6,6 +6,7 @@
 #include <ibpma/error.hpp>
 #include <ibpma/fabric.hpp>
 #include <ibpma/job.hpp>
+#include <ibpma/link.hpp>
 #include <ibpma/rates.hpp>
 #include <ibpma/reader.hpp>
 #include <ibpma/snapshot.hpp>

@@ -33,6 +33,9 @@ struct Options {
     std::string sysfs_root{};
     /// How long a snapshot waits for a device, from 1 ms to 24 hours.
     std::chrono::milliseconds timeout{2000};
+    /// Adds what a LinkHealth shows, and the counters behind it. That costs firmware up to ten commands a
+    /// port.
+    bool link = false;
 };
 
 struct PortName {

@@ -104,8 +104,8 @@ public:
     const List<Counter> counters() const;
     /// The counter with exactly this name. Empty if the port lacks it, or if it could not be read.
     std::optional<Counter> counter(std::string_view name) const;
-    /// What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events".
-    /// The text lasts as long as the program.
+    /// What that counter counts: "bytes", "4-byte words", "8-byte words", "packets", "ticks", "events",
+    /// "bits", "milliseconds" or "microseconds". The text lasts as long as the program.
     std::string_view unit(std::string_view counter) const noexcept;
 
     /// How often the module saw another program reset the port's counters. Empty without the module.

@@ -44,6 +44,8 @@ struct ibpma_rates {
     mutable ibpma::Sum sum{};
 };
 
+struct ibpma_link : ibpma::LinkHealth {};
+
 struct ibpma_job {
     ibpma::Job handle;
 };
@@ -202,6 +204,10 @@ int ibpma_options_set_sysfs_root(ibpma_options* options, const char* folder) {
 int ibpma_options_set_timeout_ms(ibpma_options* options, uint32_t milliseconds) {
     return status_of(
         [&] { not_null(options, "options")->timeout = std::chrono::milliseconds(milliseconds); });
+}
+
+int ibpma_options_set_link(ibpma_options* options, bool wanted) {
+    return status_of([&] { not_null(options, "options")->link = wanted; });
 }
 
 int ibpma_options_set_route(ibpma_options* options, ibpma_route route) {
@@ -398,6 +404,38 @@ bool ibpma_rates_sum(const ibpma_rates* rates, ibpma_traffic which, uint64_t* mo
 bool ibpma_rates_sum_seconds(const ibpma_rates* rates, double* seconds) {
     const Sum* all = sum_of(rates);
     return all && give(all->seconds, seconds);
+}
+
+ibpma_link* ibpma_link_new(const ibpma_port* port, const ibpma_rates* rates) {
+    return or_null([&] {
+        const Rates* own = rates_of(rates, not_null(port, "port"));
+        if (rates && !own)
+            throw Error(std::errc::invalid_argument, "port is not a port of the later snapshot");
+        return new ibpma_link{own ? LinkHealth(*own) : LinkHealth(*port)};
+    });
+}
+
+void ibpma_link_free(ibpma_link* link) {
+    delete link;
+}
+
+bool ibpma_link_number(const ibpma_link* link, const char* key, double* value) {
+    return link && key && give(link->number(key), value);
+}
+
+bool ibpma_link_item(const ibpma_link* link, const char* key, size_t index, double* value) {
+    return link && key && or_null([&] {
+               const auto list = link->numbers(key);
+               return index < list.size() && give(list[index], value);
+           });
+}
+
+const char* ibpma_link_text(const ibpma_link* link, const char* key) {
+    return link && key ? known(link->text(key)) : nullptr;
+}
+
+const char* ibpma_link_to_json(const ibpma_link* link) {
+    return link ? link->to_json().c_str() : nullptr;
 }
 
 ibpma_job* ibpma_job_new() {

@@ -152,8 +152,9 @@ std::string_view Port::unit(std::string_view counter) const noexcept {
     if (!value)
         return {};
     // Indexed by Unit.
-    const std::array<std::string_view, 5> names{"events", "packets", "bytes",
-                                                data_unit_name(port.word_size()), "ticks"};
+    const std::array<std::string_view, 8> names{
+        "events", "packets", "bytes",        data_unit_name(port.word_size()),
+        "ticks",  "bits",    "milliseconds", "microseconds"};
     for (const Traffic traffic : kDirections)
         if (const TrafficTerms terms = traffic_terms(port, traffic); std::ranges::count(terms, value) != 0)
             return data_unit_name(terms.scale);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "fabric/link_registers.hpp"
 #include "fabric/locate.hpp"
 #include "fabric/remote_node.hpp"
 #include "fabric/sweeper.hpp"
@@ -128,6 +129,11 @@ Record Fabric::read(const ReadOptions& options) {
     Record record = sweeper_->sweep(exchange, options, local.directed);
     record.scope.via = local.name();
     return record;
+}
+
+void Fabric::add_link_health(Record& record, const std::vector<bool>& chosen) const {
+    mad::Exchange exchange = open_exchange(choose_local_port(connection_));
+    read_link_registers(exchange, sweeper_->layout(), chosen, record);
 }
 
 std::unique_ptr<RecordReader> open_node(const NodeRequest& request) {

@@ -46,6 +46,10 @@ public:
     Record read(const ReadOptions& options) override;
     using RecordReader::read;
 
+    /// Adds a link's health to the last read()'s record, which has a flag in `chosen` for each port. This is
+    /// the only function that sends vendor MADs.
+    void add_link_health(Record& record, const std::vector<bool>& chosen) const;
+
     /// The site's names by node GUID, as of the last discover().
     const NameMap& names() const { return names_; }
 

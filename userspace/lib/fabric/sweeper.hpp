@@ -18,6 +18,8 @@ public:
     /// Makes the next sweep find where each cable leads.
     void doubt_cables() { cables_in_doubt_ = true; }
 
+    const Layout& layout() const { return layout_; }
+
 private:
     bool links_went_down(const Record& record);
     void read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks);

@@ -9,6 +9,7 @@
 
 #include "health/commands.hpp"
 #include "health/hosts.hpp"
+#include "health/link_events.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -43,7 +44,9 @@ Finding down_finding(const End& end) {
         lacks_subnet_manager(link)
             ? fmt::format("the link is up but {}; is a subnet manager running?", state_name(link.state))
             : std::string(physical.empty() ? state_name(link.state) : physical);
-    return finding_at(end, Kind::down, Severity::fail, was ? "was " + mode_text(*was) + "; " + now : now);
+    return finding_at(
+        end, Kind::down, Severity::fail,
+        (was ? "was " + mode_text(*was) + "; " + now : now) + cause_of_down(*end.known, *end.now));
 }
 
 class Judge {

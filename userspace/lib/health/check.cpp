@@ -2,6 +2,8 @@
 // Findings and their words.
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -27,11 +29,13 @@ std::pair<std::string, std::string> Verdict::summary() const {
     const std::string rest = findings.size() == 1 ? "" : fmt::format(", and {} more", findings.size() - 1);
     if (worst.port.empty())
         return {worst.message, rest};
-    const std::string_view what = worst.kind == Kind::errors  ? "has errors"
-                                  : worst.kind != Kind::blind ? to_string(worst.kind)
-                                  : worst.counter.empty()     ? "cannot be judged"
-                                                              : "is blind";
-    const bool names_counter = !worst.counter.empty() && worst.kind != Kind::congested;
+    const std::string_view what = worst.kind == Kind::errors   ? "has errors"
+                                  : worst.kind == Kind::signal ? "has a poor signal"
+                                  : worst.kind != Kind::blind  ? to_string(worst.kind)
+                                  : worst.counter.empty()      ? "cannot be judged"
+                                                               : "is blind";
+    const bool names_counter =
+        !worst.counter.empty() && worst.kind != Kind::congested && worst.kind != Kind::paused;
     return {worst.port, fmt::format(" {}{}{}", what, names_counter ? ": " + worst.counter : "", rest)};
 }
 
@@ -84,6 +88,31 @@ std::string LinkCase::dated(const Event& event) const {
 const Event* LinkCase::recent(Event::Kind kind) const {
     const Event* near = end.known->last(kind, time - kWarningLife);
     return near || !end.far ? near : end.far->known->last(kind, time - kWarningLife);
+}
+
+std::vector<Complaint> LinkCase::recent_complaints(const PortHistory& at, Event::Kind kind,
+                                                   std::initializer_list<std::string_view> counters) const {
+    std::vector<Complaint> found;
+    const std::vector<Event>& events = at.known->events;
+    for (const std::string_view counter : counters) {
+        const auto newest = std::find_if(events.rbegin(), events.rend(), [&](const Event& event) {
+            return event.kind == kind && event.counter == counter;
+        });
+        if (newest != events.rend() && newest->time > time - kWarningLife &&
+            newest->weight != Event::Weight::forgiven)
+            found.push_back({newest->counter, dated(*newest)});
+    }
+    return found;
+}
+
+std::optional<Finding> warning_of(const PortHistory& end, Kind kind,
+                                  const std::vector<Complaint>& complaints) {
+    if (complaints.empty())
+        return std::nullopt;
+    std::vector<std::string> messages;
+    std::ranges::transform(complaints, std::back_inserter(messages), &Complaint::message);
+    return finding_at(end, kind, Severity::warn, join_some(std::move(messages), 4, "; "),
+                      complaints.front().counter);
 }
 
 bool has_sure_rate(const PortRecord& port) {

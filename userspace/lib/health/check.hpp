@@ -12,7 +12,7 @@ namespace ibpma::health {
 enum class Severity : std::uint8_t { ok, warn, unknown, fail };
 
 // The rules for one link. Each has a file in rules/ that defines NAME_rule(), and is a kind of finding.
-#define IBPMA_RULES(X) X(down) X(slow) X(errors) X(congested) X(moved) X(blind)
+#define IBPMA_RULES(X) X(down) X(slow) X(errors) X(signal) X(congested) X(paused) X(moved) X(blind)
 
 #define IBPMA_KIND(name) name,
 enum class Kind : std::uint8_t { missing, IBPMA_RULES(IBPMA_KIND) };

@@ -8,6 +8,7 @@
 
 #include "health/histories.hpp"
 #include "health/hosts.hpp"
+#include "health/link_events.hpp"
 #include "health/rises.hpp"
 #include "health/rules.hpp"
 #include "health/successors.hpp"
@@ -222,6 +223,11 @@ private:
         take_identity(known.port, now);
         raise_expectation(known.port, now);
         note_link(known, now, restarted);
+        if (restarted && known.link)
+            known.link =
+                LinkHistory{.days = change == Change::replaced ? std::vector<Day>() : known.link->days};
+        if (now.physical && !now.node->adapter->is_virtual)
+            note_link_health(known, now, sight_.time);
         if (const auto& was = known.port.peer; now.peer && (now.link.up() || (!was && known.was_up()))) {
             if (was && (was->guid != now.peer->guid || was->number != now.peer->number))
                 add_event(known, Event::Kind::moved, port_label(now) + " led to " + port_label(*was));
@@ -440,6 +446,9 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
             baseline.restarted =
                 baseline.restarted || (now && now->has_values() && !now->find(baseline.id->name));
         }
+        known.link = {};
+        if (now && now->physical)
+            begin_windows(known, *now, sight.time);
         known.port.link = {};
         if (known.port.host)
             known.port.host.edit().members.clear();

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "health/policy.hpp"
+#include "model/link_health.hpp"
 
 namespace ibpma::health {
 
@@ -13,9 +14,23 @@ using Time = std::chrono::microseconds;
 inline constexpr std::chrono::minutes kLongestOverlap{5};
 
 struct Event {
-    enum class Kind : std::uint8_t { errors, congested, down, missing, up, slow, moved, replaced, accepted };
-    static constexpr std::array<std::string_view, 9> kKindNames{
-        "errors", "congested", "down", "missing", "up", "slow", "moved", "replaced", "accepted"};
+    enum class Kind : std::uint8_t {
+        errors,
+        congested,
+        down,
+        missing,
+        up,
+        slow,
+        moved,
+        replaced,
+        accepted,
+        signal,
+        paused,
+        cable
+    };
+    static constexpr std::array<std::string_view, 12> kKindNames{
+        "errors", "congested", "down",     "missing", "up",     "slow",
+        "moved",  "replaced",  "accepted", "signal",  "paused", "cable"};
     enum class Weight : std::uint8_t {
         full,
         at_start, // Bringing a link up can count errors, so these break no limit.
@@ -60,10 +75,27 @@ struct Baseline {
     bool operator==(const Baseline&) const = default;
 };
 
+/// The raw errors of the windows that ended on one day of a Memory's clock.
+struct Day {
+    std::int64_t number = 0;
+    std::uint64_t errors = 0;
+    std::uint64_t megabits = 1;
+
+    Ratio raw() const { return {static_cast<double>(errors), static_cast<double>(megabits) * 1e6}; }
+    bool operator==(const Day&) const = default;
+};
+
+struct LinkHistory {
+    std::array<std::optional<LinkSample>, 2> windows{}; // Where those of the signal and of pause began.
+    std::vector<Day> days{};                            // With this cable; the oldest comes first.
+
+    bool operator==(const LinkHistory&) const = default;
+};
+
 /// One port that is not a plane.
 struct KnownPort {
-    /// What is expected: who it is, its link and its bond's members at their best, and where its cable last
-    /// led. It has no counters, and its link has no state unless it has been up.
+    /// What is expected: who it is, its link and its bond's members at their best, and its cable's serial and
+    /// where that last led. It has no counters, and its link has no state unless it has been up.
     PortRecord port;
 
     // The last reading that had the port.
@@ -75,6 +107,7 @@ struct KnownPort {
     bool absent = false;                   // A later reading lacked it.
     bool settled = false;                  // It has been active since its device started.
     std::vector<Baseline> counters{};
+    Shared<LinkHistory> link{};
 
     std::vector<Event> events{}; // The oldest comes first.
     std::int64_t id = 0;         // As in Event.

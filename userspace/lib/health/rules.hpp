@@ -4,6 +4,7 @@
 
 #include "health/check.hpp"
 #include "health/histories.hpp"
+#include "health/link_limits.hpp"
 #include "health/required.hpp"
 
 namespace ibpma::health {
@@ -21,6 +22,9 @@ struct LinkCase {
                                                                         const PortHistory&)) const;
     /// An event of this kind at either end that is recent enough to warn of.
     const Event* recent(Event::Kind kind) const;
+    /// The newest such event at one end for each of these counters.
+    std::vector<Complaint> recent_complaints(const PortHistory& at, Event::Kind kind,
+                                             std::initializer_list<std::string_view> counters) const;
     /// The event's text, with its age unless it has only just happened.
     std::string dated(const Event& event) const;
 };
@@ -32,6 +36,10 @@ IBPMA_RULES(IBPMA_DECLARE_RULE)
 /// A finding that names the port and its peer.
 Finding finding_at(const PortHistory& end, Kind kind, Severity severity, std::string message,
                    std::string counter = {});
+
+/// One warning with all of the complaints, if there are any.
+std::optional<Finding> warning_of(const PortHistory& end, Kind kind,
+                                  const std::vector<Complaint>& complaints);
 
 /// The time over which the port's error counters have been compared: 0 if they have not, and nothing if it
 /// has none that is usable.

@@ -152,6 +152,7 @@ size_t Verification::disagreements() const {
     size_t count = 0;
     for (const PortVerdict& port : ports) {
         count += port.port.host->module.error_source == IBPMA_SOURCE_DISAGREES ? 1 : 0;
+        count += port.link ? std::ranges::count(port.link->physical->checks, false, &CrossCheck::holds) : 0;
         for (const CounterVerdict& counter : port.counters)
             count += counter.worst() == Agreement::differs ? 1 : 0;
     }
@@ -195,6 +196,10 @@ Verification verify(const Paths& paths, const std::function<HostSetup(const Port
                 verdict.counters.push_back(counter);
         }
     }
+    const Record links = paths.link ? paths.link->read() : Record();
+    for (const Pair& pair : match(links, last))
+        if (pair.before && pair.after)
+            verdicts[pair.after - last.ports.data()].link = *pair.before;
     const bool failed =
         std::ranges::all_of(verdicts, [](const PortVerdict& port) { return port.counters.empty(); });
     return {std::move(verdicts), failed};

@@ -47,7 +47,8 @@ struct PortVerdict {
     PortRecord port;
     HostSetup setup;
     std::vector<CounterVerdict> counters;
-    std::vector<Fault> unread; // Why a path gave nothing, or not all.
+    std::vector<Fault> unread;        // Why a path gave nothing, or not all.
+    std::optional<PortRecord> link{}; // A reading with the link's health.
 };
 
 struct Verification {
@@ -56,7 +57,8 @@ struct Verification {
 
     /// The counters that were compared with counters/ undisturbed.
     size_t compared() const;
-    /// The counters that differ, and one more for each port whose 64-bit group the module found to disagree.
+    /// The counters that differ, and one more for each 64-bit group or link's register that was found to
+    /// disagree.
     size_t disagreements() const;
 };
 
@@ -67,6 +69,7 @@ struct Paths {
     RecordReader* netlink;
     RecordReader* mad;
     std::function<void(Clock::duration)> sleep;
+    RecordReader* link = nullptr; // Gives the links' health.
 };
 
 /// Takes two rounds, a second apart. In each, every path is read between two readings of counters/.

@@ -32,6 +32,13 @@ void rename_repeats(Block& block, std::span<const Block> others, const std::stri
             value.id = CounterId(prefix + value.id->name);
 }
 
+/// A link's counters have the same names from every source, so the first to give one keeps it.
+void keep_new(Block& block, const PortRecord& port, const CounterFilter& filter) {
+    std::erase_if(block.values, [&](const Value& value) {
+        return !filter.wants(value.id->name) || port.find(value.id->name);
+    });
+}
+
 } // namespace
 
 Chooser::Chooser(const PortContext& port)
@@ -108,10 +115,17 @@ void Chooser::read(const ProbeCall& call, Probed by_netlink, PortRecord& port, H
     const auto drivers = std::ranges::find_if(port.blocks, from_driver, &Block::source);
     for (auto block = drivers; block != port.blocks.end(); ++block)
         rename_repeats(*block, {port.blocks.begin(), drivers}, "driver_");
+    if (settings.link) {
+        port.host = host;
+        port.physical = Physical();
+    }
     for (const auto& probe : extras_) {
-        Probed probed = port.unreadable() ? Probed() : probe->read(call);
+        Probed probed = port.unreadable()
+                            ? Probed()
+                            : probe->read({call.progress, call.now, call.deadline, call.netdevs, &port});
         for (Block& block : probed.blocks)
-            rename_repeats(block, port.blocks, "device_");
+            block.source < Source::netdev ? rename_repeats(block, port.blocks, "device_")
+                                          : keep_new(block, port, settings.counters);
         add(std::move(probed));
     }
 

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "local/device_reader.hpp"
+#include "local/guarded_call.hpp"
 #include "model/match.hpp"
 #include "model/words.hpp"
 
@@ -75,8 +76,7 @@ struct Collector::Task {
         if (state == JobState::not_started)
             return {Cause::not_asked, "device", "timed out before its turn came"};
         return {state == JobState::finished && short_of_descriptors ? Cause::not_asked : Cause::unread,
-                progress.current(),
-                state == JobState::finished ? failure : "timed out; the read has not returned"};
+                progress.current(), state == JobState::finished ? failure : std::string(kStillWaiting)};
     }
 };
 
@@ -287,7 +287,7 @@ bool Collector::failed(const Record& record) const {
 }
 
 bool Collector::has_abandoned_read() const {
-    return inventory_->busy ||
+    return inventory_->busy || settings_->calls_in_flight.use_count() > 1 ||
            std::ranges::any_of(devices_, [](const auto& entry) { return entry.second->busy.load(); });
 }
 

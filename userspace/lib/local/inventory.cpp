@@ -28,6 +28,11 @@ std::string checked_root(const std::string& typed) {
     return root;
 }
 
+bool is_of_link(const std::string& counter) {
+    const std::string word = lower_case(trim(counter));
+    return word.starts_with("phy_") || word.starts_with("pause_") || word.starts_with("eth_");
+}
+
 std::optional<std::string> port_of_planes(const netlink::DeviceReply& reply) {
     if (!reply.is_planes)
         return std::nullopt;
@@ -107,6 +112,7 @@ Settings::Settings(const Options& options, Extras extras)
       by_mad{allows(Source::mad) && counters.wants_any(Origin::standard),
              allows(Source::mad) && this->extras.lanes && counters.wants_any(Origin::lane),
              allows(Source::mad) && this->extras.details && counters.wants_any(Origin::detail)},
+      link(options.link || this->extras.health || std::ranges::any_of(options.counters, is_of_link)),
       timeout(options.timeout),
       netlink(this->extras.netlink ? this->extras.netlink : netlink::running_kernel()) {
     if (route != options.route && options.route != Route::automatic)

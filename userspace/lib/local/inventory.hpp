@@ -47,8 +47,10 @@ struct Settings {
     std::string root;
     CounterFilter counters;
     Wanted by_mad; // What the options and the filter allow.
+    bool link;     // Whether to read a link's health.
     std::chrono::milliseconds timeout;
     std::shared_ptr<netlink::Kernel> netlink;
+    std::shared_ptr<const int> calls_in_flight = std::make_shared<int>(); // Each GuardedCall shares it.
 };
 
 /// What is known of a device without opening any of its files.

@@ -88,6 +88,9 @@ constexpr bool is_cached(Source source) {
     return source == Source::module_sysfs || source == Source::driver_sysfs;
 }
 
+/// How long the module keeps a link's counters.
+inline constexpr std::chrono::milliseconds kRegisterCache{1000};
+
 /// Finds values by name, each in constant time. It is fastest if they are asked for in their own order.
 class ValueFinder {
 public:

@@ -22,6 +22,7 @@ public:
         add_driver_rows();
         add_symptom_rows();
         add_netdev_rows();
+        add_link_rows();
         for (const CounterKind& kind : kinds)
             by_name.emplace(kind.name, &kind);
     }
@@ -39,6 +40,7 @@ private:
     void add_driver_rows();
     void add_symptom_rows();
     void add_netdev_rows();
+    void add_link_rows();
 
     void standard(ibpma_counter_id id, Group group, Unit unit, Text metric, Text help,
                   Text perfquery_name = {}, Text legacy_metric = {}) {
@@ -273,9 +275,48 @@ void CounterTable::add_netdev_rows() {
     };
     netdev(kPhysicalDowns, Unit::events, kLinkDowned);
     netdev(kCarrierDowns, Unit::events, kLinkDowned);
-    netdev("eth_crc_errors", Unit::packets, kPmaCounters[IBPMA_RCV_ERRORS].name);
+    netdev(kCrcErrors, Unit::packets, kPmaCounters[IBPMA_RCV_ERRORS].name);
     netdev("eth_rx_errors", Unit::packets);
     netdev("eth_tx_errors", Unit::packets);
+    netdev("eth_rx_discards", Unit::packets);
+}
+
+void CounterTable::add_link_rows() {
+    using enum Unit;
+    const auto link = [this](Unit unit, Text name) {
+        kinds.push_back({.name = std::string(name), .origin = Origin::link, .unit = unit});
+    };
+    link(milliseconds, kPhyMilliseconds);
+    link(bytes, kPortBytes);
+    for (const Text name : {kPhyBits, kCorrectedBits})
+        link(bits, name);
+    for (const Text name : {kRawErrors, kEffectiveErrors, kSymbolErrors, kSentCodewords, kResentCodewords,
+                            kReceivedCodewords, kRejectedCodewords, kPauseStorms})
+        link(events, name);
+    link(events, "pause_storm_warnings");
+    for (unsigned symbols = 0; symbols < 16; ++symbols)
+        link(events, std::string(kBinPrefix) + std::to_string(symbols));
+    for (const std::string way : {"pause_rx", "pause_tx"}) {
+        link(packets, way + "_frames");
+        link(packets, way + "_frames_pfc");
+        link(microseconds, way + "_us");
+        for (unsigned priority = 0; priority < kMostLanes; ++priority) {
+            link(packets, way + "_frames_prio" + std::to_string(priority));
+            link(microseconds, way + "_us_prio" + std::to_string(priority));
+        }
+    }
+
+    const auto gauge = [this](std::string name, Text metric, Text help, Lane lane = {}) {
+        kinds.push_back(
+            {.name = std::move(name), .origin = Origin::link, .metric = metric, .help = help, .lane = lane});
+    };
+    gauge(std::string(kCelsius), kCelsius, "The temperature of the module at this end");
+    for (unsigned lane = 0; lane < kMostLanes; ++lane) {
+        link(events, of_lane(kRawErrors, lane));
+        gauge(of_lane(kRxLight, lane), kRxLight, "The light that a lane receives; -40 is none",
+              {"lane", lane});
+        gauge(of_lane(kTxLight, lane), kTxLight, "The light that a lane sends; -40 is none", {"lane", lane});
+    }
 }
 
 const CounterTable& counter_table() {

@@ -40,6 +40,7 @@ enum class Origin : std::uint8_t {
     vendor,   // a file that only vendor kernels put in counters/
     driver,
     netdev, // the network interface under an Ethernet port
+    link,   // a link's signal and pause, which are read only when asked for
 };
 
 /// A netdev's errors overlap each other, so they have a group that no sum takes.
@@ -68,7 +69,7 @@ constexpr const Symptom* symptom_of(Group group) {
 }
 
 /// A word is 4 bytes, except on Omni-Path. PortRecord::word_size() has its size.
-enum class Unit : std::uint8_t { events, packets, bytes, words, ticks };
+enum class Unit : std::uint8_t { events, packets, bytes, words, ticks, bits, milliseconds, microseconds };
 
 /// Where a standard counter is on the wire. IBPMA_COUNTERS explains the columns.
 struct PmaCounter {
@@ -107,6 +108,33 @@ inline constexpr std::string_view kXmitWait = kPmaCounters[IBPMA_XMIT_WAIT].name
 inline constexpr std::string_view kLinkDowned = kPmaCounters[IBPMA_LINK_DOWNED].name;
 inline constexpr std::string_view kPhysicalDowns = "phy_link_downs";
 inline constexpr std::string_view kCarrierDowns = "eth_carrier_downs";
+inline constexpr std::string_view kCrcErrors = "eth_crc_errors";
+inline constexpr std::string_view kPortBytes = "eth_port_bytes";
+
+inline constexpr std::string_view kPhyMilliseconds = "phy_milliseconds"; // Since the last clear.
+inline constexpr std::string_view kPhyBits = "phy_received_bits";
+inline constexpr std::string_view kRawErrors = "phy_raw_errors";
+inline constexpr std::string_view kCorrectedBits = "phy_corrected_bits";
+inline constexpr std::string_view kEffectiveErrors = "phy_effective_errors";
+inline constexpr std::string_view kSymbolErrors = "phy_symbol_errors";
+inline constexpr std::string_view kSentCodewords = "phy_sent_codewords";
+inline constexpr std::string_view kResentCodewords = "phy_resent_codewords";
+inline constexpr std::string_view kReceivedCodewords = "phy_received_codewords";
+inline constexpr std::string_view kRejectedCodewords = "phy_rejected_codewords";
+/// A bin of the histogram has this before its number of bad symbols, or before a range such as "8_15".
+inline constexpr std::string_view kBinPrefix = "phy_fec_codewords_";
+inline constexpr std::string_view kPauseStorms = "pause_storms";
+
+inline constexpr std::string_view kCelsius = "cable_celsius";
+inline constexpr std::string_view kRxLight = "cable_rx_dbm";
+inline constexpr std::string_view kTxLight = "cable_tx_dbm";
+
+/// A port has at most this many physical lanes, and Ethernet this many priorities.
+inline constexpr unsigned kMostLanes = 8;
+
+inline std::string of_lane(std::string_view name, size_t lane) {
+    return std::string(name) + "_lane" + std::to_string(lane);
+}
 
 /// The optional attribute that holds a lane or a detail.
 struct OptionalAttribute {
@@ -117,7 +145,7 @@ struct OptionalAttribute {
 };
 
 struct Lane {
-    std::string_view kind; // "vl" or "sl"
+    std::string_view kind; // "vl", "sl" or "lane"
     unsigned number = 0;
     std::string_view caption; // The heading for a row of this quantity's rates.
 };

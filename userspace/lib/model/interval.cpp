@@ -19,6 +19,13 @@ bool wraps(const Value& value, Source source) {
     return from_driver(source) ? value.id->origin == Origin::driver && value.id->width == 32 : value.wraps;
 }
 
+/// How old a value from this source may be.
+std::optional<std::chrono::milliseconds> cache_of(const PortRecord& port, Source source) {
+    if (source == Source::registers ? !port.remote() : source == Source::ethtool && port.physical->periodic)
+        return kRegisterCache;
+    return is_cached(source) ? port.host->lifespan : std::nullopt;
+}
+
 bool share_clock(const PortRecord& before, const PortRecord& after) {
     return before.moment->boot_id == after.moment->boot_id &&
            (!after.moment->boot_id.empty() || before.taken.known());
@@ -119,10 +126,9 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
 
     const Clock::duration length = time_between(*before_, old_block->taken, *after_, block.taken);
     step.seconds = Seconds(length).count();
-    const auto lifespan = after_->host->lifespan ? after_->host->lifespan : before_->host->lifespan;
-    const auto within_cache = [&](unsigned lifespans) {
-        return is_cached(block.source) && lifespan && length < lifespans * *lifespan;
-    };
+    const auto lifespan =
+        cache_of(*after_, block.source) ? cache_of(*after_, block.source) : cache_of(*before_, block.source);
+    const auto within_cache = [&](unsigned lifespans) { return lifespan && length < lifespans * *lifespan; };
     // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
     if (within_cache(2))
         return NoRate::cached;

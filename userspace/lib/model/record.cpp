@@ -41,9 +41,9 @@ std::optional<Source> source_named(std::string_view name) {
 }
 
 std::string_view to_string(Source source) noexcept {
-    constexpr std::array<std::string_view, 8> names{"module-netlink", "module-sysfs", "counters-ext",
-                                                    "counters",       "mad",          "driver-netlink",
-                                                    "driver-sysfs",   "netdev"};
+    constexpr std::array<std::string_view, 10> names{
+        "module-netlink", "module-sysfs", "counters-ext", "counters",  "mad",
+        "driver-netlink", "driver-sysfs", "netdev",       "registers", "ethtool"};
     const auto index = static_cast<size_t>(source);
     return index < names.size() ? names[index] : std::string_view();
 }
@@ -72,6 +72,7 @@ void PortRecord::add(Probed probed) {
         }
     }
     std::ranges::move(probed.faults, std::back_inserter(faults));
+    physical = probed.physical ? std::move(probed.physical) : physical;
 }
 
 std::vector<const Value*> PortRecord::values() const {
@@ -90,6 +91,21 @@ const Value* PortRecord::find(std::string_view name) const {
             if (value.id->name == name)
                 return &value;
     return nullptr;
+}
+
+std::optional<double> PortRecord::level(std::string_view gauge) const {
+    for (const Block& block : blocks)
+        for (const Gauge& each : block.gauges)
+            if (each.id->name == gauge)
+                return each.level;
+    return std::nullopt;
+}
+
+std::vector<double> PortRecord::lane_levels(std::string_view gauge) const {
+    std::vector<double> levels;
+    while (const auto next = level(of_lane(gauge, levels.size())))
+        levels.push_back(*next);
+    return levels;
 }
 
 const Block& PortRecord::block_of(const Value& value) const {

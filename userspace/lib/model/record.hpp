@@ -12,6 +12,7 @@
 #include "model/block.hpp"
 #include "model/fault.hpp"
 #include "model/link.hpp"
+#include "model/physical.hpp"
 #include "model/shared.hpp"
 
 namespace ibpma {
@@ -131,6 +132,7 @@ struct Probed {
     std::vector<Block> blocks{};
     std::vector<Fault> faults{};
     std::optional<ModuleCounts> module{};
+    Shared<Physical> physical{}; // If set, it replaces the port's.
 };
 
 /// One port at one moment.
@@ -143,6 +145,7 @@ struct PortRecord : PortId {
     std::vector<unsigned> summed_ports{}; // The ports behind port number kAllPorts.
     std::vector<Block> blocks{};          // At most one for each source, the best first.
     std::vector<Fault> faults{};
+    Shared<Physical> physical{}; // Set only if the link's health was asked for.
 
     bool operator==(const PortRecord&) const = default;
 
@@ -158,6 +161,9 @@ struct PortRecord : PortId {
     void add(Probed probed);
     std::vector<const Value*> values() const;
     const Value* find(std::string_view name) const;
+    std::optional<double> level(std::string_view gauge) const;
+    /// The levels of a gauge that each lane has, from lane 0.
+    std::vector<double> lane_levels(std::string_view gauge) const;
     /// `value` must be one of this port's.
     const Block& block_of(const Value& value) const;
     bool has_values() const;

@@ -19,9 +19,10 @@ struct Figure {
         std::string digits;
     };
 
-    using Value = std::variant<std::monostate, bool, std::uint64_t, double, Decimal, std::string,
-                               std::vector<std::string>, std::vector<Problem>, std::vector<Figure>,
-                               std::vector<std::vector<Figure>>>;
+    using Value =
+        std::variant<std::monostate, bool, std::uint64_t, double, Decimal, std::string,
+                     std::vector<std::string>, std::vector<Problem>, std::vector<Figure>,
+                     std::vector<std::vector<Figure>>, std::vector<double>>; // In a list, NaN is unknown.
 
     std::string name;
     Value value;

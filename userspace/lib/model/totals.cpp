@@ -82,6 +82,7 @@ void PortTotals::add_step(CounterSum& sum, const Step& step) {
 void PortTotals::add_result(JobTotals& job) const {
     PortRecord& totals = job.record.ports.emplace_back(*newest_with_values_);
     totals.faults = newest_->faults;
+    totals.physical = {};
     if (totals.host)
         totals.host.edit().module = {};
     totals.blocks = newest_->blocks;

@@ -187,12 +187,12 @@ std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string join_some(std::vector<std::string> words, size_t maximum) {
+std::string join_some(std::vector<std::string> words, size_t maximum, std::string_view separator) {
     const size_t count = words.size();
     if (count <= maximum)
-        return join(words);
+        return join(words, separator);
     words.resize(maximum);
-    return fmt::format("{} and {} more", join(words), count - maximum);
+    return fmt::format("{} and {} more", join(words, separator), count - maximum);
 }
 
 } // namespace ibpma

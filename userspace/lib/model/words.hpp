@@ -68,7 +68,7 @@ std::string duration_text(std::chrono::nanoseconds duration);
 std::string counted(std::uint64_t count, std::string_view noun);
 
 /// Joins the first `maximum` words, and says how many more there are.
-std::string join_some(std::vector<std::string> words, size_t maximum);
+std::string join_some(std::vector<std::string> words, size_t maximum, std::string_view separator = ", ");
 
 template <class Words>
 std::string join(const Words& words, std::string_view separator = ", ") {

@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "netlink/ethtool.hpp"
 
+#include <linux/ethtool.h>
 #include <linux/genetlink.h>
+#include <linux/sockios.h>
+#include <net/if.h>
 #include <netlink/attr.h>
 #include <netlink/msg.h>
 #include <netlink/netlink.h>
 #include <netlink/socket.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <cstring>
 #include <memory>
 
 namespace ibpma::netlink {
@@ -43,6 +50,31 @@ std::optional<Number> ask_for_number(nl_sock* socket, int family, std::uint8_t c
                                                                                : std::nullopt;
 }
 
+/// Room for a reply, before a page that cannot be written. If the driver's list has grown since it was
+/// counted, an older kernel writes all of it.
+class ReplyBuffer {
+public:
+    explicit ReplyBuffer(size_t size)
+        : usable_((size / page_ + 1) * page_),
+          bytes_(mmap(nullptr, usable_ + page_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) {
+        if (bytes_ == MAP_FAILED || mprotect(bytes_, usable_, PROT_READ | PROT_WRITE) != 0)
+            throw std::bad_alloc();
+    }
+    ReplyBuffer(const ReplyBuffer&) = delete;
+    ReplyBuffer& operator=(const ReplyBuffer&) = delete;
+    ~ReplyBuffer() { munmap(bytes_, usable_ + page_); }
+
+    template <class Request>
+    Request* begin_with(const Request& request) const {
+        return static_cast<Request*>(std::memcpy(bytes_, &request, sizeof request));
+    }
+
+private:
+    size_t page_ = static_cast<size_t>(getpagesize());
+    size_t usable_;
+    void* bytes_;
+};
+
 } // namespace
 
 std::optional<std::uint32_t> physical_downs(const std::string& netdev) {
@@ -62,6 +94,39 @@ std::optional<std::uint32_t> physical_downs(const std::string& netdev) {
                    nla_put_u32(request, kHeaderFlags, kWithStatistics) == 0 &&
                    nla_nest_end(request, header) == 0;
         });
+}
+
+Statistics driver_statistics(const std::string& netdev) {
+    const std::unique_ptr<nl_sock, decltype(&nl_socket_free)> socket(nl_socket_alloc(), nl_socket_free);
+    if (!socket || nl_connect(socket.get(), NETLINK_GENERIC) < 0)
+        return {};
+    const auto ask = [&](void* request) {
+        ifreq call{};
+        netdev.copy(call.ifr_name, IFNAMSIZ - 1);
+        call.ifr_data = static_cast<char*>(request);
+        return ioctl(nl_socket_get_fd(socket.get()), SIOCETHTOOL, &call) == 0;
+    };
+    const ReplyBuffer first(sizeof(ethtool_sset_info) + sizeof(std::uint32_t));
+    auto* sets =
+        first.begin_with(ethtool_sset_info{.cmd = ETHTOOL_GSSET_INFO, .sset_mask = 1U << ETH_SS_STATS});
+    const std::uint32_t count = ask(sets) && sets->sset_mask != 0 ? sets->data[0] : 0;
+    if (count == 0)
+        return {};
+
+    // The names are read each time, since mlx5 lists only the priorities that have PFC now.
+    const ReplyBuffer second(sizeof(ethtool_gstrings) + size_t{count} * ETH_GSTRING_LEN);
+    const ReplyBuffer third(sizeof(ethtool_stats) + count * sizeof(std::uint64_t));
+    auto* names = second.begin_with(
+        ethtool_gstrings{.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS, .len = count});
+    auto* values = third.begin_with(ethtool_stats{.cmd = ETHTOOL_GSTATS, .n_stats = count});
+    if (!ask(names) || !ask(values) || names->len != count || values->n_stats != count)
+        return {};
+    Statistics statistics;
+    for (size_t index = 0; index < count; ++index) {
+        const char* name = reinterpret_cast<const char*>(names->data) + index * ETH_GSTRING_LEN;
+        statistics.emplace(std::string(name, strnlen(name, ETH_GSTRING_LEN)), values->data[index]);
+    }
+    return statistics;
 }
 
 } // namespace ibpma::netlink

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "io/files.hpp"
-#include "model/report.hpp"
+#include "model/link_health.hpp"
 
 namespace ibpma::store {
 
@@ -15,6 +15,7 @@ std::string json_object(const Figures& figures);
 
 /// One item of a record's `ports`.
 std::string json_object(const PortRecord& port);
+std::string json_object(const LinkReport& health);
 
 /// The whole of the report's record, on one line that ends with a newline.
 std::string json_text(const Report& report);

@@ -115,6 +115,10 @@ std::optional<double> parse_real(Text digits) {
                                                                                  : std::nullopt;
 }
 
+Slot real(Text key, auto& target) {
+    return parsed(key, Type::number, "a number", target, parse_real);
+}
+
 /// A Registration's four numbers. Release 0.2.0 wrote six: three of those, the module's inode, a remote
 /// node's GUID and its PMA's capabilities.
 std::optional<std::vector<std::uint64_t>> parse_series(Text text) {
@@ -189,6 +193,9 @@ private:
         Node node;
         Adapter adapter;
         HostPort host;
+        Physical physical;
+        PcieLink pcie;
+        bool has_physical = false;
         std::string speed;
         std::string summed_ports;
         std::vector<std::uint64_t> series;
@@ -210,6 +217,8 @@ private:
         PortId peer;
         Node peer_node;
         BondMember member;
+        CrossCheck check;
+        Problem absent;
     };
 
     Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, source_named); }
@@ -250,12 +259,10 @@ private:
     }
 
     Slot gauge_slot() {
-        return object(kAny,
-                      {parsed("value", Type::number, "a number", part_.level, parse_real), source_slot()},
-                      [this](Text name) {
-                          if (const Part part = std::exchange(part_, {}); part.level)
-                              block_of(part, name).gauges.push_back({CounterId(name), *part.level});
-                      });
+        return object(kAny, {real("value", part_.level), source_slot()}, [this](Text name) {
+            if (const Part part = std::exchange(part_, {}); part.level)
+                block_of(part, name).gauges.push_back({CounterId(name), *part.level});
+        });
     }
 
     Slot block_slot() {
@@ -302,6 +309,53 @@ private:
         });
     }
 
+    Slot cable_slot() {
+        CableModule& cable = draft_.physical.cable;
+        return object("cable",
+                      {text("kind", cable.kind), text("vendor", cable.vendor), text("part", cable.part),
+                       text("serial", cable.serial), flag("whole_dbm", cable.whole_dbm),
+                       real("celsius_low", cable.celsius.low), real("celsius_high", cable.celsius.high),
+                       real("rx_dbm_low", cable.rx_dbm.low), real("rx_dbm_high", cable.rx_dbm.high),
+                       real("tx_dbm_low", cable.tx_dbm.low), real("tx_dbm_high", cable.tx_dbm.high)});
+    }
+
+    Slot pcie_slot() {
+        PcieLink& pcie = draft_.pcie;
+        return object(
+            "pcie",
+            {text("address", pcie.address), number<unsigned>("lanes", pcie.lanes),
+             real("gt_per_second", pcie.gt_per_second), number<unsigned>("best_lanes", pcie.best_lanes),
+             real("best_gt_per_second", pcie.best_gt_per_second),
+             flag("one_of_several", pcie.one_of_several)},
+            [this](Text) { draft_.physical.pcie = draft_.pcie; });
+    }
+
+    /// The rest of `signal` is worked out from the counters.
+    Slot signal_slot() {
+        Physical& physical = draft_.physical;
+        return object("signal", {text("fec", physical.fec), number<unsigned>("lanes", physical.lanes),
+                                 number<unsigned>("advice_code", physical.advice_code),
+                                 text("advice", physical.advice)});
+    }
+
+    Slot absent_slot() {
+        return object(kAny, {text("what", part_.absent.what), text("message", part_.absent.message)},
+                      [this](Text) { draft_.physical.absent.push_back(std::exchange(part_.absent, {})); });
+    }
+
+    Slot link_slot() {
+        CrossCheck& check = part_.check;
+        return object(
+            "link",
+            {flag("periodic", draft_.physical.periodic),
+             list("checks",
+                  object(
+                      kAny,
+                      {text("what", check.what), text("detail", check.detail), flag("holds", check.holds)},
+                      [this, &check](Text) { draft_.physical.checks.push_back(std::exchange(check, {})); }))},
+            [this](Text) { draft_.has_physical = true; });
+    }
+
     Slot reading_slot() {
         Link& link = draft_.port.link;
         return object(
@@ -316,7 +370,8 @@ private:
              microseconds("device_us", draft_.adapter.read_time),
              number<std::chrono::milliseconds>("lifespan_ms", draft_.host.lifespan, INT32_MAX),
              flag("omni_path", draft_.host.omni_path), number("unprobed", draft_.host.module.unprobed),
-             number("error_source", draft_.host.module.error_source), object("narrow", {narrow_slot()})});
+             number("error_source", draft_.host.module.error_source), object("narrow", {narrow_slot()}),
+             link_slot()});
     }
 
     Slot port_slot() {
@@ -359,6 +414,12 @@ private:
                        text("summed_ports", draft_.summed_ports),
                        flag("gone", draft_.gone),
                        peer_slot(),
+                       signal_slot(),
+                       cable_slot(),
+                       pcie_slot(),
+                       object("last_down", {text("side", draft_.physical.last_down.side),
+                                            text("reason", draft_.physical.last_down.reason)}),
+                       list("absent", absent_slot()),
                        reading_slot(),
                        object("counters", {counter_slot()}, [this](Text) { draft_.has_counters = true; }),
                        object("gauges", {gauge_slot()}),
@@ -394,6 +455,8 @@ private:
             upgrade_port(draft);
         for (Block& block : port.blocks)
             block.taken = {port.taken.middle + block.taken.middle, port.taken.length + block.taken.length};
+        if (draft.has_physical)
+            port.physical = std::move(draft.physical);
         if (draft.device) {
             draft.node.name = *draft.device;
             draft.node.adapter = std::move(draft.adapter);

@@ -33,6 +33,9 @@ CREATE TABLE counters (port INTEGER, position INTEGER, name TEXT, source TEXT, e
     narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, position)) WITHOUT ROWID;
 CREATE TABLE events (id INTEGER PRIMARY KEY, port INTEGER, kind TEXT, clock_us INTEGER, time_ns INTEGER,
     message TEXT, weight INTEGER, counter TEXT, count INTEGER, at_least INTEGER, span_us INTEGER);
+CREATE TABLE windows (port INTEGER, position INTEGER, source TEXT, epoch INTEGER, clock_us INTEGER, counts TEXT,
+    PRIMARY KEY (port, position)) WITHOUT ROWID;
+CREATE TABLE days (port INTEGER, day INTEGER, errors INTEGER, megabits INTEGER, PRIMARY KEY (port, day)) WITHOUT ROWID;
 )";
 
 void require_sound(bool holds) {
@@ -163,6 +166,30 @@ void load_events(const Database& database, Memory& memory) {
              });
 }
 
+void load_link_history(const Database& database, Memory& memory) {
+    each_row(database, memory, "SELECT * FROM windows WHERE port BETWEEN ? AND ? ORDER BY port",
+             [](KnownPort& known, Statement& row) {
+                 const std::uint64_t position = row.number();
+                 const auto source = source_named(row.text());
+                 require_sound(position < known.link->windows.size() && source);
+                 LinkSample sample{*source, row.optional(), next_time(row)};
+                 const std::vector<std::string_view> words = split(row.text(), ' ');
+                 for (size_t word = 0; word + 1 < words.size(); word += 2) {
+                     const auto number = parse_digits(words[word + 1]);
+                     require_sound(number.has_value());
+                     sample.counts.emplace(words[word], *number);
+                 }
+                 known.link.edit().windows[position] = std::move(sample);
+             });
+    each_row(database, memory, "SELECT * FROM days WHERE port BETWEEN ? AND ? ORDER BY port, day",
+             [](KnownPort& known, Statement& row) {
+                 const health::Day day{row.number(), static_cast<std::uint64_t>(row.number()),
+                                       static_cast<std::uint64_t>(row.number())};
+                 require_sound(day.megabits != 0 && std::abs(day.number / 2) < 50'000);
+                 known.link.edit().days.push_back(day);
+             });
+}
+
 /// Null makes SQLite choose a new id.
 std::optional<std::int64_t> stored_id(std::int64_t id) {
     return id == 0 ? std::nullopt : std::optional(id);
@@ -191,10 +218,13 @@ public:
                     .step();
         if (known.events != loaded.events)
             save_events(id, known.events, loaded.events);
+        if (known.link != loaded.link)
+            save_link_history(id, *known.link);
     }
 
     void remove(const KnownPort& loaded) {
         save_events(loaded.id, {}, loaded.events);
+        save_link_history(loaded.id, {});
         for (const char* sql : {"DELETE FROM ports WHERE id = ?", "DELETE FROM readings WHERE port = ?",
                                 "DELETE FROM counters WHERE port = ?"})
             database_.prepare(sql).with(loaded.id).step();
@@ -225,6 +255,25 @@ private:
                     .step();
         for (const auto& [id, event] : stored)
             old_event_.with(id).step();
+    }
+
+    void save_link_history(std::int64_t port, const health::LinkHistory& link) {
+        for (const char* sql : {"DELETE FROM windows WHERE port = ?", "DELETE FROM days WHERE port = ?"})
+            database_.prepare(sql).with(port).step();
+        for (size_t position = 0; position < link.windows.size(); ++position) {
+            const std::optional<LinkSample>& sample = link.windows[position];
+            if (!sample)
+                continue;
+            std::string counts;
+            for (const auto& [name, number] : sample->counts)
+                counts += name.find(' ') == std::string::npos ? fmt::format("{} {} ", name, number) : "";
+            database_.prepare("INSERT INTO windows VALUES (?, ?, ?, ?, ?, ?)")
+                .with(port, position, to_string(sample->source), sample->epoch, sample->time, counts)
+                .step();
+        }
+        Statement insert = database_.prepare("REPLACE INTO days VALUES (?, ?, ?, ?)");
+        for (const health::Day& day : link.days)
+            insert.with(port, day.number, day.errors, day.megabits).step();
     }
 
     const Database& database_;
@@ -299,6 +348,7 @@ void load_ports(const Database& database, Memory& memory) {
     load_readings(database, memory);
     load_counters(database, memory);
     load_events(database, memory);
+    load_link_history(database, memory);
 }
 
 void save_memory(const Database& database, const Memory& memory, const Memory& loaded) {

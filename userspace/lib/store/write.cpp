@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/link_health.hpp"
 #include "model/words.hpp"
 #include "store/json.hpp"
 
@@ -155,6 +156,12 @@ Figures reading_figures(const PortRecord& port) {
          {"widths", if_positive(unsigned{link.offered.widths})},
          {"speeds", if_positive(unsigned{link.offered.speeds})},
          {"wait_tick_bytes", known(link.bytes_per_wait_tick)}});
+    std::vector<Figures> checks;
+    for (const CrossCheck& check : port.physical->checks)
+        checks.push_back({{"what", check.what}, {"detail", check.detail}, {"holds", check.holds}});
+    if (port.physical)
+        figures.push_back({"link", Figures{{"periodic", if_set(port.physical->periodic)},
+                                           {"checks", if_any(std::move(checks))}}});
     Figures narrow;
     for (const auto& [name, number] : host.narrow)
         narrow.push_back({name, Figures{{"value", number}}});
@@ -190,6 +197,17 @@ void write_counter(JsonWriter& out, const Value& value, Source source, const Ste
     out.json.EndObject();
 }
 
+/// The objects that have anything in them.
+Figures link_figures(const LinkReport& health) {
+    Figures figures = health.figures();
+    std::erase_if(figures, [](const Figure& object) {
+        return std::ranges::all_of(std::get<Figures>(object.value),
+                                   [](const Figure& member) { return member.value.index() == 0; });
+    });
+    figures.push_back({"absent", if_any(health.port.physical->absent)});
+    return figures;
+}
+
 void write_port(JsonWriter& out, const Report::Row& row) {
     const PortRecord& port = *row.port;
     const Adapter& adapter = *port.node->adapter;
@@ -210,6 +228,8 @@ void write_port(JsonWriter& out, const Report::Row& row) {
                  {"description", known_text(port.node->description)},
                  {"peer", port.peer ? peer_figures(*port.peer) : Figure::Value()}});
     out.members(row.later_figures());
+    if (port.physical)
+        out.members(link_figures(LinkReport(row)));
     out.member("reading", reading_figures(port));
 
     Figures gauges;
@@ -242,6 +262,10 @@ std::string json_object(const PortRecord& port) {
     JsonWriter out;
     write_port(out, {&port});
     return std::move(out.text);
+}
+
+std::string json_object(const LinkReport& health) {
+    return json_object(link_figures(health));
 }
 
 std::string json_text(const Report& report) {

@@ -18,7 +18,7 @@ groups:
         for: 1m
         labels: *by_finding
         annotations:
-          summary: "{{ $labels.port }} runs below its expected or earlier rate"
+          summary: "{{ $labels.port }} or its PCIe link runs below its expected or earlier rate"
 
       - alert: InfiniBandDeviceMissing
         expr: ibpma_finding{kind="missing"}
@@ -66,6 +66,22 @@ groups:
         annotations:
           summary: "{{ $labels.port }} has waited for much of its capacity"
           description: Run "ibpma fabric -i 5s" to find the link that holds it up.
+
+      - alert: InfiniBandPoorSignal
+        expr: ibpma_finding{kind="signal"}
+        for: 5m
+        labels: *by_finding
+        annotations:
+          summary: "The cable of {{ $labels.port }} has too many bit errors, or is near a limit of its own"
+          description: Run "ibpma link" on the host for the figures and the cable's serial.
+
+      - alert: InfiniBandPaused
+        expr: ibpma_finding{kind="paused"}
+        for: 5m
+        labels: *by_finding
+        annotations:
+          summary: "{{ $labels.port }} has spent much of its time in pause"
+          description: *history
 
       - alert: InfiniBandMoved
         expr: ibpma_finding{kind="moved"} or ibpma_fabric_finding{kind="moved"}

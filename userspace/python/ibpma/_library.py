@@ -45,6 +45,7 @@ for _name in ("add_port", "add_counter", "set_exclude", "set_sysfs_root"):
     _declare("options_" + _name, c_int, c_void_p, c_char_p)
 _declare("options_set_timeout_ms", c_int, c_void_p, c_uint32)
 _declare("options_set_route", c_int, c_void_p, c_int)
+_declare("options_set_link", c_int, c_void_p, c_bool)
 _declare("reader_new", c_void_p, c_void_p, waits=True)
 _declare("reader_new_fabric", c_void_p, c_char_p, c_char_p, waits=True)
 for _name in ("snapshot", "first_snapshot", "last_snapshot"):
@@ -72,6 +73,8 @@ _declare("rates_increase", c_bool, c_void_p, c_void_p, c_char_p, c_void_p)
 _declare("rates_why_not", c_char_p, c_void_p, c_void_p, c_char_p)
 _declare("rates_sum", c_bool, c_void_p, c_int, c_void_p)
 _declare("rates_sum_seconds", c_bool, c_void_p, c_void_p)
+_declare("link_new", c_void_p, c_void_p, c_void_p)
+_declare("link_to_json", c_char_p, c_void_p)
 _declare("job_new", c_void_p)
 _declare("job_add", c_int, c_void_p, c_void_p)
 _declare("job_totals", c_void_p, c_void_p)
@@ -86,7 +89,7 @@ for _name in ("checked", "active"):
     _declare("result_" + _name, c_size_t, c_void_p)
 _declare("result_covered_seconds", c_bool, c_void_p, c_void_p)
 _declare("result_finding", c_char_p, c_void_p, c_size_t, c_int)
-for _name in ("options", "reader", "snapshot", "rates", "job", "check", "result"):
+for _name in ("options", "reader", "snapshot", "rates", "link", "job", "check", "result"):
     _declare(_name + "_free", None, c_void_p)
 
 

@@ -6,11 +6,12 @@ from __future__ import annotations
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from . import _library as c
 from ._library import Handle, Path, lib
 from ._readers import Reader, words
-from ._snapshot import Port, Snapshot, handle_of
+from ._snapshot import Port, Snapshot, handle_of, link_of
 
 
 class Rates:
@@ -61,6 +62,11 @@ class Rates:
     @property
     def tx_utilization(self) -> float | None:
         return c.real(lib.rates_utilization, *self._key, c.TX_BYTES)
+
+    @property
+    def link(self) -> dict[str, Any]:
+        """As Port.link, with the ratios and pauses between the two snapshots."""
+        return link_of(self._key[1], self._key[0])
 
     def increase(self, counter: str) -> int | None:
         """How much the counter with exactly this name grew, in its own unit."""

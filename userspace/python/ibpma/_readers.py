@@ -29,6 +29,7 @@ class Reader:
     sysfs_root: the folder that holds class/, in place of /sys.
     timeout: how many seconds a snapshot waits for a device.
     route: "netlink", "sysfs" or "mad", to use only that source.
+    link: adds what Port.link and Rates.link show, and the counters behind it.
     """
 
     def __init__(
@@ -40,6 +41,7 @@ class Reader:
         sysfs_root: Path | None = None,
         timeout: float = 2.0,
         route: str = "automatic",
+        link: bool = False,
     ) -> None:
         if not 0.001 <= timeout <= 86400:
             raise Error(errno.EINVAL, f"timeout: {timeout!r} is not from 0.001 to 86400 seconds")
@@ -55,6 +57,7 @@ class Reader:
         c.succeed(lib.options_set_sysfs_root(options, c.encode(sysfs_root or "")))
         c.succeed(lib.options_set_timeout_ms(options, round(timeout * 1000)))
         c.succeed(lib.options_set_route(options, _ROUTES.index(route)))
+        c.succeed(lib.options_set_link(options, link))
         self._handle = Handle(lib.reader_new(options), lib.reader_free)
         self._again = functools.partial(
             Reader,
@@ -64,6 +67,7 @@ class Reader:
             sysfs_root=sysfs_root,
             timeout=timeout,
             route=route,
+            link=link,
         )
 
     def __reduce__(self) -> tuple[functools.partial[Reader], tuple[()]]:

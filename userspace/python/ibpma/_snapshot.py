@@ -3,9 +3,10 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator, Mapping
 from ctypes import byref, c_uint, c_uint64
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from . import _library as c
 from ._library import Handle, Problem, lib
@@ -16,7 +17,7 @@ class Counter(NamedTuple):
 
     name: str
     value: int
-    unit: str | None  # "bytes", "4-byte words", "8-byte words", "packets", "ticks" or "events"
+    unit: str | None  # Such as "bytes", "4-byte words", "packets", "ticks" or "events".
     source: str
     saturated: bool  # It is stuck at its hardware maximum now.
     stale: bool  # The last query failed, so this is the last value known.
@@ -161,6 +162,11 @@ class Port:
         return self._counters
 
     @property
+    def link(self) -> dict[str, Any]:
+        """The link's health as `ibpma link --json` has it, since the last clear. It needs Reader(link=True)."""
+        return link_of(self._address, None)
+
+    @property
     def errors(self) -> list[Problem]:
         """What could not be read for this port."""
         return c.problems(lib.port_problem, self._address)
@@ -215,6 +221,12 @@ class Snapshot(Mapping[str, Port]):
     def errors(self) -> list[Problem]:
         """Problems that belong to no port, such as a chosen device that has gone."""
         return c.problems(lib.snapshot_problem, self._handle)
+
+
+def link_of(port: int, rates: Handle | None) -> dict[str, Any]:
+    link = Handle(lib.link_new(port, rates), lib.link_free)
+    objects: dict[str, Any] = json.loads(lib.link_to_json(link))
+    return objects
 
 
 def handle_of(snapshot: Snapshot) -> Handle:

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "health/link_events.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -78,9 +79,11 @@ std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
                 risen.emplace_back(counter.name, std::move(phrase));
     }
     // A flap says most, so it is the counter that the finding names.
-    std::stable_partition(failed.begin(), failed.end(), [](const auto& entry) {
+    const auto is_flap = [](const auto& entry) {
         return entry.first == kLinkDowned || kind_of(entry.first).stands_for == kLinkDowned;
-    });
+    };
+    std::stable_partition(failed.begin(), failed.end(), is_flap);
+    const std::string cause = std::ranges::any_of(failed, is_flap) ? cause_of_down(*end.known, *end.now) : "";
 
     const Severity severity = failed.empty() ? Severity::warn : Severity::fail;
     failed.insert(failed.end(), risen.begin(), risen.end());
@@ -90,7 +93,7 @@ std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
     phrases.reserve(failed.size());
     for (const auto& [counter, phrase] : failed)
         phrases.push_back(phrase);
-    return finding_at(end, Kind::errors, severity, join(phrases, "; "), failed.front().first);
+    return finding_at(end, Kind::errors, severity, join(phrases, "; ") + cause, failed.front().first);
 }
 
 } // namespace

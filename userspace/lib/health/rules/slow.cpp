@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// A link that runs below what it could, should or once did.
+// A link that runs below what it could, should or once did, or whose PCIe does.
 #include <fmt/format.h>
 
 #include <bit>
@@ -26,9 +26,7 @@ std::string unused_offer(const Link& near, const Link& far) {
     return join(better, " ");
 }
 
-} // namespace
-
-std::optional<Finding> slow_rule(const LinkCase& link) {
+std::optional<Finding> slow_link(const LinkCase& link) {
     const PortHistory& end = link.end;
     const Link& now = end.now->link;
     if (!now.active() || !now.rate)
@@ -56,6 +54,21 @@ std::optional<Finding> slow_rule(const LinkCase& link) {
         return std::nullopt;
     const bool allowed = link.demand.rate && now.rate >= link.demand.rate;
     return finding_at(end, Kind::slow, allowed ? Severity::warn : Severity::fail, std::move(message));
+}
+
+} // namespace
+
+std::optional<Finding> slow_rule(const LinkCase& link) {
+    const PortRecord& port = *link.end.now;
+    std::optional<Finding> finding = slow_link(link);
+    const std::string pcie = pcie_complaint(port);
+    if (pcie.empty())
+        return finding;
+    const std::uint64_t own = port.link.data_rate.value_or(port.link.rate.value_or(0));
+    const Severity severity =
+        pcie_starves(port, std::min(own, link.demand.rate.value_or(own))) ? Severity::fail : Severity::warn;
+    return finding_at(link.end, Kind::slow, finding ? std::max(finding->severity, severity) : severity,
+                      finding ? finding->message + "; " + pcie : pcie);
 }
 
 } // namespace ibpma::health

@@ -1,0 +1,245 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <algorithm>
+#include <thread>
+
+#include "console.hpp"
+#include "earlier.hpp"
+#include "health/hosts.hpp"
+#include "health/site.hpp"
+#include "model/graph.hpp"
+#include "output/link.hpp"
+#include "output/tables.hpp"
+#include "process.hpp"
+#include "store/state.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr size_t kRankedLinks = 20;
+
+constexpr const char* kLinkExamples =
+    R"(  ibpma link                                 every port, since its counters were cleared
+  ibpma link mlx5_3 -i 5m                    over the next five minutes
+  ibpma link --state /var/lib/ibpma/state    beside its own earlier days
+  ibpma link --fabric                        the links with the most bit errors
+  ibpma link --fabric leaf3/25               both ends of one cable)";
+
+/// What a state knows of a host's ports.
+class EarlierDays {
+public:
+    EarlierDays(const std::string& path, const Record& now) try {
+        health::SiteMatcher matcher(now);
+        for (health::Memory& site :
+             path.empty() ? std::vector<health::Memory>() : store::State::read_all(path)) {
+            for (const health::KnownPort& known : site.ports)
+                matcher.see(known.port.guid);
+            if (matcher.fits_best(site.of_fabric, site.last.value()))
+                memory_ = std::move(site);
+        }
+        // This pairs the ports, and drops the days of an adapter or a cable that has been replaced.
+        sight_ = memory_.advance(now, {});
+    } catch (const Error& error) {
+        throw std::runtime_error("--state " + path + ": " + error.what());
+    }
+
+    std::int64_t today() const { return floor<std::chrono::days>(sight_.time).count(); }
+
+    std::span<const health::Day> of(const PortRecord& port) const {
+        for (const auto& [index, seen] : sight_.ports)
+            if (seen == &port)
+                return health::days_before(*memory_.ports[index].link, sight_.time);
+        return {};
+    }
+
+private:
+    health::Memory memory_;
+    health::Sight sight_;
+};
+
+struct LinkCommand {
+    LocalRequest request;
+    FormatChoice format;
+    std::chrono::nanoseconds interval{};
+    std::string since_path;
+    std::string state_path;
+
+    bool whole_fabric = false;
+    fabric::Connection connection;
+    std::string cache;
+    health::Policy policy;
+    std::vector<std::string> named; // Ports or nodes of the fabric.
+    std::optional<size_t> top;
+    std::string fabric_flag;
+
+    void check() {
+        check_one_earlier_reading(interval, since_path);
+        if (whole_fabric)
+            named = std::exchange(request.options.ports, {});
+        request.check_fabric_flags(whole_fabric, fabric_flag);
+        if (whole_fabric && !state_path.empty())
+            throw Error(std::errc::invalid_argument,
+                        "a state has the earlier days only of a host's own ports");
+        if (!named.empty() && !policy.hosts.empty())
+            throw Error(std::errc::invalid_argument, "give --nodes or ports, not both");
+        request.options.link = true;
+    }
+
+    /// Returns a report that may point into `before`.
+    Report read(const std::function<Record()>& read_once, Record& before, Record& now) const {
+        std::optional<Since> since = open_since(since_path);
+        now = read_once();
+        if (since) {
+            before = since->compared_with(now);
+        } else if (interval.count() != 0) {
+            const bool cached = std::ranges::any_of(now.ports, [](const PortRecord& port) {
+                return !port.remote() && port.find(kPhyMilliseconds);
+            });
+            std::this_thread::sleep_for(
+                std::max<Clock::duration>(interval, cached ? kRegisterCache + 20ms : 0ms));
+            before = std::exchange(now, read_once());
+        }
+        return since || interval.count() != 0 ? Report(before, now) : Report(now);
+    }
+
+    /// CSV has a column for each member of JSON's objects.
+    void print_report(Report& report, const Writer& table) const {
+        for (Report::Row& row : report.rows)
+            for (Figure& object : format.is("--csv") ? LinkReport(row).figures() : Figures())
+                for (Figure& member : std::get<Figures>(object.value))
+                    row.extra.push_back({object.name + "_" + member.name, std::move(member.value)});
+        print(format.writer(CounterFilter(), table)(report));
+    }
+
+    static std::string details_text(const Report& report, const EarlierDays* earlier) {
+        std::vector<std::string> parts;
+        std::string for_want_of_module;
+        for (const Report::Row& row : report.rows) {
+            const PortRecord& port = *row.port;
+            std::vector<LinkLine> lines =
+                earlier ? link_lines(LinkReport(row), earlier->of(port), earlier->today())
+                        : link_lines(LinkReport(row));
+            if (std::erase_if(lines,
+                              [](const LinkLine& line) { return line.text.ends_with(kModuleWouldAdd); }) != 0)
+                for_want_of_module = "Note: " + std::string(kModuleWouldAdd) + ".\n";
+            else if (lines.empty() && port.errors().empty())
+                lines.push_back({std::string(kAbsentLabel), port.node->adapter->is_virtual
+                                                                ? "a virtual function has no cable of its own"
+                                                                : "this device tells nothing of its cable"});
+            for (const Fault& fault : port.errors())
+                lines.push_back({"error", fault.text()});
+            parts.push_back(link_text(port, lines));
+        }
+        parts.push_back(for_want_of_module);
+        return paragraphs(std::move(parts));
+    }
+
+    int run_host(local::Collector& collector) const {
+        Record before, now;
+        Report report = read([&] { return collector.read(); }, before, now);
+        if (request.options.ports.empty())
+            std::erase_if(report.rows, [](const Report::Row& row) {
+                return row.port->plane_of() || row.port->node->adapter->is_virtual;
+            });
+        const EarlierDays earlier(state_path, now);
+        for (Report::Row& row : report.rows) {
+            std::vector<Figures> days;
+            for (const health::Day& day : earlier.of(*row.port))
+                days.push_back({{"days_ago", static_cast<std::uint64_t>(earlier.today() - day.number)},
+                                {day.errors != 0 ? "raw_ber" : "raw_ber_below", day.raw().bound()}});
+            if (!days.empty() && format.is("--json"))
+                row.extra.push_back({"earlier_days", std::move(days)});
+        }
+        print_report(report, [&](const Report&) { return details_text(report, &earlier); });
+        tell_problems(now);
+        tell_if_no_device(request.options, now);
+        return exit_status(now);
+    }
+
+    /// Both ends of each cable that was asked for. A name that fits nothing becomes a fault.
+    std::vector<bool> choose(Record& sweep) const {
+        sweep.scope.exclude = request.options.exclude;
+        health::Memory memory;
+        health::Sight sight = memory.advance(sweep, policy);
+        sweep.faults = health::narrow_fabric(sight, memory, policy);
+        sweep.failed = !sweep.faults.empty();
+
+        std::vector<bool> chosen(sweep.ports.size());
+        const auto index_of = [&](const PortRecord* port) {
+            return static_cast<size_t>(port - sweep.ports.data());
+        };
+        for (const auto& [index, port] : sight.ports)
+            if (port && named.empty())
+                chosen[index_of(port)] = port->peer || port->link.up();
+        const Graph graph(sweep.ports);
+        for (const std::string& name : named) {
+            const NamePattern pattern(name);
+            bool found = false;
+            for (const auto& [index, port] : sight.ports)
+                if (port && health::is_called(*port, pattern))
+                    found = chosen[index_of(port)] =
+                        chosen[graph.peer(index_of(port)).value_or(index_of(port))] = true;
+            if (!found)
+                throw Error(std::errc::no_such_device, "no port or node '" + name + "' is on this fabric");
+        }
+        return chosen;
+    }
+
+    int run_fabric() {
+        connection.timeout = request.given_timeout;
+        fabric::Fabric fabric(connection, cache, Wanted());
+        std::vector<bool> chosen;
+        Record before, now;
+        Report report = read(
+            [&] {
+                Record sweep = fabric.read();
+                fabric.add_link_health(sweep, chosen = choose(sweep));
+                return sweep;
+            },
+            before, now);
+        std::erase_if(report.rows,
+                      [&](const Report::Row& row) { return !chosen[row.port - now.ports.data()]; });
+        rank_by_signal(report);
+        print_report(report, [&](const Report&) {
+            return (named.empty() ? signal_ranking_text(report, top.value_or(kRankedLinks))
+                                  : details_text(report, nullptr)) +
+                   via_text(now);
+        });
+        tell_problems(now);
+        return exit_status(now);
+    }
+};
+
+} // namespace
+
+Command link_command() {
+    const auto link = std::make_shared<LinkCommand>();
+    Command command{"link", "Bit error rates, cables, PCIe and pause", kLinkExamples};
+    command.add(
+        {interval_flag("Read twice, this far apart", link->interval), since_flag(link->since_path),
+         file_flag("--state", "Take the earlier days from the state of check or serve", link->state_path)});
+    command.add(link->request.port_flags());
+    command.add(link->format.flags());
+    command.add(
+        {switch_flag("--fabric", "Ask NVIDIA's switches and adapters by vendor MAD; the flags below need it",
+                     link->whole_fabric)});
+    std::vector<Flag> flags = sweep_flags(link->connection, link->cache);
+    flags.push_back({"--nodes", Flag::Takes::value, "HOSTLIST",
+                     "Only these hosts' links and those between them",
+                     [link](const std::string& value) { link->policy.hosts = parse_host_list(value); }});
+    flags.push_back(
+        {"--top", Flag::Takes::value, "N", "The links in the table (default: 20)",
+         [link](const std::string& value) { link->top = parse_count("--top", value, 1, 10'000'000); }});
+    command.add(noting_use(std::move(flags), link->fabric_flag));
+    command.run = [link] {
+        link->check();
+        if (link->whole_fabric)
+            return link->run_fabric();
+        return run_detached(link->request, OnStop::die,
+                            [&](local::Collector& collector) { return link->run_host(collector); });
+    };
+    return command;
+}
+
+} // namespace ibpma::cli

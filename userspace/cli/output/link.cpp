@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "output/link.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/words.hpp"
+#include "output/tables.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+std::string join_present(std::vector<std::string> parts, std::string_view separator = ", ") {
+    std::erase(parts, "");
+    return join(parts, separator);
+}
+
+std::string named_ratio(std::string_view name, const std::optional<Ratio>& ratio) {
+    return ratio ? fmt::format("{} {}", name, ratio_text(*ratio)) : "";
+}
+
+std::string bounds_text(const Bounds& bounds) {
+    return !bounds.high ? ""
+           : bounds.low ? fmt::format(" (limits {:.3g} to {:.3g})", *bounds.low, *bounds.high)
+                        : fmt::format(" (limit {:.3g})", *bounds.high);
+}
+
+std::string light_text(const std::vector<double>& levels, const Bounds& bounds) {
+    std::vector<std::string> words;
+    std::ranges::transform(levels, std::back_inserter(words), [](double level) {
+        return level > kNoLight ? fmt::format("{:.3g}", level) : "none";
+    });
+    return levels.empty() ? "" : join(words) + " dBm" + bounds_text(bounds);
+}
+
+/// The day that is nearest to a week ago.
+std::string earlier_text(std::span<const health::Day> days, std::int64_t today) {
+    const auto day = std::ranges::min_element(
+        days, {}, [&](const health::Day& each) { return std::abs(today - each.number - 7); });
+    if (day == days.end())
+        return {};
+    const std::int64_t age = today - day->number;
+    return fmt::format("; {} {} ago", ratio_text(day->raw()), age == 7 ? "a week" : counted(age, "day"));
+}
+
+std::string histogram_text(const std::vector<Signal::Bin>& bins) {
+    std::vector<std::string> words;
+    for (const Signal::Bin& bin : bins)
+        if (bin.codewords != 0)
+            words.push_back(fmt::format("{}{}: {}", bin.low,
+                                        bin.low == bin.high ? "" : fmt::format("-{}", bin.high),
+                                        human(static_cast<double>(bin.codewords))));
+    return words.empty() ? "" : "codewords by bad symbols, " + join(words);
+}
+
+std::string share_text(const std::optional<Pause::Share>& paused, std::string_view what) {
+    return !paused ? ""
+                   : fmt::format("{} {} of the time{}", what, percent(paused->share),
+                                 paused->priority ? fmt::format(" on priority {}", *paused->priority) : "");
+}
+
+/// An Ethernet port's counters of pause and of errors that are not 0, since its driver began to count.
+std::string ethernet_totals(const PortRecord& port) {
+    std::vector<std::string> words;
+    for (const Value* value : port.values())
+        if (value->number != 0 &&
+            (value->id->name.starts_with("pause_") || value->id->group == Group::netdev))
+            words.push_back(fmt::format("{} {}", value->id->name, exact_cell(total(*value))));
+    return join(words);
+}
+
+std::vector<std::string> warnings_of(const LinkReport& link, std::span<const health::Day> earlier) {
+    std::vector<std::string> warnings;
+    for (const auto& complaints : {health::signal_complaints(link.signal, earlier),
+                                   health::cable_complaints(link.port),
+                                   health::pause_complaints(link.pause),
+                                   {{"", health::pcie_complaint(link.port)}}})
+        std::ranges::transform(complaints, std::back_inserter(warnings), &health::Complaint::message);
+    std::erase(warnings, "");
+    return warnings;
+}
+
+std::string ratio_cell(const std::optional<Ratio>& ratio) {
+    std::string text = ratio ? ratio_text(*ratio) : "-";
+    return text.starts_with("below ") ? text.replace(0, 6, "<") : text;
+}
+
+} // namespace
+
+std::vector<LinkLine> link_lines(const LinkReport& health, std::span<const health::Day> earlier,
+                                 std::int64_t today) {
+    const PortRecord& port = health.port;
+    const Physical& physical = *port.physical;
+    const Signal& signal = health.signal;
+    std::vector<LinkLine> lines;
+    const auto add = [&](std::string_view label, std::string text) {
+        if (!text.empty())
+            lines.push_back({std::string(label), std::move(text)});
+    };
+
+    if (signal.seconds)
+        add("counted", (signal.since_clear ? "in the " : "in ") + seconds_text(*signal.seconds) +
+                           (signal.since_clear ? " since the counters were cleared" : ""));
+    add("raw BER", signal.raw ? ratio_text(*signal.raw) + earlier_text(earlier, today) : "");
+    std::vector<std::string> lanes;
+    std::ranges::transform(signal.lanes, std::back_inserter(lanes),
+                           [](const Ratio& lane) { return ratio_text(lane); });
+    add("by lane", join(lanes));
+    add("after FEC", join_present({named_ratio("effective BER", signal.effective),
+                                   named_ratio("symbol BER", signal.symbol)}));
+    add("FEC", join_present({physical.fec, histogram_text(signal.histogram)}, "; "));
+    add("codewords",
+        join_present({named_ratio("resent", signal.resent), named_ratio("rejected", signal.rejected)}));
+    add("advice", physical.advice_code > 0U && physical.advice_code != 1023U ? physical.advice : "");
+
+    const CableModule& cable = physical.cable;
+    add("cable", join_present({cable.kind, join_present({cable.vendor, cable.part}, " "),
+                               cable.serial.empty() ? "" : "serial " + cable.serial}));
+    if (const auto celsius = port.level(kCelsius))
+        add("heat", fmt::format("{:.3g} C{}", *celsius, bounds_text(cable.celsius)));
+    add("rx light", light_text(port.lane_levels(kRxLight), cable.rx_dbm));
+    add("tx light", light_text(port.lane_levels(kTxLight), cable.tx_dbm));
+    add("last down", last_down_text(physical.last_down));
+    if (const auto& pcie = physical.pcie)
+        add("PCIe", pcie_text(pcie->lanes, pcie->gt_per_second) +
+                        (!pcie->best_lanes  ? "; what the slot offers is unknown"
+                         : pcie->degraded() ? ""
+                                            : ", the most that both ends offer"));
+    add("pause", join_present({share_text(health.pause.shares[0], "was paused"),
+                               share_text(health.pause.shares[1], "paused its peer"),
+                               health.pause.storms ? counted(*health.pause.storms, "storm") : ""}));
+    add("totals", ethernet_totals(port));
+
+    for (std::string& warning : warnings_of(health, earlier))
+        add(kWarnLabel, std::move(warning));
+    for (const Problem& problem : physical.absent)
+        add(kAbsentLabel, problem.what + ": " + problem.message);
+    add(kAbsentLabel, signal.why_not.empty() ? "" : "bit error rates: " + std::string(signal.why_not));
+    add(kAbsentLabel,
+        health.pause.why_not.empty() ? "" : "time paused: " + std::string(health.pause.why_not));
+    return lines;
+}
+
+std::string link_text(const PortRecord& port, const std::vector<LinkLine>& lines) {
+    std::string text = printable(port_label(port) + (port.peer ? " - " + port_label(*port.peer) : "") + "  " +
+                                 identity_text(port)) +
+                       "\n";
+    for (const LinkLine& line : lines)
+        text += fmt::format("  {:<10} {}\n", line.label, printable(line.text));
+    return text;
+}
+
+void rank_by_signal(Report& report) {
+    // What FEC has left says most. A link of which nothing is known comes last.
+    using Rank = std::array<std::optional<double>, 3>;
+    std::unordered_map<const PortRecord*, Rank> ranks;
+    for (const Report::Row& row : report.rows)
+        if (const Signal signal = LinkReport(row).signal; signal.seconds)
+            ranks[row.port] = {signal.symbol.value_or(Ratio()).value(),
+                               signal.effective.value_or(Ratio()).value(),
+                               signal.raw.value_or(Ratio()).value()};
+    std::ranges::stable_sort(report.rows, std::greater(),
+                             [&](const Report::Row& row) { return ranks[row.port]; });
+}
+
+std::string signal_ranking_text(const Report& report, size_t maximum) {
+    Table table({"PORT", ">RAW", ">EFFECTIVE", ">SYMBOL", ">OVER", "SERIAL", "NOTE"});
+    const auto add = [&](const Report::Row& row, const char* indent) {
+        const PortRecord& port = *row.port;
+        const LinkReport health(row);
+        const Signal& signal = health.signal;
+        std::vector<std::string> notes = warnings_of(health, {});
+        if (!port.link.active())
+            notes.insert(notes.begin(),
+                         join_present({state_text(port), last_down_text(port.physical->last_down)}, " "));
+        if (!signal.seconds)
+            notes.push_back(!port.physical ? "it does not answer"
+                            : !signal.why_not.empty() || port.physical->absent.empty()
+                                ? std::string(signal.why_not)
+                                : port.physical->absent.front().message);
+        const std::string& serial = port.physical->cable.serial;
+        table.add({indent + port_label(port), ratio_cell(signal.raw), ratio_cell(signal.effective),
+                   ratio_cell(signal.symbol), signal.seconds ? seconds_text(*signal.seconds) : "-",
+                   serial.empty() ? "-" : serial, join_present(std::move(notes), "; ")});
+    };
+    const std::vector<Cable> all = cables(report);
+    const size_t links = all.size();
+    for (const Cable& cable : std::span(all).first(std::min(links, maximum))) {
+        add(*cable.near, "");
+        if (cable.far)
+            add(*cable.far, "  ");
+    }
+    return table.text() +
+           fmt::format("\n{} of {}, the highest bit error rate first; each end counts what it receives.\n",
+                       std::min(links, maximum), counted(links, "link"));
+}
+
+} // namespace ibpma::cli

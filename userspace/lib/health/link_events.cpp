@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "health/link_events.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "health/link_limits.hpp"
+
+namespace ibpma::health {
+namespace {
+
+enum Window : std::uint8_t { kSignal, kPause };
+
+std::optional<LinkSample> dated_sample(Window window, const PortRecord& now, Time time) {
+    std::optional<LinkSample> sample = window == kSignal ? signal_sample(now) : pause_sample(now);
+    if (sample)
+        sample->time =
+            time + (now.moment->monotonic == Time() ? Time() : sample->time - now.moment->monotonic);
+    return sample;
+}
+
+class LinkEvents {
+public:
+    LinkEvents(KnownPort& known, const PortRecord& now, Time time)
+        : known_(known), now_(now), time_(time), history_(*known.link) {}
+
+    void note() && {
+        note_cable();
+        note_downs();
+        note_signal();
+        note_pause();
+        for (Complaint& complaint : cable_complaints(now_))
+            add_daily(Event::Kind::signal, std::move(complaint));
+        if (std::string message = pcie_complaint(now_); !message.empty())
+            add_daily(Event::Kind::slow, {"pcie", std::move(message)});
+        if (history_ != *known_.link)
+            known_.link = std::move(history_);
+    }
+
+private:
+    void add(Event::Kind kind, Complaint complaint) {
+        known_.events.push_back({.kind = kind,
+                                 .time = known_.seen,
+                                 .date = now_.moment->time,
+                                 .message = std::move(complaint.message),
+                                 .counter = std::move(complaint.counter)});
+    }
+
+    /// The rules see for themselves what lasts, so the history needs it only once a day.
+    void add_daily(Event::Kind kind, Complaint complaint) {
+        if (std::ranges::none_of(known_.events, [&](const Event& event) {
+                return event.kind == kind && event.counter == complaint.counter &&
+                       event.time > time_ - std::chrono::days(1);
+            }))
+            add(kind, std::move(complaint));
+    }
+
+    /// An unplugged cable has no serial, so the last one is kept.
+    void note_cable() {
+        const std::string &serial = now_.physical->cable.serial, old = known_.port.physical->cable.serial;
+        if (serial.empty() || serial == old)
+            return;
+        known_.port.physical = Physical{.cable = {.serial = serial}};
+        if (old.empty())
+            return;
+        for (Event& event : known_.events)
+            event.weight = event.kind == Event::Kind::signal ? Event::Weight::forgiven : event.weight;
+        history_.days.clear();
+        history_.windows[kSignal] = dated_sample(kSignal, now_, time_);
+        add(Event::Kind::cable, {"serial", "cable " + serial + " has taken the place of " + old});
+    }
+
+    void note_downs() {
+        const std::string cause = cause_of_down(known_, now_);
+        bool flapped = false;
+        for (auto event = known_.events.rbegin(); event != known_.events.rend() && event->time == known_.seen;
+             ++event) {
+            if (event->kind == Event::Kind::down) {
+                event->message += cause;
+                return;
+            }
+            flapped = flapped || (event->weight == Event::Weight::full &&
+                                  (event->counter == kLinkDowned || event->counter == kPhysicalDowns));
+        }
+        if (flapped && !cause.empty())
+            add(Event::Kind::down, {"", "went down" + cause});
+    }
+
+    void note_signal() {
+        std::optional<LinkSample>&start = history_.windows[kSignal],
+        sample = dated_sample(kSignal, now_, time_);
+        if (!sample || (start && stands_still(*start, *sample)))
+            return;
+        const Signal signal = signal_between(start ? &*start : nullptr, *sample, now_.link);
+        const auto window = std::chrono::duration<double>(kSignalWindow).count();
+        if (start && !signal.since_clear &&
+            (signal.seconds ? signal.seconds < window : sample->time - start->time < kSignalWindow))
+            return;
+        for (Complaint& complaint : signal_complaints(signal, days_before(history_, time_)))
+            add(Event::Kind::signal, std::move(complaint));
+        if (signal.raw && !signal.since_clear)
+            add_to_day(*signal.raw);
+        start = std::move(sample);
+    }
+
+    void add_to_day(const Ratio& raw) {
+        const std::int64_t today = floor<std::chrono::days>(time_).count();
+        std::vector<Day>& days = history_.days;
+        std::erase_if(days, [&](const Day& day) { return day.number < today - kEventLife.count(); });
+        if (days.empty() || days.back().number < today)
+            days.push_back({today, 0, 0});
+        days.back().errors += static_cast<std::uint64_t>(std::min(raw.part, 1e18));
+        days.back().megabits += static_cast<std::uint64_t>(std::ceil(std::min(raw.whole, 1e20) / 1e6));
+    }
+
+    void note_pause() {
+        std::optional<LinkSample>&start = history_.windows[kPause],
+        sample = dated_sample(kPause, now_, time_);
+        if (!sample)
+            return;
+        const Pause pause = start ? pause_between(*start, *sample, now_) : Pause();
+        if (pause.wants_time && pause.storms.value_or(0) == 0)
+            return;
+        for (Complaint& complaint : pause_complaints(pause))
+            add(Event::Kind::paused, std::move(complaint));
+        start = std::move(sample);
+    }
+
+    KnownPort& known_;
+    const PortRecord& now_;
+    const Time time_;
+    LinkHistory history_;
+};
+
+} // namespace
+
+void note_link_health(KnownPort& known, const PortRecord& now, Time time) {
+    LinkEvents(known, now, time).note();
+}
+
+void begin_windows(KnownPort& known, const PortRecord& now, Time time) {
+    known.link = LinkHistory{{dated_sample(kSignal, now, time), dated_sample(kPause, now, time)}};
+}
+
+std::string cause_of_down(const KnownPort& known, const PortRecord& now) {
+    const std::string why = last_down_text(now.physical->last_down),
+                      &serial = known.port.physical->cable.serial;
+    return (why.empty() ? ""
+                        : (now.physical->last_down.side.empty() ? "; last down: " : "; last down ") + why) +
+           (serial.empty() ? "" : "; cable " + serial);
+}
+
+} // namespace ibpma::health
