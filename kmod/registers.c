@@ -97,17 +97,17 @@ static ssize_t show_register(struct ib_device *ibdev, u32 port_num, struct ib_po
 	struct register_file *file = container_of(attr, struct register_file, attr);
 	struct ibpma_registers *regs = file->owner;
 	unsigned int index = file - regs->files;
-	int err, size = table[index].size;
+	int err, i, length = 0;
 
 	if (mutex_lock_killable(&regs->lock))
 		return -EINTR;
 	if (atomic_xchg(&regs->forgiven, 0))
 		forget_failures(regs);
 	err = refresh(regs, index);
-	if (!err)
-		*bin2hex(buf, file->reply, size) = '\n';
+	for (i = 0; !err && i < table[index].size; i += 16)
+		length += sprintf(buf + length, "%16phN", file->reply + i);
 	mutex_unlock(&regs->lock);
-	return err ?: 2 * size + 1;
+	return err ?: length + sprintf(buf + length, "\n");
 }
 
 /* Returns NULL for a port that gets no files. This asks firmware nothing. */

@@ -4,6 +4,7 @@
 
 #include "bench/timing.hpp"
 #include "support/exporter.hpp"
+#include "support/link_firmware.hpp"
 #include "support/sysfs_tree.hpp"
 
 namespace ibpma::test {
@@ -77,8 +78,10 @@ void compare(const SysfsTree& tree, const Exporter& ours, const std::string& nod
 /// Health checks run under short timeouts, so a check is timed beside a plain reading of the same ports.
 void time_check() {
     const SysfsTree tree;
-    for (int device = 0; device < 8; ++device)
+    for (int device = 0; device < 8; ++device) {
         add_device(tree, device);
+        LinkFirmware().serve(tree.path("mlx5_" + std::to_string(device) + "/ports/1"));
+    }
     const std::string program = "exec " IBPMA_PROGRAM " --sysfs-root " + tree.root();
     write_file(tree.root() + "/before", output_of(program + " --json"));
     std::printf("\n8 ports, with the start of the process; medians of 51 runs\n");

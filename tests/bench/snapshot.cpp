@@ -14,6 +14,7 @@
 
 #include "bench/timing.hpp"
 #include "sim/sim.hpp"
+#include "support/link_firmware.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -111,6 +112,30 @@ void compare(size_t ports) {
                   Source::module_netlink);
 }
 
+/// What a check reads of 8 ports, with nothing in the module's caches but PCAM.
+void time_links() {
+    const Module module;
+    const Devices devices = make_devices(8);
+    for (const SimDevice& device : devices) {
+        for (const LinkFirmware::Register& each : LinkFirmware().registers())
+            device.plant(each.id, each.request, each.reply);
+        device.set("link_registers", 1);
+    }
+    Reader reader({.timeout = 60s, .link = true});
+    reader.snapshot();
+    std::vector<double> times(5);
+    std::uint64_t commands = 0;
+    for (double& time : times) {
+        std::this_thread::sleep_for(10.1s);
+        const std::uint64_t before = devices.back().commands();
+        time =
+            milliseconds_of([&] { reader.snapshot().ports().back().counter("phy_received_bits").value(); });
+        commands = devices.back().commands() - before;
+    }
+    std::printf("With their links, 8 ports: %.1f ms, and %lu firmware commands a port\n", median(times),
+                commands);
+}
+
 } // namespace
 } // namespace ibpma::test
 
@@ -122,6 +147,7 @@ int main() try {
                 "queries", "refreshes", "KiB/port");
     for (const size_t ports : {8U, 80U})
         ibpma::test::compare(ports);
+    ibpma::test::time_links();
 } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

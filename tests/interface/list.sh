@@ -18,6 +18,31 @@ counter_names() {
     echo 'IBPMA_COUNTERS(ROW)' | cpp -P -imacros "$root/kmod/ibpma_counters.h" '-DROW(id,name,...)=name' | xargs -n 1
 }
 
+# register FILE SIZE OFFSET=HEX...
+register() {
+    local text field
+    printf -v text "%0$((2 * $2))d" 0
+    for field in "${@:3}"; do
+        local bytes=${field#*=} at=$((2 * ${field%=*}))
+        text=${text:0:at}$bytes${text:at+${#bytes}}
+    done
+    put "$1" "$text"
+}
+
+# A link on which every ratio and every level is known.
+make_link() {
+    register "$1/capabilities" 80 0x28=ffffffffffffffffffffffffffffffff
+    register "$1/state" 256 0x09=10 0x0c=03 0x1c=0004 0x24=000b
+    register "$1/advice" 256 0x14=41
+    register "$1/last_down" 256 0x0b=01 0x17=02
+    register "$1/cable" 256 0x0c=20 0x1c=41 0x2c=41 0x44=41 0x54=30 0x58=0400 0x68=0400 0x88=50000100 0x90=1000001010000010
+    register "$1/lanes" 64 3=04
+    register "$1/statistics" 256 0x0f=09 0x14=01 0x1f=01 0x2f=01 0x8b=01
+    register "$1/retransmission" 256 0x0f=09 0x27=09
+    register "$1/histogram" 256 0x0f=09
+    register "$1/bins" 80 0=10 5=01
+}
+
 # Ports that between them have everything that can be reported, each kind of fault included.
 make_host() {
     local name device
@@ -42,6 +67,7 @@ make_host() {
     put module/ports/1/phys_state "5: LinkUp"
     put module/ports/1/rate "100 Gb/sec (4X EDR)"
     put module/ports/1/link_layer InfiniBand
+    make_link module/ports/1/link_registers
     ln -s ../0000:3b:00.0 "$devices/module/device"
     for name in 1 2; do
         put planes/ports/$name/link_layer InfiniBand
@@ -49,6 +75,7 @@ make_host() {
     done
     ln -s ../0000:3b:00.0 "$devices/planes/device"
     mkdir "$devices/portless"
+    for name in {,0000:3b:00.0/}{current,max}_link_{width,speed}; do put "$name" 16; done
 }
 
 # The types and numbers in the C header.
@@ -74,10 +101,10 @@ metrics() {
 json_keys() {
     jq -r --arg name "$1" '
         del(.ports[]?.reading | .blocks, .narrow, .state, .physical_state, .widths, .speeds, .wait_tick_bytes, .device_us,
-            .lifespan_ms, .omni_path, .unprobed, .error_source)
+            .lifespan_ms, .omni_path, .unprobed, .error_source, .link)
         | paths(type != "object" and type != "array") as $path
         | ($path | map(if type == "number" then "[]" else "." + . end) | join("")) as $key
-        | "json \($name) \($key | sub("counters\\.[^.]*"; "counters.NAME")) \(getpath($path) | type)"'
+        | "json \($name) \($key | sub("(?<of>counters|gauges)\\.[^.]*"; "\(.of).NAME")) \(getpath($path) | type)"'
 }
 
 # formats NAME COMMAND...: the JSON keys with their types, and the CSV columns.
@@ -110,6 +137,8 @@ list() {
     formats watch on_host watch -i 200ms -n 3
     formats stat on_host stat -o - -- true
     formats doctor on_host doctor
+    on_host link --json | json_keys link
+    on_host link --csv | head -n 1 | tr , '\n' | grep -E '^(signal|cable|last_down|pcie|pause)_' | sed 's/^/csv link /'
     { on_host check --json -i 10ms --state "$work/state" || true; } | json_keys check
     put module/ports/1/state "1: DOWN"
     on_host metrics --state "$work/state" >/dev/null

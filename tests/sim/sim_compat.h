@@ -6,6 +6,10 @@
 #include <linux/mlx5/driver.h>
 #include <rdma/ib_verbs.h>
 
+#ifdef SIM_HAVE_HEX_H
+#include <linux/hex.h>
+#endif
+
 #ifdef SIM_HAVE_CQ_ATTR_BUNDLE
 #define SIM_CREATE_CQ_ARG	uverbs_attr_bundle
 #else

@@ -80,21 +80,12 @@ protected:
     std::string state = tree.root() + "/state";
 };
 
-TEST_F(OneLink, ThePublishedAdapterIsDecodedAndIsHealthy) {
+TEST_F(OneLink, ThePublishedAdapterIsAsTheManualShowsAndIsHealthy) {
     const PortRecord& port = read();
-    EXPECT_EQ(cli::link_text(port, cli::link_lines(LinkReport(port, nullptr))),
-              R"(mlx5_0/1  ACTIVE, InfiniBand, 400 Gb/s
-  counted    in the 3.4 d since the counters were cleared
-  raw BER    5.3e-10
-  by lane    1.8e-10, 9.3e-10, 4.7e-10, 5.4e-10
-  after FEC  effective BER below 8.1e-18, symbol BER below 8.1e-18
-  FEC        RS(544,514) with PLR; codewords by bad symbols, 0: 22.9T, 1: 65.8M, 2: 7.97k, 3: 177, 4: 64, 5: 2, 6: 1, 7: 1, 8: 3
-  codewords  resent 2e-12, rejected 1e-12
-  cable      optical, NVIDIA MMA4Z00-NS400, serial MT2231FT0001
-  heat       62 C (limits -10 to 80)
-  rx light   3.61, 3.01, 0, -3.01 dBm (limits -9.91 to 7)
-  tx light   2, 2, 2, 1 dBm (limits -9.91 to 7)
-)");
+    std::string block;
+    for (const std::string& line : lines_of(cli::link_text(port, cli::link_lines(LinkReport(port, nullptr)))))
+        block += "    " + line + "\n";
+    EXPECT_THAT(read_file(IBPMA_ROOT "/Documentation/link.rst"), HasSubstr("::\n\n" + block + "\n"));
     EXPECT_EQ(std::ranges::count(port.physical->checks, true, &CrossCheck::holds), 8);
     EXPECT_THAT(check(), IsEmpty());
 }
