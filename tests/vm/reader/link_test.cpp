@@ -107,7 +107,7 @@ TEST_F(LinkRegisters, FirmwareThatHangsOnThemLeavesTheCountersAndTheVerdict) {
 }
 
 TEST(LinkRegisterFiles, AreOnlyOnAPhysicalFunctionAndGoWithTheModule) {
-    const SimDevice physical("sim0", "mlx5"), function("sim1", "mlx5", {{"part_id", 0x101e}}),
+    const SimDevice physical("sim0", "mlx5_core"), function("sim1", "mlx5_core", {{"part_id", 0x101e}}),
         sub("sim2", "mlx5", {{"parent", kSubFunction}}), other("sim3", "mlx4");
     const std::string list = "cd /sys/class/infiniband; find sim*/ -name link_registers";
     {
