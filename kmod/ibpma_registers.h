@@ -31,19 +31,20 @@
 /*
  * X(file, register, size, group or page, feature, seconds in the module's cache)
  *
- * PCAM comes first, since it says which of the others may be asked for.
+ * They are read in this order. PCAM says which of the others may be asked for, and
+ * the cable's page, for which firmware has to ask the module, may be slow.
  */
 #define IBPMA_REGISTERS(X)								\
 	X(capabilities,   IBPMA_PCAM,  IBPMA_PCAM_SIZE, 0, IBPMA_NO_FEATURE, 60)	\
 	X(state,          IBPMA_PDDR,  256, 0,    IBPMA_NO_FEATURE, 1)			\
-	X(advice,         IBPMA_PDDR,  256, 1,    IBPMA_NO_FEATURE, 1)			\
-	X(last_down,      IBPMA_PDDR,  256, 6,    IBPMA_NO_FEATURE, 1)			\
-	X(cable,          IBPMA_PDDR,  256, IBPMA_PDDR_MODULE_PAGE, IBPMA_NO_FEATURE, 10) \
-	X(lanes,          IBPMA_PMLP,  64,  0,    IBPMA_NO_FEATURE, 10)			\
 	X(statistics,     IBPMA_PPCNT, 256, 0x16, IBPMA_FEATURE_STATISTICS, 1)		\
 	X(retransmission, IBPMA_PPCNT, 256, 0x22, IBPMA_NO_FEATURE, 1)			\
 	X(histogram,      IBPMA_PPCNT, 256, 0x23, IBPMA_NO_FEATURE, 1)			\
-	X(bins,           IBPMA_PPHCR, 80,  0,    IBPMA_NO_FEATURE, 1)
+	X(bins,           IBPMA_PPHCR, 80,  0,    IBPMA_NO_FEATURE, 1)			\
+	X(advice,         IBPMA_PDDR,  256, 1,    IBPMA_NO_FEATURE, 1)			\
+	X(last_down,      IBPMA_PDDR,  256, 6,    IBPMA_NO_FEATURE, 1)			\
+	X(lanes,          IBPMA_PMLP,  64,  0,    IBPMA_NO_FEATURE, 10)			\
+	X(cable,          IBPMA_PDDR,  256, IBPMA_PDDR_MODULE_PAGE, IBPMA_NO_FEATURE, 10)
 
 struct ibpma_register {
 	const char *name;

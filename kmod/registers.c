@@ -3,6 +3,7 @@
  * A file for each register that describes an mlx5 port's link and cable. It holds
  * what firmware said, in hexadecimal, and userspace decodes that.
  */
+#include <rdma/ib_cache.h>
 #include <rdma/ib_sysfs.h>
 
 #include "device.h"
@@ -10,7 +11,7 @@
 #include "params.h"
 #include "quirks.h"
 
-/* After this many in a row, only a register that has once answered is asked again, and slowly. */
+/* After this many in a row, a register is asked for slowly; or never, if all were refusals. */
 #define MAX_FAILURES	3U
 #define SLOW_LIFESPAN	(60 * HZ)
 
@@ -23,11 +24,13 @@ struct register_file {
 	bool asked;
 	bool answered;		/* at any time */
 	unsigned int failures;	/* since the last answer */
+	unsigned int refusals;	/* with no answer ever */
 	u64 asked_at;
 	u8 reply[IBPMA_REGISTER_SIZE];
 };
 
 struct ibpma_registers {
+	struct ib_device *ibdev;
 	struct kobject *kobj;
 	struct mlx5_core_dev *mdev;
 	struct attribute_group group;
@@ -45,8 +48,17 @@ static bool is_due(const struct register_file *file, const struct ibpma_register
 	u64 age = get_jiffies_64() - file->asked_at;
 
 	if (file->failures >= MAX_FAILURES)
-		return file->answered && age >= SLOW_LIFESPAN;
+		return file->refusals < MAX_FAILURES && age >= SLOW_LIFESPAN;
 	return !file->asked || age >= (file->failures ? 1 : reg->lifespan) * HZ;
+}
+
+/* Firmware that is busy or away may answer later, and so may one whose link is down. */
+static bool is_refusal(struct ib_device *ibdev, int err)
+{
+	enum ib_port_state state;
+
+	return (err == -EREMOTEIO || err == -EINVAL) &&
+	       !ib_get_cached_port_state(ibdev, 1, &state) && state == IB_PORT_ACTIVE;
 }
 
 /* A failure is cached like an answer, so that no reader can hurry firmware. */
@@ -74,10 +86,11 @@ static int refresh(struct ibpma_registers *regs, unsigned int index)
 		file->asked_at = get_jiffies_64();
 		file->answered |= !err;
 		file->failures = err ? min(file->failures + 1, MAX_FAILURES) : 0;
+		file->refusals += !file->answered && is_refusal(regs->ibdev, err);
 	}
 	if (!file->failures)
 		return 0;
-	return file->answered ? -EIO : -ENODATA;
+	return file->refusals && !file->answered ? -ENODATA : -EIO;
 }
 
 static void forget_failures(struct ibpma_registers *regs)
@@ -88,6 +101,7 @@ static void forget_failures(struct ibpma_registers *regs)
 		if (file->failures)
 			file->asked = false;
 		file->failures = 0;
+		file->refusals = 0;
 	}
 }
 
@@ -124,6 +138,7 @@ struct ibpma_registers *ibpma_registers_add(struct ib_device *ibdev, u32 port_nu
 	if (!regs)
 		return NULL;
 	regs->kobj = ibpma_port_kobject(ibdev, port_num);
+	regs->ibdev = ibdev;
 	regs->mdev = mdev;
 	regs->group.name = IBPMA_REGISTERS_FOLDER;
 	regs->group.attrs = regs->attrs;

@@ -40,12 +40,20 @@ gpu1 mlx5_0/1     5.3e-10   <8.1e-18  <8.1e-18  3.4 d  GPU1
 leaf/3            5.3e-10   <8.1e-18  <8.1e-18  3.4 d  LEAF3
   other mlx5_0/1        -          -         -      -  -       the node is not NVIDIA's
 
-3 of 3 links, the highest bit error rate first; each end counts what it receives.
+3 of 3 links, the worst first; 0 past a limit. Each end counts what it receives.
 
 Asked from ibsim0/1.
 )")));
     EXPECT_THAT(sent(),
                 ElementsAre("11 get 17", "11 get 51", "12 get 17", "12 get 51", "7 get 17", "7 get 51"));
+}
+
+TEST_F(FabricLinks, OneStrayErrorOutranksNeitherAHighRawBerNorAHotModule) {
+    plant(11, LinkFirmware{.symbol_errors = 1, .serial = "GPU1"});
+    EXPECT_THAT(lines_of(ibpma("link --fabric --top 1").out).at(1), testing::StartsWith("gpu2"));
+    plant(7, LinkFirmware{.celsius = 79}, 3);
+    EXPECT_THAT(ibpma("link --fabric --top 1").out,
+                testing::ContainsRegex("NOTE\nleaf/3 .*1 of 3 links, the worst first; 1 past a limit"));
 }
 
 TEST_F(FabricLinks, NoOtherCommandSendsAVendorMad) {
@@ -71,6 +79,13 @@ TEST_F(FabricLinks, APortOrAHostChoosesBothEndsOfItsCablesAndNoOthers) {
                 testing::IsSupersetOf({"  counted    in 6.7 min", "  raw BER    3e-5"}));
     EXPECT_EQ(ibpma("link --fabric leaf/9").err, "ibpma: no port or node 'leaf/9' is on this fabric\n");
     EXPECT_EQ(ibpma("link --fabric --nodes gpu9").status, 1);
+}
+
+TEST_F(FabricLinks, ALidThatMayBeAnotherNodesIsNotAsked) {
+    fabric.run("ibnetdiscover --cache topo");
+    fabric.silence("gpu1", 0x11);
+    EXPECT_EQ(ibpma("link --fabric --load-cache topo --timeout 300ms").status, 1);
+    EXPECT_THAT(sent(), testing::AllOf(Contains("12 get 17"), Not(Contains("11 get 17"))));
 }
 
 TEST_F(FabricLinks, ASilentOrOldNodeCostsOnlyItsOwnEnd) {

@@ -48,7 +48,7 @@ protected:
 };
 
 TEST_F(LinkCommand, JsonHasTheKeysOfTheManual) {
-    firmware.blame = 2, firmware.down_reason = 135;
+    firmware.blame = 2, firmware.down_reason = 35;
     serve();
     in_slot("16 32.0", "16 32.0");
     const json all = port("link");
@@ -91,6 +91,22 @@ TEST_F(LinkCommand, SinceGivesTheIntervalAndCsvAColumnForEachKey) {
                             HasSubstr(",4e-05 4e-05 4e-05 4e-05,")));
 }
 
+TEST_F(LinkCommand, AnEarlierReadingThatLacksItIsPointedOut) {
+    save();
+    EXPECT_THAT(since("check").err, HasSubstr("save it with --link"));
+}
+
+TEST_F(LinkCommand, AStateGivesTheDaysAndIsLeftAsItIs) {
+    with_state();
+    const std::string state = read_file(file("state"));
+    firmware.advance(600, 3e-8);
+    serve();
+    EXPECT_THAT(ibpma("link --state " + file("state")).out, HasSubstr("\n  by day     3e-8 today\n"));
+    EXPECT_EQ(port("link --state " + file("state"))["days"],
+              json::parse(R"([{"days_ago":0,"raw_ber":3e-8}])"));
+    EXPECT_TRUE(read_file(file("state")) == state);
+}
+
 TEST_F(LinkCommand, AModulesTextStaysText) {
     firmware.serial = "\x1b[2J\"\n=1";
     serve();
@@ -108,11 +124,11 @@ TEST_F(LinkCommand, WithoutTheModuleItGivesWhatItCanAndSaysOnceWhatIsLacking) {
     tree.write("mlx5_0/device/hwmon/hwmon3/temp2_label", "Module0");
     tree.write("mlx5_0/device/hwmon/hwmon3",
                {{"temp1_input", 90000}, {"temp2_input", 51000}, {"temp2_crit", 75000}});
-    EXPECT_THAT(
-        lines_of(output_of(command("link"))),
-        ElementsAre(StartsWith("mlx5_0/1"), "  heat       51 C (limit 75)",
-                    "  PCIe       x16 at 32 GT/s, the most that both ends offer", "", StartsWith("mlx5_1/1"),
-                    "", StartsWith("Note: the ibpma module would add bit error rates")));
+    EXPECT_THAT(lines_of(output_of(command("link"))),
+                ElementsAre(StartsWith("mlx5_0/1"), "  heat       51 C (limit 75)",
+                            "  PCIe       x16 at 32 GT/s (504 Gb/s), the most that both ends offer", "",
+                            StartsWith("mlx5_1/1"), "",
+                            StartsWith("Note: the ibpma module would add bit error rates")));
 }
 
 TEST_F(LinkCommand, PcieFailsOnlyIfItCannotCarryThePort) {
@@ -120,17 +136,24 @@ TEST_F(LinkCommand, PcieFailsOnlyIfItCannotCarryThePort) {
     EXPECT_EQ(in_slot("4 8.0", "16 32.0"),
               Said(1,
                    "FAIL: mlx5_0/1 slow\nfail  slow  mlx5_0/1  PCIe x4 at 8 GT/s, where both ends offer x16 "
-                   "at 32 GT/s; that carries 32 Gb/s\n"));
+                   "at 32 GT/s; that carries 32 Gb/s of the port's 400 Gb/s\n"));
     EXPECT_THAT(in_slot("16 16.0", "16 32.0", "--expect 200G").second, StartsWith("WARN"));
     EXPECT_EQ(in_slot("8 16.0", "8 16.0"), well);
     EXPECT_EQ(in_slot("8 16.0", "32 64.0", "", "0x1b36"), well);
     EXPECT_EQ(in_slot("16 16.0", "1 2.5"), well);
     EXPECT_EQ(in_slot("0 Unknown", "16 32.0"), well);
+    in_slot("8 16.0", "16 32.0");
+    function("0000:00:01.0", "16 32.0", "16 32.0");
+    EXPECT_EQ(said(ibpma("check -i 10ms")), well) << "the ends of a real link run alike";
     tree.write("mlx5_0/ports/1/rate", "200 Gb/sec (4X HDR)");
     firmware.mode = 0x0004'0040;
     serve();
     EXPECT_THAT(in_slot("8 32.0", "16 32.0").second, StartsWith("WARN"));
     EXPECT_THAT(in_slot("8 16.0", "16 32.0").second, StartsWith("FAIL"));
+    const std::string state = "--state " + file("state");
+    in_slot("8 32.0", "16 32.0", state + " --accept all");
+    EXPECT_EQ(in_slot("8 32.0", "16 32.0", state), well);
+    EXPECT_THAT(in_slot("4 32.0", "16 32.0", state + " --expect 100G").second, StartsWith("WARN"));
 }
 
 TEST_F(LinkCommand, ASlowLinkAboveASwitchIsFoundAndIsInTheHistory) {
@@ -142,7 +165,7 @@ TEST_F(LinkCommand, ASlowLinkAboveASwitchIsFoundAndIsInTheHistory) {
     seat("mlx5_0", down + "/0000:03:00.0");
     const std::string words =
         "PCIe x16 at 8 GT/s above 0000:01:00.0, where both ends offer x16 at 32 GT/s; that carries 126 "
-        "Gb/s\n";
+        "Gb/s of the port's 400 Gb/s\n";
     EXPECT_THAT(with_state().out, testing::EndsWith("fail  slow  mlx5_0/1  " + words));
     EXPECT_THAT(lines_of(output_of(IBPMA_PROGRAM " history --state " + file("state"))), testing::SizeIs(2));
 }

@@ -105,6 +105,9 @@ std::vector<LinkFirmware::Register> LinkFirmware::registers(unsigned local_port)
     put(map, 3, 1, module_lanes.size());
     for (size_t lane = 0; lane < module_lanes.size(); ++lane)
         put(map, 5 + 4 * lane, 1, module_lanes[lane]);
+    put(map, 0, 1, receiving_lanes.empty() ? 0 : 0x80);
+    for (size_t lane = 0; lane < receiving_lanes.size(); ++lane)
+        put(map, 4 + 4 * lane, 1, receiving_lanes[lane]);
 
     Register& statistics = add("statistics", "5008", 256, "001600000000");
     const std::uint64_t raw = std::accumulate(lane_errors.begin(), lane_errors.end(), std::uint64_t{0});

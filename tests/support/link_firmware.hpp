@@ -55,6 +55,7 @@ struct LinkFirmware {
     int celsius = 62;
     unsigned sensors = 0x1f;
     std::vector<unsigned> module_lanes{4, 5, 6, 7};
+    std::vector<unsigned> receiving_lanes{};                      // If they differ.
     std::vector<int> rx_light{0, 0, 0, 0, 2295, 2000, 1000, 500}; // By the module's lanes, in uW or else dBm.
     std::vector<int> tx_light{0, 0, 0, 0, 1585, 1585, 1585, 1259};
     int least_light = 102;

@@ -17,6 +17,7 @@ namespace ibpma::test {
 namespace {
 
 using Texts = std::vector<std::string>;
+using namespace std::string_literals;
 
 class OneLink : public testing::Test {
 protected:
@@ -52,7 +53,7 @@ protected:
         Texts found;
         for (const health::Finding& each :
              store::Checker(state).judge(std::array{&std::as_const(now)}, {}, accepted).findings)
-            if (each.kind != health::Kind::blind)
+            if (each.severity != health::Severity::unknown)
                 found.push_back(std::string(to_string(each.severity)) + " " +
                                 std::string(to_string(each.kind)) + ": " + each.message);
         return found;
@@ -121,7 +122,8 @@ TEST_F(OneLink, TheRatioIsThatOfTheIntervalAndNeverZero) {
                        HasSubstr(R"("lane_raw_ber":[null,null,null,null],"lane_raw_ber_below":9.41)")));
     clock += 1ms;
     read();
-    EXPECT_THAT(said("absent", true), ElementsAre("bit error rates: both readings are of one moment"));
+    EXPECT_THAT(said("absent", true),
+                ElementsAre("bit error rates: no bits were counted between the readings"));
 }
 
 TEST_F(OneLink, AfterAClearOnlyTheNewCountsAreUsedEvenIfTheyHaveOvertakenTheOld) {
@@ -142,6 +144,8 @@ TEST_F(OneLink, BitsThatMayHaveWrappedGiveARatioOnlyOverAnInterval) {
     read();
     EXPECT_THAT(said("raw BER"), IsEmpty());
     EXPECT_THAT(said("absent"), ElementsAre(HasSubstr("may have wrapped")));
+    firmware.bits = UINT64_MAX - 5;
+    read();
     read(10s, 1e-8);
     EXPECT_THAT(said("raw BER", true), ElementsAre("1e-8"));
 }
@@ -224,7 +228,9 @@ TEST_F(OneLink, EachLimitWarnsAtItsValueAndNotBefore) {
     };
     EXPECT_THAT(warnings([&] { firmware.effective_errors = firmware.symbol_errors = 127; }, 5min, 9.9e-6),
                 IsEmpty());
-    EXPECT_THAT(warnings([&] { firmware.effective_errors = 1'000'000; }, 299s, 1e-4), IsEmpty());
+    EXPECT_THAT(warnings([&] { firmware.effective_errors = 127; }, 30s, 9.9e-5), IsEmpty());
+    EXPECT_THAT(warnings([&] { firmware.effective_errors = 128; }, 30s),
+                ElementsAre("effective BER 1e-11 in 30 s, where the limit is 1e-12"));
     EXPECT_THAT(warnings([&] { firmware.effective_errors = firmware.symbol_errors = 128; }),
                 ElementsAre("symbol BER 1e-12 in 5 min, where the limit is 1e-12",
                             "effective BER 1e-12 in 5 min, where the limit is 1e-12"));
@@ -248,9 +254,11 @@ TEST_F(OneLink, AFirstCheckJudgesTheCountsSinceTheClearAndLaterOnesFiveMinutesAt
                                      "cleared, where the limit is 1e-12; cable MT2231FT0001"));
     EXPECT_THAT(check(59min), testing::SizeIs(1));
     EXPECT_THAT(check(5min), IsEmpty());
-    firmware.symbol_errors = 255;
-    for (int minute = 1; minute < 5; ++minute)
+    for (int minute = 1; minute < 5; ++minute) {
+        firmware.symbol_errors += 30;
         EXPECT_THAT(check(), IsEmpty());
+    }
+    firmware.symbol_errors = 255;
     EXPECT_THAT(check(), ElementsAre(testing::StartsWith("warn signal: symbol BER 2e-12 in 5 min,")));
     EXPECT_THAT(check(1min, 0, {"mlx5_0"}), IsEmpty());
     EXPECT_THAT(check(), IsEmpty());
@@ -268,13 +276,15 @@ TEST_F(OneLink, ARawBerAHundredTimesThatOfEarlierDaysWarnsUntilTheCableIsChanged
         check(10min, 2e-6),
         ElementsAre("warn signal: raw BER 2e-6 in 10 min, and was 7e-9 on earlier days; cable MT2231FT0001"));
     const health::Memory memory = store::State::read_all(state).at(0);
-    const Report report(before, now);
-    EXPECT_EQ(cli::link_lines(LinkReport(report.rows[0]), days_before(*memory.ports[0].link, memory.clock), 8)
-                  .at(1)
-                  .text,
-              "2e-6; 7e-9 a week ago");
+    const auto lines =
+        cli::link_lines(LinkReport(now.ports[0], nullptr), {memory.ports.data(), memory.clock});
+    EXPECT_EQ(
+        std::pair(lines.at(2).text, lines.back().text),
+        std::pair("7e-7 today; 7e-9 a week ago"s, "raw BER 2e-6 in 10 min, and was 7e-9 on earlier days"s));
     firmware.serial = "NEW";
     EXPECT_THAT(check(10min, 2e-6), IsEmpty());
+    EXPECT_THAT(said("absent", true),
+                ElementsAre("bit error rates: the cable was changed between the readings"));
     EXPECT_THAT(check(10min, 2e-6), IsEmpty());
     EXPECT_EQ(history().back(), "cable: cable NEW has taken the place of MT2231FT0001");
     for (int day = 0; day < 40; ++day)
@@ -358,21 +368,138 @@ TEST_F(OneLink, CAndCppGiveWhatJsonDoesButOnlyWhenAsked) {
     ibpma_options_free(options);
 }
 
-TEST_F(OneLink, RegistersThatHangCostOnlyThemselvesAndAreNotAskedForAgain) {
+TEST_F(OneLink, ARegisterThatHangsCostsNoEarlierOneAndIsNotAskedForAgain) {
     read();
-    const std::string file = "mlx5_0/ports/1/link_registers/state", text = read_file(tree.path(file));
+    const std::string file = "mlx5_0/ports/1/link_registers/cable", text = read_file(tree.path(file));
     tree.block(file);
     local::Collector collector({.sysfs_root = tree.root(), .timeout = 2s, .link = true});
-    for (int again = 0; again < 3; ++again) {
-        const PortRecord port = collector.read().ports.at(0);
-        EXPECT_EQ(port.values().size(), 21U);
-        EXPECT_THAT(port.errors(), ElementsAre(Fault{Cause::incomplete, "link_registers",
-                                                     "timed out; the read has not returned"}));
-    }
-    EXPECT_TRUE(collector.has_abandoned_read());
+    const PortRecord first = collector.read().ports.at(0), second = collector.read().ports.at(0);
+    EXPECT_TRUE(first.find(kPhyBits) && collector.has_abandoned_read());
+    EXPECT_THAT(first.physical->absent,
+                ElementsAre(Problem{"cable", "timed out; the read has not returned"}));
+    EXPECT_EQ(std::pair(second.values().size(), second.physical->signal_failure),
+              std::pair(21UL, first.physical->absent.at(0).message));
     EXPECT_EQ(tree.release(file, text), 1U);
     EXPECT_TRUE(eventually(
         [&] { return !collector.has_abandoned_read() && collector.read().ports[0].find(kPhyBits); }));
+}
+
+TEST_F(OneLink, RegistersThatDisagreeAreNoOkAndHideNoSymbolErrors) {
+    firmware.average_error = 10, firmware.symbol_errors = 1'000'000;
+    EXPECT_THAT(check(), ElementsAre(testing::StartsWith("warn signal: symbol BER 8e-12")));
+    EXPECT_THAT(check(2h),
+                ElementsAre(testing::MatchesRegex("warn blind: its signal cannot be judged: the registers "
+                                                  "disagree.*; run: ibpma doctor --verify mlx5_0/1")));
+}
+
+TEST_F(OneLink, WhatIsAcceptedWhileTheRegistersFailStaysAccepted) {
+    firmware.symbol_errors = 1'000'000;
+    check();
+    check(24h);
+    const std::uint64_t time = std::exchange(firmware.milliseconds, 0);
+    check(0s, 0, {"all"});
+    firmware.milliseconds = time;
+    EXPECT_THAT(check(10min), IsEmpty());
+    EXPECT_EQ(store::State::read_all(state).at(0).ports[0].link->days.size(), 1U);
+}
+
+TEST_F(OneLink, AYoungCountIsNotJudgedAndAfterARestartAnOlderOneIs) {
+    const LinkFirmware started{
+        .milliseconds = 0, .bits = 0, .lane_errors = {0, 0, 0, 0}, .effective_errors = 1000, .bins = {0, 0}};
+    firmware = started;
+    EXPECT_THAT(check(4min), IsEmpty());
+    EXPECT_THAT(check(5min), IsEmpty());
+    read(1min);
+    now.moment.edit().boot_id = "another";
+    now.stamp(now.moment);
+    EXPECT_THAT(store::Checker(state).judge(std::array{&std::as_const(now)}, {}).findings,
+                testing::Contains(testing::Field(&health::Finding::kind, health::Kind::signal)));
+}
+
+TEST_F(OneLink, NeitherOneQuietDayNorCountsFromBeforeTheStateAreTheUsual) {
+    check();
+    EXPECT_THAT(check(24h, 2e-7), IsEmpty());
+    for (const double raw_ber : {1e-10, 2e-7, 2e-7})
+        check(24h, raw_ber);
+    EXPECT_THAT(check(24h, 2e-7), IsEmpty());
+}
+
+TEST_F(OneLink, ErrorsOfALaneThatIsLostCountForTheLink) {
+    read();
+    firmware.lane_errors[3] += 3'000'000'000;
+    firmware.mode = 0x0002'0080;
+    tree.write("mlx5_0/ports/1/rate", "200 Gb/sec (2X NDR)");
+    read(5min, 0);
+    EXPECT_THAT(said("by lane", true), IsEmpty());
+    EXPECT_THAT(said("WARN", true), ElementsAre(testing::StartsWith("raw BER 2.4e-5")));
+}
+
+TEST_F(OneLink, CountersThatAreClearedEveryFewMinutesAreStillJudged) {
+    check();
+    firmware = {
+        .milliseconds = 0, .bits = 0, .lane_errors = {0, 0, 0, 0}, .symbol_errors = 1000, .bins = {0, 0}};
+    EXPECT_THAT(check(4min), ElementsAre(testing::StartsWith("warn signal: symbol BER 9.8e-12 in 4 min")));
+}
+
+TEST_F(OneLink, RegistersThatStopOrVanishAreNoOk) {
+    check();
+    clock += 5min;
+    EXPECT_THAT(
+        check(0s),
+        ElementsAre(HasSubstr("warn blind: its signal cannot be judged: firmware's counts stand still")));
+    fs::remove_all(tree.path("mlx5_0/ports/1/link_registers"));
+    clock += 1min;
+    now =
+        local::Collector({.sysfs_root = tree.root(), .link = true}, {.now = [this] { return clock; }}).read();
+    const auto judge = [&](const Texts& accepted) {
+        return store::Checker(state).judge(std::array{&std::as_const(now)}, {}, accepted);
+    };
+    EXPECT_THAT(judge({}).findings,
+                ElementsAre(testing::Field(&health::Finding::message, HasSubstr("no longer served"))));
+    EXPECT_THAT(
+        judge({"all"}).findings,
+        testing::Not(testing::Contains(testing::Field(&health::Finding::message, HasSubstr("signal")))));
+}
+
+TEST_F(OneLink, BitsAreNotEstimatedAcrossAFlap) {
+    firmware.bits = 0;
+    tree.write("mlx5_0/ports/1/counters", {{"link_downed", 1}});
+    read();
+    EXPECT_THAT(said("absent"), ElementsAre(HasSubstr("nothing counts the bits")));
+}
+
+TEST_F(OneLink, LightFollowsTheMapOfItsOwnDirection) {
+    firmware.receiving_lanes = {7, 6, 5, 4};
+    read();
+    EXPECT_THAT(std::pair(said("rx light"), said("tx light")),
+                testing::Pair(ElementsAre(testing::StartsWith("-3.01, 0, 3.01, 3.61")),
+                              ElementsAre(testing::StartsWith("2, 2, 2, 1"))));
+}
+
+TEST_F(OneLink, AReasonIsToldFromThisEnd) {
+    for (const auto& [blame, reason, words] : std::vector<std::tuple<unsigned, unsigned, std::string>>{
+             {0, 22, "a command"},
+             {2, 2, "at the far end: too many bit errors"},
+             {0, 35, "at the far end: the peer overheated"},
+             {0, 135, "at this end: this end overheated, says the far end"},
+             {1, 123, "at this end: the cable was unplugged, says the far end"},
+             {1, 99, "at this end: firmware's reason 99"}}) {
+        firmware.blame = blame, firmware.down_reason = reason;
+        read();
+        EXPECT_THAT(said("last down"), ElementsAre(words));
+    }
+    check();
+    tree.write("mlx5_0/ports/1/state", "2: INIT");
+    EXPECT_THAT(check(), ElementsAre(testing::EndsWith("is a subnet manager running?")));
+}
+
+TEST_F(OneLink, ABondShowsNoSingleCable) {
+    tree.write("mlx5_0/ports/1/link_layer", "Ethernet");
+    tree.write("mlx5_0/ports/1/gid_attrs/ndevs/0", "bond0");
+    tree.write("../net/bond0/bonding/slaves", "eth0 eth1");
+    read();
+    EXPECT_THAT(said("absent"), ElementsAre(HasSubstr("a bond has several cables")));
+    EXPECT_THAT(said("cable"), IsEmpty());
 }
 
 /// An Ethernet port's statistics under our names.
@@ -434,6 +561,12 @@ TEST_F(Pausing, ADriverThatRefreshesEachSecondIsJudgedOverTen) {
     now.ports[0].physical.edit().periodic = true;
     EXPECT_THAT(after(1s, {{"pause_tx_us", 900'000}}), IsEmpty());
     EXPECT_THAT(after(9s, {{"pause_tx_us", 1'100'000}}), ElementsAre(HasSubstr("for 20% of 10 s")));
+}
+
+TEST_F(Pausing, DiscardsWarnOnlyUnderPriorityFlowControl) {
+    EXPECT_THAT(after(10s, {{"eth_rx_discards", 3}}), IsEmpty());
+    now.ports[0].blocks[1].values.push_back({CounterId("pause_rx_frames_prio3")});
+    EXPECT_THAT(after(2h, {{"eth_rx_discards", 3}}), ElementsAre("errors: eth_rx_discards +3 in 2 h"));
 }
 
 TEST_F(Pausing, ABondsShareIsTheMeanOfItsMembers) {

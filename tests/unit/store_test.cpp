@@ -143,10 +143,11 @@ private:
 
     Physical physical() {
         Physical made;
-        auto& [fec, lanes, advice_code, advice, cable, last_down, pcie, periodic, checks, absent] = made;
+        auto& [fec, lanes, advice_code, advice, cable, last_down, pcie, periodic, signal_failure, checks,
+               absent] = made;
         auto& [kind, vendor, part, serial, celsius, rx_dbm, tx_dbm, whole_dbm] = cable;
-        for (std::string* each :
-             {&fec, &advice, &kind, &vendor, &part, &serial, &last_down.side, &last_down.reason})
+        for (std::string* each : {&fec, &signal_failure, &advice, &kind, &vendor, &part, &serial,
+                                  &last_down.side, &last_down.reason})
             *each = text();
         for (Bounds* each : {&celsius, &rx_dbm, &tx_dbm})
             *each = {maybe(small() / -7.0), maybe(small() / 3.0)};

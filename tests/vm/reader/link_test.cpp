@@ -99,10 +99,18 @@ TEST_F(LinkRegisters, ARefusedOneIsAskedForThreeTimesUntilReprobe) {
     EXPECT_EQ(std::pair(asked("5008 00010022"), device.logged_refusals()), std::pair(4, 0UL));
 }
 
+TEST_F(LinkRegisters, FirmwareThatIsAwayHasRefusedNothing) {
+    plant({});
+    device.set("dead", 1);
+    EXPECT_THAT(run("cat " + file("state")).err, HasSubstr("Input/output error"));
+}
+
 TEST_F(LinkRegisters, FirmwareThatHangsOnThemLeavesTheCountersAndTheVerdict) {
     plant({});
     device.set("register_block", 1);
-    EXPECT_THAT(run(IBPMA_PROGRAM " check -i 50ms --timeout 8s").out, testing::StartsWith("OK"));
+    EXPECT_THAT(run(IBPMA_PROGRAM " check -i 50ms --timeout 8s").out,
+                testing::EndsWith("warn  blind  mlx5_0/1  its signal cannot be judged: timed out; the read "
+                                  "has not returned; run: ibpma doctor --verify mlx5_0/1\n"));
     EXPECT_EQ(device.blocked(), 1U);
 }
 
@@ -216,9 +224,9 @@ TEST_F(Ethtool, StatisticsThatStandStillWhileTrafficMovesAreStale) {
     const std::string pingpong = "ibv_rc_pingpong -d rxe1 -g 1 -n 3";
     const Process server(pingpong);
     EXPECT_TRUE(eventually([&] { return run(pingpong + " 127.0.0.1").status == 0; }));
-    EXPECT_TRUE(stale());
+    EXPECT_TRUE(eventually(stale));
     set(words + "2");
-    EXPECT_FALSE(stale());
+    EXPECT_TRUE(eventually(std::not_fn(stale)));
 }
 
 TEST_F(Ethtool, ACallThatHangsCostsOnlyItsOwnValues) {

@@ -30,9 +30,10 @@ constexpr const char* kLinkExamples =
 class EarlierDays {
 public:
     EarlierDays(const std::string& path, const Record& now) try {
+        if (path.empty())
+            return;
         health::SiteMatcher matcher(now);
-        for (health::Memory& site :
-             path.empty() ? std::vector<health::Memory>() : store::State::read_all(path)) {
+        for (health::Memory& site : store::State::read_all(path)) {
             for (const health::KnownPort& known : site.ports)
                 matcher.see(known.port.guid);
             if (matcher.fits_best(site.of_fabric, site.last.value()))
@@ -44,12 +45,10 @@ public:
         throw std::runtime_error("--state " + path + ": " + error.what());
     }
 
-    std::int64_t today() const { return floor<std::chrono::days>(sight_.time).count(); }
-
-    std::span<const health::Day> of(const PortRecord& port) const {
+    LinkPast of(const PortRecord& port) const {
         for (const auto& [index, seen] : sight_.ports)
             if (seen == &port)
-                return health::days_before(*memory_.ports[index].link, sight_.time);
+                return {&memory_.ports[index], sight_.time};
         return {};
     }
 
@@ -118,8 +117,7 @@ struct LinkCommand {
         for (const Report::Row& row : report.rows) {
             const PortRecord& port = *row.port;
             std::vector<LinkLine> lines =
-                earlier ? link_lines(LinkReport(row), earlier->of(port), earlier->today())
-                        : link_lines(LinkReport(row));
+                link_lines(LinkReport(row), earlier ? earlier->of(port) : LinkPast());
             if (std::erase_if(lines,
                               [](const LinkLine& line) { return line.text.ends_with(kModuleWouldAdd); }) != 0)
                 for_want_of_module = "Note: " + std::string(kModuleWouldAdd) + ".\n";
@@ -145,11 +143,13 @@ struct LinkCommand {
         const EarlierDays earlier(state_path, now);
         for (Report::Row& row : report.rows) {
             std::vector<Figures> days;
-            for (const health::Day& day : earlier.of(*row.port))
-                days.push_back({{"days_ago", static_cast<std::uint64_t>(earlier.today() - day.number)},
-                                {day.errors != 0 ? "raw_ber" : "raw_ber_below", day.raw().bound()}});
+            const LinkPast past = earlier.of(*row.port);
+            for (const health::Day& day : past.known ? past.known->link->days : std::vector<health::Day>())
+                days.push_back(
+                    {{"days_ago", static_cast<std::uint64_t>(std::max<std::int64_t>(past.days_ago(day), 0))},
+                     {day.errors != 0 ? "raw_ber" : "raw_ber_below", day.raw().bound()}});
             if (!days.empty() && format.is("--json"))
-                row.extra.push_back({"earlier_days", std::move(days)});
+                row.extra.push_back({"days", std::move(days)});
         }
         print_report(report, [&](const Report&) { return details_text(report, &earlier); });
         tell_problems(now);
@@ -171,7 +171,8 @@ struct LinkCommand {
         };
         for (const auto& [index, port] : sight.ports)
             if (port && named.empty())
-                chosen[index_of(port)] = port->peer || port->link.up();
+                chosen[index_of(port)] =
+                    port->peer || port->link.up() || total(*port, Group::error).value > 0U;
         const Graph graph(sweep.ports);
         for (const std::string& name : named) {
             const NamePattern pattern(name);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "health/link_events.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
 
@@ -31,17 +32,24 @@ std::string light_text(const std::vector<double>& levels, const Bounds& bounds) 
     std::ranges::transform(levels, std::back_inserter(words), [](double level) {
         return level > kNoLight ? fmt::format("{:.3g}", level) : "none";
     });
-    return levels.empty() ? "" : join(words) + " dBm" + bounds_text(bounds);
+    return levels.empty()                         ? ""
+           : std::ranges::max(levels) <= kNoLight ? "none"
+                                                  : join(words) + " dBm" + bounds_text(bounds);
 }
 
-/// The day that is nearest to a week ago.
-std::string earlier_text(std::span<const health::Day> days, std::int64_t today) {
-    const auto day = std::ranges::min_element(
-        days, {}, [&](const health::Day& each) { return std::abs(today - each.number - 7); });
-    if (day == days.end())
-        return {};
-    const std::int64_t age = today - day->number;
-    return fmt::format("; {} {} ago", ratio_text(day->raw()), age == 7 ? "a week" : counted(age, "day"));
+/// The last day, and the earlier one that is nearest to a week ago.
+std::string days_text(LinkPast past) {
+    const auto days = past.known ? std::span(past.known->link->days) : std::span<const health::Day>();
+    const auto text = [&](const health::Day& day) {
+        const std::int64_t age = past.days_ago(day);
+        return ratio_text(day.raw()) + (age <= 0   ? " today"
+                                        : age == 7 ? " a week ago"
+                                                   : " " + counted(age, "day") + " ago");
+    };
+    if (days.size() < 2)
+        return days.empty() ? "" : text(days.back());
+    const auto from_a_week = [&](const health::Day& day) { return std::abs(past.days_ago(day) - 7); };
+    return text(days.back()) + "; " + text(std::ranges::min(days.first(days.size() - 1), {}, from_a_week));
 }
 
 std::string histogram_text(const std::vector<Signal::Bin>& bins) {
@@ -70,12 +78,19 @@ std::string ethernet_totals(const PortRecord& port) {
     return join(words);
 }
 
-std::vector<std::string> warnings_of(const LinkReport& link, std::span<const health::Day> earlier) {
+std::vector<std::string> warnings_of(const LinkReport& link, LinkPast past = {}) {
     std::vector<std::string> warnings;
-    for (const auto& complaints : {health::signal_complaints(link.signal, earlier),
-                                   health::cable_complaints(link.port),
-                                   health::pause_complaints(link.pause),
-                                   {{"", health::pcie_complaint(link.port)}}})
+    // A state knows better than the average since the clear what the link has done of late.
+    for (const health::Event* event :
+         past.known ? health::recent_events(*past.known, health::Event::Kind::signal, past.time)
+                    : std::vector<const health::Event*>())
+        warnings.push_back(event->message);
+    for (const auto& complaints :
+         {health::signal_complaints(
+              past.known && (link.signal.since_clear || !warnings.empty()) ? Signal() : link.signal, {}),
+          health::cable_complaints(link.port),
+          health::pause_complaints(link.pause),
+          {{"", health::pcie_complaint(link.port)}}})
         std::ranges::transform(complaints, std::back_inserter(warnings), &health::Complaint::message);
     std::erase(warnings, "");
     return warnings;
@@ -88,8 +103,7 @@ std::string ratio_cell(const std::optional<Ratio>& ratio) {
 
 } // namespace
 
-std::vector<LinkLine> link_lines(const LinkReport& health, std::span<const health::Day> earlier,
-                                 std::int64_t today) {
+std::vector<LinkLine> link_lines(const LinkReport& health, LinkPast past) {
     const PortRecord& port = health.port;
     const Physical& physical = *port.physical;
     const Signal& signal = health.signal;
@@ -102,7 +116,8 @@ std::vector<LinkLine> link_lines(const LinkReport& health, std::span<const healt
     if (signal.seconds)
         add("counted", (signal.since_clear ? "in the " : "in ") + seconds_text(*signal.seconds) +
                            (signal.since_clear ? " since the counters were cleared" : ""));
-    add("raw BER", signal.raw ? ratio_text(*signal.raw) + earlier_text(earlier, today) : "");
+    add("raw BER", signal.raw ? ratio_text(*signal.raw) : "");
+    add("by day", days_text(past));
     std::vector<std::string> lanes;
     std::ranges::transform(signal.lanes, std::back_inserter(lanes),
                            [](const Ratio& lane) { return ratio_text(lane); });
@@ -124,6 +139,7 @@ std::vector<LinkLine> link_lines(const LinkReport& health, std::span<const healt
     add("last down", last_down_text(physical.last_down));
     if (const auto& pcie = physical.pcie)
         add("PCIe", pcie_text(pcie->lanes, pcie->gt_per_second) +
+                        fmt::format(" ({:.0f} Gb/s)", pcie->bits_per_second() / 1e9) +
                         (!pcie->best_lanes  ? "; what the slot offers is unknown"
                          : pcie->degraded() ? ""
                                             : ", the most that both ends offer"));
@@ -132,7 +148,7 @@ std::vector<LinkLine> link_lines(const LinkReport& health, std::span<const healt
                                health.pause.storms ? counted(*health.pause.storms, "storm") : ""}));
     add("totals", ethernet_totals(port));
 
-    for (std::string& warning : warnings_of(health, earlier))
+    for (std::string& warning : warnings_of(health, past))
         add(kWarnLabel, std::move(warning));
     for (const Problem& problem : physical.absent)
         add(kAbsentLabel, problem.what + ": " + problem.message);
@@ -152,14 +168,20 @@ std::string link_text(const PortRecord& port, const std::vector<LinkLine>& lines
 }
 
 void rank_by_signal(Report& report) {
-    // What FEC has left says most. A link of which nothing is known comes last.
-    using Rank = std::array<std::optional<double>, 3>;
+    // Each ratio counts as a share of its own limit.
+    using Rank = std::pair<bool, std::optional<double>>;
     std::unordered_map<const PortRecord*, Rank> ranks;
-    for (const Report::Row& row : report.rows)
-        if (const Signal signal = LinkReport(row).signal; signal.seconds)
-            ranks[row.port] = {signal.symbol.value_or(Ratio()).value(),
-                               signal.effective.value_or(Ratio()).value(),
-                               signal.raw.value_or(Ratio()).value()};
+    for (const Report::Row& row : report.rows) {
+        const LinkReport link(row);
+        const auto share = [](const std::optional<Ratio>& ratio, double limit) {
+            return ratio.value_or(Ratio()).value() / limit;
+        };
+        Rank& rank = ranks[row.port] = {!warnings_of(link).empty(), {}};
+        if (link.signal.seconds)
+            rank.second = std::max({share(link.signal.symbol, health::kMostResidualBer),
+                                    share(link.signal.effective, health::kMostResidualBer),
+                                    share(link.signal.raw, health::kMostRawBer)});
+    }
     std::ranges::stable_sort(report.rows, std::greater(),
                              [&](const Report::Row& row) { return ranks[row.port]; });
 }
@@ -170,7 +192,7 @@ std::string signal_ranking_text(const Report& report, size_t maximum) {
         const PortRecord& port = *row.port;
         const LinkReport health(row);
         const Signal& signal = health.signal;
-        std::vector<std::string> notes = warnings_of(health, {});
+        std::vector<std::string> notes = warnings_of(health);
         if (!port.link.active())
             notes.insert(notes.begin(),
                          join_present({state_text(port), last_down_text(port.physical->last_down)}, " "));
@@ -192,8 +214,11 @@ std::string signal_ranking_text(const Report& report, size_t maximum) {
             add(*cable.far, "  ");
     }
     return table.text() +
-           fmt::format("\n{} of {}, the highest bit error rate first; each end counts what it receives.\n",
-                       std::min(links, maximum), counted(links, "link"));
+           fmt::format("\n{} of {}, the worst first; {} past a limit. Each end counts what it receives.\n",
+                       std::min(links, maximum), counted(links, "link"),
+                       std::ranges::count_if(all, [](const Cable& cable) {
+                           return !warnings_of(LinkReport(*cable.near)).empty();
+                       }));
 }
 
 } // namespace ibpma::cli

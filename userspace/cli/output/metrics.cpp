@@ -89,10 +89,10 @@ void PortMetrics::add_counter(const Value& value, Source source) const {
         !kind.metric.empty() && from_driver(source) == (kind.origin == Origin::driver);
     if (symptom || !has_own_series)
         out.add(own_prefix,
-                symptom                    ? kSymptomFamilies[symptom - kSymptoms.data()]
-                : source >= Source::netdev ? kLinkCounter
-                : from_driver(source)      ? kDriver
-                                           : kOther,
+                symptom               ? kSymptomFamilies[symptom - kSymptoms.data()]
+                : is_of_cable(source) ? kLinkCounter
+                : from_driver(source) ? kDriver
+                                      : kOther,
                 labels_with("counter", kind.name), value.number, timestamp);
     if (has_own_series && kind.origin == Origin::lane)
         out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)), scaled,

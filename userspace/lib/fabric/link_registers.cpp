@@ -96,9 +96,10 @@ private:
     }
 
     void take_map(unsigned local, const mad::Reply& reply) {
-        if (reply.ok())
+        // To PPCNT, local port 255 means all ports.
+        if (reply.ok() && local != kAllPorts)
             local_ports_.emplace(reply.packet.get(kSubnetPort), local);
-        map_has_hole_ = map_has_hole_ || reply.outcome == mad::Outcome::silent;
+        map_has_hole_ = map_has_hole_ || reply.outcome == mad::Outcome::silent || reply.reason == "busy";
         if (--maps_awaited_ != 0)
             return;
         for (PortRecord* port : ports_) {

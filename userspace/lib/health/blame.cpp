@@ -44,9 +44,9 @@ Finding down_finding(const End& end) {
         lacks_subnet_manager(link)
             ? fmt::format("the link is up but {}; is a subnet manager running?", state_name(link.state))
             : std::string(physical.empty() ? state_name(link.state) : physical);
-    return finding_at(
-        end, Kind::down, Severity::fail,
-        (was ? "was " + mode_text(*was) + "; " + now : now) + cause_of_down(*end.known, *end.now));
+    return finding_at(end, Kind::down, Severity::fail,
+                      (was ? "was " + mode_text(*was) + "; " + now : now) +
+                          (link.up() ? "" : cause_of_down(*end.known, *end.now)));
 }
 
 class Judge {

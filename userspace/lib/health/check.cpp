@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "health/link_events.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -29,11 +30,13 @@ std::pair<std::string, std::string> Verdict::summary() const {
     const std::string rest = findings.size() == 1 ? "" : fmt::format(", and {} more", findings.size() - 1);
     if (worst.port.empty())
         return {worst.message, rest};
-    const std::string_view what = worst.kind == Kind::errors   ? "has errors"
-                                  : worst.kind == Kind::signal ? "has a poor signal"
-                                  : worst.kind != Kind::blind  ? to_string(worst.kind)
-                                  : worst.counter.empty()      ? "cannot be judged"
-                                                               : "is blind";
+    const std::string_view what =
+        worst.kind == Kind::errors ? "has errors"
+        : worst.kind == Kind::signal
+            ? worst.counter.starts_with("cable_") ? "has a module near its limit" : "has a poor signal"
+        : worst.kind != Kind::blind ? to_string(worst.kind)
+        : worst.counter.empty()     ? "cannot be judged"
+                                    : "is blind";
     const bool names_counter =
         !worst.counter.empty() && worst.kind != Kind::congested && worst.kind != Kind::paused;
     return {worst.port, fmt::format(" {}{}{}", what, names_counter ? ": " + worst.counter : "", rest)};
@@ -90,18 +93,10 @@ const Event* LinkCase::recent(Event::Kind kind) const {
     return near || !end.far ? near : end.far->known->last(kind, time - kWarningLife);
 }
 
-std::vector<Complaint> LinkCase::recent_complaints(const PortHistory& at, Event::Kind kind,
-                                                   std::initializer_list<std::string_view> counters) const {
+std::vector<Complaint> LinkCase::recent_complaints(const PortHistory& at, Event::Kind kind) const {
     std::vector<Complaint> found;
-    const std::vector<Event>& events = at.known->events;
-    for (const std::string_view counter : counters) {
-        const auto newest = std::find_if(events.rbegin(), events.rend(), [&](const Event& event) {
-            return event.kind == kind && event.counter == counter;
-        });
-        if (newest != events.rend() && newest->time > time - kWarningLife &&
-            newest->weight != Event::Weight::forgiven)
-            found.push_back({newest->counter, dated(*newest)});
-    }
+    for (const Event* event : recent_events(*at.known, kind, time))
+        found.push_back({event->counter, dated(*event)});
     return found;
 }
 

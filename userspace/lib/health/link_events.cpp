@@ -19,6 +19,11 @@ std::optional<LinkSample> dated_sample(Window window, const PortRecord& now, Tim
     return sample;
 }
 
+bool has_stopped(const LinkSample& start, const LinkSample& now) {
+    const auto from = start.counts.find(kPhyMilliseconds), to = now.counts.find(kPhyMilliseconds);
+    return from != start.counts.end() && to != now.counts.end() && from->second == to->second;
+}
+
 class LinkEvents {
 public:
     LinkEvents(KnownPort& known, const PortRecord& now, Time time)
@@ -57,16 +62,17 @@ private:
 
     /// An unplugged cable has no serial, so the last one is kept.
     void note_cable() {
-        const std::string &serial = now_.physical->cable.serial, old = known_.port.physical->cable.serial;
+        const std::string& serial = now_.physical->cable.serial;
+        const std::string old = known_.port.physical->cable.serial;
         if (serial.empty() || serial == old)
             return;
-        known_.port.physical = Physical{.cable = {.serial = serial}};
+        known_.port.physical.edit().cable.serial = serial;
         if (old.empty())
             return;
         for (Event& event : known_.events)
             event.weight = event.kind == Event::Kind::signal ? Event::Weight::forgiven : event.weight;
         history_.days.clear();
-        history_.windows[kSignal] = dated_sample(kSignal, now_, time_);
+        history_.windows[kSignal] = dated_sample(kSignal, now_, time_).value_or(LinkSample());
         add(Event::Kind::cable, {"serial", "cable " + serial + " has taken the place of " + old});
     }
 
@@ -76,7 +82,7 @@ private:
         for (auto event = known_.events.rbegin(); event != known_.events.rend() && event->time == known_.seen;
              ++event) {
             if (event->kind == Event::Kind::down) {
-                event->message += cause;
+                event->message += now_.link.up() ? "" : cause;
                 return;
             }
             flapped = flapped || (event->weight == Event::Weight::full &&
@@ -87,16 +93,28 @@ private:
     }
 
     void note_signal() {
-        std::optional<LinkSample>&start = history_.windows[kSignal],
-        sample = dated_sample(kSignal, now_, time_);
+        std::optional<LinkSample>& start = history_.windows[kSignal];
+        std::optional<LinkSample> sample = dated_sample(kSignal, now_, time_);
         if (!sample || (start && stands_still(*start, *sample)))
             return;
-        const Signal signal = signal_between(start ? &*start : nullptr, *sample, now_.link);
-        const auto window = std::chrono::duration<double>(kSignalWindow).count();
-        if (start && !signal.since_clear &&
-            (signal.seconds ? signal.seconds < window : sample->time - start->time < kSignalWindow))
+        if (start && (start->counts.empty() || start->source != sample->source)) {
+            // The netdev's counts do not take the place of registers that have only failed.
+            if (start->counts.empty() || now_.physical->signal_failure.empty())
+                start = std::move(sample);
             return;
-        for (Complaint& complaint : signal_complaints(signal, days_before(history_, time_)))
+        }
+        if (start && has_stopped(*start, *sample))
+            return;
+        Signal signal = signal_between(start ? &*start : nullptr, *sample, now_.link);
+        // What follows a clear that was seen is all new.
+        const bool cleared = start && std::exchange(signal.since_clear, false);
+        std::vector<Complaint> complaints = signal_complaints(signal, days_before(history_, time_));
+        const bool is_short = signal.seconds
+                                  ? signal.seconds < std::chrono::duration<double>(kSignalWindow).count()
+                                  : start && sample->time - start->time < kSignalWindow;
+        if (start && !cleared && is_short && complaints.empty())
+            return;
+        for (Complaint& complaint : complaints)
             add(Event::Kind::signal, std::move(complaint));
         if (signal.raw && !signal.since_clear)
             add_to_day(*signal.raw);
@@ -114,8 +132,8 @@ private:
     }
 
     void note_pause() {
-        std::optional<LinkSample>&start = history_.windows[kPause],
-        sample = dated_sample(kPause, now_, time_);
+        std::optional<LinkSample>& start = history_.windows[kPause];
+        std::optional<LinkSample> sample = dated_sample(kPause, now_, time_);
         if (!sample)
             return;
         const Pause pause = start ? pause_between(*start, *sample, now_) : Pause();
@@ -138,16 +156,56 @@ void note_link_health(KnownPort& known, const PortRecord& now, Time time) {
     LinkEvents(known, now, time).note();
 }
 
-void begin_windows(KnownPort& known, const PortRecord& now, Time time) {
-    known.link = LinkHistory{{dated_sample(kSignal, now, time), dated_sample(kPause, now, time)}};
+void accept_link(KnownPort& known, const PortRecord* now, Time time) {
+    const bool raw_is_new = std::ranges::any_of(known.events, [&](const Event& event) {
+        return event.counter == kRawErrors && event.kind == Event::Kind::signal &&
+               event.time > time - kWarningLife;
+    });
+    LinkHistory history{{LinkSample()}, raw_is_new ? std::vector<Day>() : known.link->days};
+    if (now)
+        history.windows = {dated_sample(kSignal, *now, time).value_or(LinkSample()),
+                           dated_sample(kPause, *now, time)};
+    if (!known.port.remote())
+        known.link = std::move(history);
+    if (now && now->physical->pcie)
+        known.port.physical.edit().pcie = now->physical->pcie;
+}
+
+std::vector<const Event*> recent_events(const KnownPort& known, Event::Kind kind, Time time) {
+    std::vector<const Event*> found;
+    for (const std::string_view counter : std::initializer_list<std::string_view>{
+             kSymbolErrors, kEffectiveErrors, kRawErrors, kPauseStorms, "pause_rx_us", "pause_tx_us"}) {
+        const auto newest = std::find_if(known.events.rbegin(), known.events.rend(), [&](const Event& event) {
+            return event.kind == kind && event.counter == counter;
+        });
+        if (newest != known.events.rend() && newest->time > time - kWarningLife &&
+            newest->weight != Event::Weight::forgiven)
+            found.push_back(&*newest);
+    }
+    return found;
+}
+
+std::string doubt_of_signal(const KnownPort& known, const PortRecord& now, Time time) {
+    const std::optional<LinkSample>& start = known.link->windows[kSignal];
+    if (!now.physical || !now.physical->signal_failure.empty() || !start ||
+        !start->counts.contains(kPhyMilliseconds))
+        return now.physical->signal_failure;
+    const std::optional<LinkSample> sample = signal_sample(now);
+    return !sample ? "its registers are no longer served"
+           : has_stopped(*start, *sample) && time - start->time >= kSignalWindow
+               ? "firmware's counts stand still"
+               : "";
 }
 
 std::string cause_of_down(const KnownPort& known, const PortRecord& now) {
-    const std::string why = last_down_text(now.physical->last_down),
-                      &serial = known.port.physical->cable.serial;
+    const std::string why = last_down_text(now.physical->last_down);
+    const std::string& serial = known.port.physical->cable.serial;
     return (why.empty() ? ""
                         : (now.physical->last_down.side.empty() ? "; last down: " : "; last down ") + why) +
-           (serial.empty() ? "" : "; cable " + serial);
+           (serial.empty()
+                ? ""
+                : "; cable " + serial +
+                      (known.last(Event::Kind::cable, known.seen - kWarningLife) ? ", which is new" : ""));
 }
 
 } // namespace ibpma::health

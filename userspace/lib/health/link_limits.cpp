@@ -10,8 +10,6 @@
 namespace ibpma::health {
 namespace {
 
-constexpr double kMostRawBer = 1e-5;
-constexpr double kMostResidualBer = 1e-12;
 /// Healthy links have been seen up to here, so a rise below it says nothing.
 constexpr double kHealthyRawBer = 1e-7;
 constexpr double kTellingRise = 100;
@@ -35,7 +33,9 @@ void judge_level(std::vector<Complaint>& found, std::string gauge, const std::st
 
 std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const Day> earlier) {
     std::vector<Complaint> found;
-    if (!signal.seconds || *signal.seconds < std::chrono::duration<double>(kSignalWindow).count())
+    const double stretch =
+        std::max(std::chrono::duration<double>(kSignalWindow).count() / signal.seconds.value_or(1), 1.0);
+    if (!signal.seconds || (signal.since_clear && stretch > 1))
         return found;
     const std::string over =
         fmt::format(signal.since_clear ? fmt::runtime("in the {} since the counters were cleared")
@@ -43,7 +43,7 @@ std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const D
                     seconds_text(*signal.seconds));
     const auto judge = [&](std::string_view counter, const std::string& what,
                            const std::optional<Ratio>& ratio, double limit) {
-        if (ratio && ratio->value() >= limit)
+        if (ratio && ratio->value() >= limit * stretch)
             found.push_back({std::string(counter), fmt::format("{} BER {} {}, where the limit is {}", what,
                                                                ratio_text(*ratio), over, ratio_text(limit))});
     };
@@ -56,7 +56,8 @@ std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const D
     else
         judge(kRawErrors, "raw", signal.raw, kMostRawBer);
 
-    if (found.size() != before_raw || earlier.empty() || !signal.raw || signal.raw->value() <= kHealthyRawBer)
+    if (found.size() != before_raw || stretch > 1 || earlier.empty() || !signal.raw ||
+        signal.raw->value() <= kHealthyRawBer)
         return found;
     std::vector<Ratio> days;
     std::ranges::transform(earlier, std::back_inserter(days), &Day::raw);

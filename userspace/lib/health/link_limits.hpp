@@ -10,13 +10,16 @@ namespace ibpma::health {
 
 /// Fewer bits than this say too little about a ratio of 1e-12.
 inline constexpr std::chrono::minutes kSignalWindow{5};
+inline constexpr double kMostRawBer = 1e-5;
+inline constexpr double kMostResidualBer = 1e-12; // After FEC.
 
 struct Complaint {
     std::string counter; // Or gauge; it may be empty.
     std::string message;
 };
 
-/// `earlier` has the port's own days before today.
+/// `earlier` has the port's own days before today. A shorter time than the window counts only if its errors
+/// are too many for a whole one; and not at all if they may be those of training, right after a clear.
 std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const Day> earlier);
 /// What holds at this moment: firmware's advice, and the module's temperature and light.
 std::vector<Complaint> cable_complaints(const PortRecord& port);

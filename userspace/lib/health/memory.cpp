@@ -446,9 +446,7 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
             baseline.restarted =
                 baseline.restarted || (now && now->has_values() && !now->find(baseline.id->name));
         }
-        known.link = {};
-        if (now && now->physical)
-            begin_windows(known, *now, sight.time);
+        accept_link(known, now, sight.time);
         known.port.link = {};
         if (known.port.host)
             known.port.host.edit().members.clear();

@@ -86,16 +86,18 @@ struct Day {
 };
 
 struct LinkHistory {
-    std::array<std::optional<LinkSample>, 2> windows{}; // Where those of the signal and of pause began.
-    std::vector<Day> days{};                            // With this cable; the oldest comes first.
+    /// Where those of the signal and of pause began. One with no counts begins at the next reading.
+    std::array<std::optional<LinkSample>, 2> windows{};
+    std::vector<Day> days{}; // With this cable; the oldest comes first.
 
     bool operator==(const LinkHistory&) const = default;
 };
 
 /// One port that is not a plane.
 struct KnownPort {
-    /// What is expected: who it is, its link and its bond's members at their best, and its cable's serial and
-    /// where that last led. It has no counters, and its link has no state unless it has been up.
+    /// What is expected: who it is, its link and its bond's members at their best, its cable's serial and
+    /// where that last led, and any PCIe link that was accepted. It has no counters, and its link has no
+    /// state unless it has been up.
     PortRecord port;
 
     // The last reading that had the port.

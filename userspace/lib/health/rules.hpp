@@ -22,9 +22,8 @@ struct LinkCase {
                                                                         const PortHistory&)) const;
     /// An event of this kind at either end that is recent enough to warn of.
     const Event* recent(Event::Kind kind) const;
-    /// The newest such event at one end for each of these counters.
-    std::vector<Complaint> recent_complaints(const PortHistory& at, Event::Kind kind,
-                                             std::initializer_list<std::string_view> counters) const;
+    /// What recent_events() gives for one end, in words.
+    std::vector<Complaint> recent_complaints(const PortHistory& at, Event::Kind kind) const;
     /// The event's text, with its age unless it has only just happened.
     std::string dated(const Event& event) const;
 };

@@ -123,9 +123,12 @@ void Chooser::read(const ProbeCall& call, Probed by_netlink, PortRecord& port, H
         Probed probed = port.unreadable()
                             ? Probed()
                             : probe->read({call.progress, call.now, call.deadline, call.netdevs, &port});
-        for (Block& block : probed.blocks)
-            block.source < Source::netdev ? rename_repeats(block, port.blocks, "device_")
-                                          : keep_new(block, port, settings.counters);
+        for (Block& block : probed.blocks) {
+            if (is_of_cable(block.source))
+                keep_new(block, port, settings.counters);
+            else
+                rename_repeats(block, port.blocks, "device_");
+        }
         add(std::move(probed));
     }
 

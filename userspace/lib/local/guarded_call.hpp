@@ -28,7 +28,7 @@ public:
         std::thread(std::move(task)).detach();
         result_ = std::move(result);
         // A port has a few such calls, and each must leave time for the next.
-        const auto deadline = std::min(call.deadline, Clock::now() + Clock::duration(settings.timeout) / 4);
+        const auto deadline = std::min(call.deadline, Clock::now() + Clock::duration(settings.timeout) / 2);
         return result_.wait_until(deadline) == std::future_status::ready ? std::optional(result_.get())
                                                                          : std::nullopt;
     }

@@ -83,6 +83,11 @@ constexpr bool from_driver(Source source) {
     return source >= Source::driver_netlink;
 }
 
+/// Whether the source describes the physical link, under names of our own.
+constexpr bool is_of_cable(Source source) {
+    return source == Source::netdev || source == Source::registers || source == Source::ethtool;
+}
+
 /// Whether the kernel answers from a cache, for the port's `lifespan`.
 constexpr bool is_cached(Source source) {
     return source == Source::module_sysfs || source == Source::driver_sysfs;

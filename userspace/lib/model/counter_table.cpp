@@ -278,7 +278,8 @@ void CounterTable::add_netdev_rows() {
     netdev(kCrcErrors, Unit::packets, kPmaCounters[IBPMA_RCV_ERRORS].name);
     netdev("eth_rx_errors", Unit::packets);
     netdev("eth_tx_errors", Unit::packets);
-    netdev("eth_rx_discards", Unit::packets);
+    netdev(kDiscards, Unit::packets);
+    netdev(kBufferDiscards, Unit::packets);
 }
 
 void CounterTable::add_link_rows() {
@@ -300,7 +301,7 @@ void CounterTable::add_link_rows() {
         link(packets, way + "_frames");
         link(packets, way + "_frames_pfc");
         link(microseconds, way + "_us");
-        for (unsigned priority = 0; priority < kMostLanes; ++priority) {
+        for (unsigned priority = 0; priority < kPriorities; ++priority) {
             link(packets, way + "_frames_prio" + std::to_string(priority));
             link(microseconds, way + "_us_prio" + std::to_string(priority));
         }

@@ -109,6 +109,8 @@ inline constexpr std::string_view kLinkDowned = kPmaCounters[IBPMA_LINK_DOWNED].
 inline constexpr std::string_view kPhysicalDowns = "phy_link_downs";
 inline constexpr std::string_view kCarrierDowns = "eth_carrier_downs";
 inline constexpr std::string_view kCrcErrors = "eth_crc_errors";
+inline constexpr std::string_view kDiscards = "eth_rx_discards";
+inline constexpr std::string_view kBufferDiscards = "eth_rx_buffer_discards";
 inline constexpr std::string_view kPortBytes = "eth_port_bytes";
 
 inline constexpr std::string_view kPhyMilliseconds = "phy_milliseconds"; // Since the last clear.
@@ -129,8 +131,8 @@ inline constexpr std::string_view kCelsius = "cable_celsius";
 inline constexpr std::string_view kRxLight = "cable_rx_dbm";
 inline constexpr std::string_view kTxLight = "cable_tx_dbm";
 
-/// A port has at most this many physical lanes, and Ethernet this many priorities.
-inline constexpr unsigned kMostLanes = 8;
+inline constexpr unsigned kMostLanes = 8; // Physical ones.
+inline constexpr unsigned kPriorities = 8;
 
 inline std::string of_lane(std::string_view name, size_t lane) {
     return std::string(name) + "_lane" + std::to_string(lane);

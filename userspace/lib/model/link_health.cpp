@@ -11,8 +11,10 @@
 namespace ibpma {
 namespace {
 
-/// What a sample calls the port's packets of RDMA.
+// What a sample calls the port's packets of RDMA, its downs and its data rate.
 constexpr std::string_view kSampleTraffic = "traffic";
+constexpr std::string_view kSampleDowns = "downs";
+constexpr std::string_view kSampleRate = "rate";
 
 /// What the counters of a sample have counted since another, or since they began.
 struct Rises {
@@ -39,15 +41,29 @@ std::optional<Ratio> ratio_of(std::optional<std::uint64_t> part, std::optional<d
                : std::nullopt;
 }
 
-/// Lanes of 50 Gb/s and more carry 6% for FEC, and slower ones 3%. The mean is near enough for two digits.
-std::optional<double> bits_in(const Link& link, double seconds) {
-    return link.rate ? std::optional(static_cast<double>(*link.rate) * 1.05 * seconds) : std::nullopt;
+/// The bits that a link has received if it has been up at one rate all the time. Lanes of 50 Gb/s and more
+/// carry 6% for FEC, and slower ones 3%. The mean is near enough for two digits.
+std::optional<double> estimated_bits(const Rises& rises, const Link& link, double seconds) {
+    if (!link.data_rate || rises(kSampleDowns) != 0U || (rises.before && rises(kSampleRate) != 0U))
+        return std::nullopt;
+    return static_cast<double>(*link.data_rate) * 1.05 * seconds;
+}
+
+/// While firmware's time goes on, a count that falls by nearly all of its range has wrapped.
+std::optional<double> counted_bits(const Rises& rises, double seconds) {
+    if (const auto bits = rises(kPhyBits);
+        bits || !rises.before || !rises(kPhyMilliseconds) || !rises.before->counts.contains(kPhyBits))
+        return bits;
+    const auto wrapped = static_cast<double>(rises.after.counts.find(kPhyBits)->second -
+                                             rises.before->counts.find(kPhyBits)->second);
+    return wrapped <= seconds * kFastestLink ? std::optional(wrapped) : std::nullopt;
 }
 
 /// Firmware's time falls at a clear, or at least falls behind ours.
 bool was_cleared(const Rises& rises) {
     const auto milliseconds = rises(kPhyMilliseconds);
-    return !milliseconds || static_cast<double>(*milliseconds) / 1e3 < 0.98 * rises.seconds() - 5;
+    return !milliseconds ||
+           (*milliseconds != 0 && static_cast<double>(*milliseconds) / 1e3 < 0.98 * rises.seconds() - 5);
 }
 
 std::vector<Signal::Bin> histogram_of(const Rises& rises) {
@@ -163,6 +179,11 @@ LinkSample sample_of(const Block& block, const PortRecord& port) {
                sent = traffic_total(port, Traffic::tx_packets);
     if (block.source == Source::ethtool && received && sent)
         sample.counts.emplace(kSampleTraffic, *received + *sent);
+    if (const Value* downs = port.find(port.link_layer() == kEthernet ? kCarrierDowns : kLinkDowned);
+        downs && !downs->saturated)
+        sample.counts.emplace(kSampleDowns, downs->number);
+    if (port.link.data_rate)
+        sample.counts.emplace(kSampleRate, *port.link.data_rate);
     return sample;
 }
 
@@ -193,11 +214,14 @@ Signal signal_between(const LinkSample* before, const LinkSample& after, const L
         has_clock ? static_cast<double>(rises(kPhyMilliseconds).value_or(0)) / 1e3 : rises.seconds();
     const bool has_bits = after.counts.contains(kPhyBits);
     const std::optional<double> bits =
-        has_bits ? std::optional<double>(rises(kPhyBits)) : bits_in(link, seconds);
+        has_bits ? counted_bits(rises, seconds) : estimated_bits(rises, link, seconds);
+    if (!has_bits && !bits && link.up())
+        return {.why_not =
+                    "nothing counts the bits, and the link has been down, has changed its rate or is a bond"};
     if (has_bits && (!bits || bits_may_wrap(link, seconds)))
         return {.why_not = "the count of bits may have wrapped or been cleared; take two new readings"};
     if (bits.value_or(0) <= 0)
-        return {.why_not = link.up() ? "both readings are of one moment" : "the link is down"};
+        return {.why_not = link.up() ? "no bits were counted between the readings" : "the link is down"};
 
     Signal signal{.seconds = seconds, .since_clear = !rises.before};
     signal.effective = ratio_of(rises(kEffectiveErrors), bits);
@@ -215,7 +239,12 @@ Signal signal_between(const LinkSample* before, const LinkSample& after, const L
     for (size_t lane = 0; lane < lanes; ++lane)
         if (const auto ratio = ratio_of(rises(of_lane(kRawErrors, lane)), *bits / static_cast<double>(lanes)))
             signal.lanes.push_back(*ratio);
-    signal.lanes.resize(signal.lanes.size() == lanes ? lanes : 0);
+    // The rest of the errors were on lanes that the link has lost since.
+    double on_lanes = 0;
+    for (const Ratio& lane : signal.lanes)
+        on_lanes += lane.part;
+    if (signal.lanes.size() != lanes || (signal.raw && on_lanes < 0.999 * signal.raw->part))
+        signal.lanes.clear();
     signal.resent = ratio_of(rises(kResentCodewords), rises(kSentCodewords));
     signal.rejected = ratio_of(rises(kRejectedCodewords), rises(kReceivedCodewords));
     signal.histogram = histogram_of(rises);
@@ -229,6 +258,11 @@ Pause pause_between(const LinkSample& before, const LinkSample& after, const Por
     if (stands_still(before, after))
         return {.why_not = "the driver's counts are stale", .wants_time = true};
     Pause pause{.seconds = rises.seconds(), .storms = rises(kPauseStorms)};
+    if (std::ranges::none_of(after.counts,
+                             [](const auto& count) { return count.first.starts_with("pause_rx_us"); })) {
+        pause.why_not = "the driver counts no time in pause";
+        return pause;
+    }
     // The moment of each reading is known only to within the driver's period, or the time that it takes.
     if (rises.seconds() < (port.physical->periodic ? 10 : 0.5)) {
         pause.why_not =
@@ -248,7 +282,7 @@ Pause pause_between(const LinkSample& before, const LinkSample& after, const Por
                 pause.shares[way] = {std::min(share, 1.0), share > 0 ? priority : std::nullopt};
         };
         take(rises(name), std::nullopt);
-        for (unsigned priority = 0; priority < kMostLanes; ++priority)
+        for (unsigned priority = 0; priority < kPriorities; ++priority)
             take(rises(name + "_prio" + std::to_string(priority)), priority);
     }
     if (!pause.why_not.empty())
@@ -268,7 +302,12 @@ LinkReport::LinkReport(const PortRecord& port, const Interval* interval) : port(
     };
     if (const auto now = signal_sample(port)) {
         const auto then = earlier(signal_sample);
-        signal = signal_between(then ? &*then : nullptr, *now, port.link);
+        const std::string& serial = port.physical->cable.serial;
+        if (then && !serial.empty() && !before->physical->cable.serial.empty() &&
+            before->physical->cable.serial != serial)
+            signal.why_not = "the cable was changed between the readings";
+        else
+            signal = signal_between(then ? &*then : nullptr, *now, port.link);
     }
     if (const auto now = pause_sample(port), then = earlier(pause_sample); now && then)
         pause = pause_between(*then, *now, port);
@@ -282,6 +321,15 @@ Figures LinkReport::figures() const {
                                   {"reason", known_text(physical.last_down.reason)}}},
             {"pcie", pcie_figures(physical.pcie)},
             {"pause", pause_figures(pause)}};
+}
+
+bool uses_pfc(const PortRecord& port) {
+    // mlx5 lists a priority only while it has PFC, and the others list them all.
+    return std::ranges::any_of(port.values(), [&](const Value* value) {
+        return value->id->name.starts_with("pause_") &&
+               value->id->name.find("_frames_p") != std::string::npos &&
+               (value->number != 0 || !port.physical->periodic);
+    });
 }
 
 bool bits_may_wrap(const Link& link, double seconds) {

@@ -87,6 +87,12 @@ struct LinkReport {
     Pause pause;
 };
 
+/// Whether an Ethernet port has priority flow control, under which it should drop nothing.
+bool uses_pfc(const PortRecord& port);
+
+/// No port receives more bits a second than this.
+inline constexpr double kFastestLink = 2e12;
+
 /// Whether the link could have received 2^64 bits, which at 400 Gb/s takes 500 days.
 bool bits_may_wrap(const Link& link, double seconds);
 

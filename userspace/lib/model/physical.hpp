@@ -82,7 +82,8 @@ struct Physical {
     CableModule cable{};
     LastDown last_down{};
     std::optional<PcieLink> pcie{};
-    bool periodic = false; // The netdev's driver refreshes its statistics only once a second.
+    bool periodic = false;        // The netdev's driver refreshes its statistics only once a second.
+    std::string signal_failure{}; // Why there are no bit error rates, though firmware should have them.
     std::vector<CrossCheck> checks{};
     std::vector<Problem> absent{}; // What the port might have had, and why it has not.
 

@@ -153,6 +153,8 @@ private:
     }
 
     void leave_out(std::string_view what, std::string why) {
+        if (what.starts_with("signal") && why != kNoSuchRegister)
+            physical_.signal_failure = why;
         physical_.absent.push_back({std::string(what), std::move(why)});
     }
 
@@ -203,18 +205,26 @@ private:
         const Image page = read(Register::last_down, "last down");
         if (!page)
             return;
+        // The reason that both ends agree on is the peer's if it is above 100, and then the peer is "this
+        // end".
         const unsigned blame = page.u8(0x0b) & 0xf, agreed = page.u8(0x17);
-        const bool remote = blame == 2 || (blame != 1 && agreed > 100);
-        const unsigned code =
-            agreed != 0 ? agreed % 100 : page.u8(remote && page.u8(0x13) != 0 ? 0x13 : 0x0f);
-        const auto* reason = std::ranges::find_if(
+        const bool by_peer = agreed != 0 ? agreed > 100 : blame == 2 && page.u8(0x13) != 0;
+        const unsigned code = agreed != 0 ? agreed % 100 : page.u8(by_peer ? 0x13 : 0x0f);
+        const auto* known = std::ranges::find_if(
             kDownReasons, [&](const DownReason& each) { return each.first <= code && code <= each.last; });
-        physical_.last_down = {remote       ? "remote"
-                               : blame == 1 ? "local"
-                                            : "",
-                               reason != kDownReasons.end() ? std::string(reason->words)
-                               : code != 0                  ? fmt::format("firmware's reason {}", code)
-                                                            : ""};
+        std::string reason = known != kDownReasons.end() ? std::string(known->words)
+                             : code != 0                 ? fmt::format("firmware's reason {}", code)
+                                                         : "";
+        constexpr std::string_view peer = "the peer";
+        const bool blames_other = reason.starts_with(peer);
+        if (by_peer && blames_other)
+            reason.replace(0, peer.size(), "this end");
+        const bool remote = blame == 1 || blame == 2 ? blame == 2 : by_peer != blames_other;
+        const bool has_side = blame == 1 || blame == 2 || by_peer || blames_other;
+        physical_.last_down = {!has_side ? ""
+                               : remote  ? "remote"
+                                         : "local",
+                               reason + (by_peer && (blames_other || !remote) ? ", says the far end" : "")};
     }
 
     void decode_cable() {
@@ -251,9 +261,10 @@ private:
         const char* what = gauge == kRxLight ? "received light" : "sent light";
         const Image map = read(Register::lanes, what);
         const unsigned lanes = !map ? 0 : link_.up() ? physical_.lanes.value_or(0) : map.u8(3);
-        if (map && ((map.u8(0) & 0x10) != 0 || lanes == 0 || lanes > std::min(map.u8(3), kMostLanes)))
-            return leave_out(what, "firmware does not say which of the module's lanes are the port's"),
-                   Bounds();
+        if (map && ((map.u8(0) & 0x10) != 0 || lanes == 0 || lanes > std::min(map.u8(3), kMostLanes))) {
+            leave_out(what, "firmware does not say which of the module's lanes are the port's");
+            return {};
+        }
 
         const bool whole = physical_.cable.whole_dbm = !has(IBPMA_FEATURE_MICROWATTS);
         const auto dbm = [&](size_t offset) {
@@ -290,7 +301,7 @@ private:
             return true;
         return check("signal", ours < 4 * theirs && theirs < 4 * ours,
                      fmt::format("the counts give a raw BER of {}, and firmware {}", ratio_text(ours),
-                                 ratio_text(theirs)));
+                                 group.u8(0x6a) == 0xff ? "none" : ratio_text(theirs)));
     }
 
     /// Whether the counts since the last clear can be held against each other.
@@ -302,8 +313,10 @@ private:
         const Image group = read(Register::statistics, "signal");
         if (!group)
             return false;
-        if (group.u64(0x08) == 0)
-            return leave_out("signal", "firmware has counted no time"), false;
+        if (group.u64(0x08) == 0) {
+            leave_out("signal", "firmware has counted no time");
+            return false;
+        }
         std::uint64_t raw = 0;
         for (size_t lane = 0; lane < kMostLanes; ++lane)
             raw += group.u64(0x28 + 8 * lane);
@@ -312,21 +325,24 @@ private:
         bits_ = static_cast<double>(group.u64(0x10));
         raw_errors_ = static_cast<double>(has_lanes ? raw : group.u64(0x20));
 
-        constexpr double fastest_link = 2e12;
         if (!check("signal",
-                   bits_ <= (seconds_ + kSkewSeconds) * fastest_link &&
+                   bits_ <= (seconds_ + kSkewSeconds) * kFastestLink &&
                        (raw_errors_ <= bits_ || !is_comparable()),
-                   fmt::format("{:.3g} errors in {:.3g} bits in {:.3g} s", raw_errors_, bits_, seconds_)) ||
-            (has_lanes && !agrees_with_firmware(group)))
+                   fmt::format("{:.3g} errors in {:.3g} bits in {:.3g} s", raw_errors_, bits_, seconds_)))
+            return false;
+        // If the raw BER is off, the bits still serve where they fit the link's rate.
+        const bool has_raw = !has_lanes || agrees_with_firmware(group);
+        if (!has_raw && std::abs(bits_ / seconds_ / static_cast<double>(link_.rate.value_or(1)) - 1) > 0.15)
             return false;
 
         count(kPhyMilliseconds, group.u64(0x08));
         if (bits_ > 0)
             count(kPhyBits, group.u64(0x10));
-        count(kCorrectedBits, group.u64(0x20));
-        if (has_lanes)
+        if (has_raw)
+            count(kCorrectedBits, group.u64(0x20));
+        if (has_raw && has_lanes)
             count(kRawErrors, raw);
-        for (size_t lane = 0; has_lanes && lane < physical_.lanes; ++lane)
+        for (size_t lane = 0; has_raw && has_lanes && lane < physical_.lanes; ++lane)
             count(of_lane(kRawErrors, lane), group.u64(0x28 + 8 * lane));
         // Before there was retransmission, what FEC left was in the field of symbol errors.
         const bool has_both = has(IBPMA_FEATURE_EFFECTIVE_ERRORS);
@@ -341,10 +357,11 @@ private:
         if (!physical_.fec.ends_with("PLR"))
             return;
         const Image group = read(Register::retransmission, "retransmission");
+        const auto shown = [&](size_t offset) { return human(static_cast<double>(group.u64(offset))); };
         if (!group ||
             !check("retransmission", group.u64(0x10) <= group.u64(0x08) && group.u64(0x28) <= group.u64(0x20),
-                   fmt::format("{} of {} codewords rejected, and {} of {} resent", group.u64(0x10),
-                               group.u64(0x08), group.u64(0x28), group.u64(0x20))))
+                   fmt::format("{} of {} codewords rejected, and {} of {} resent", shown(0x10), shown(0x08),
+                               shown(0x28), shown(0x20))))
             return;
         count(kReceivedCodewords, group.u64(0x08));
         count(kRejectedCodewords, group.u64(0x10));

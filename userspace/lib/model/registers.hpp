@@ -26,9 +26,11 @@ inline constexpr std::string_view kNoSuchRegister = "this firmware has no such r
 /// Indexed by Register.
 using Registers = std::array<RegisterReply, kRegisters.size()>;
 
-/// Firmware may refuse the last three while the link is down, and the module counts refusals.
+/// Some count codewords, of which a link that is down has none.
 inline bool is_worth_asking(size_t index, const Link& link) {
-    return link.up() || index < static_cast<size_t>(Register::retransmission);
+    const auto which = static_cast<Register>(index);
+    return link.up() ||
+           (which != Register::retransmission && which != Register::histogram && which != Register::bins);
 }
 
 /// Gives one block, and `port`'s Physical with more in it. What does not add up is left out, with the reason.

@@ -15,6 +15,7 @@
 
 #include <cstring>
 #include <memory>
+#include <system_error>
 
 namespace ibpma::netlink {
 namespace {
@@ -99,17 +100,19 @@ std::optional<std::uint32_t> physical_downs(const std::string& netdev) {
 Statistics driver_statistics(const std::string& netdev) {
     const std::unique_ptr<nl_sock, decltype(&nl_socket_free)> socket(nl_socket_alloc(), nl_socket_free);
     if (!socket || nl_connect(socket.get(), NETLINK_GENERIC) < 0)
-        return {};
+        throw std::system_error(EMFILE, std::generic_category());
     const auto ask = [&](void* request) {
         ifreq call{};
         netdev.copy(call.ifr_name, IFNAMSIZ - 1);
         call.ifr_data = static_cast<char*>(request);
-        return ioctl(nl_socket_get_fd(socket.get()), SIOCETHTOOL, &call) == 0;
+        if (ioctl(nl_socket_get_fd(socket.get()), SIOCETHTOOL, &call) != 0)
+            throw std::system_error(errno, std::generic_category());
     };
     const ReplyBuffer first(sizeof(ethtool_sset_info) + sizeof(std::uint32_t));
     auto* sets =
         first.begin_with(ethtool_sset_info{.cmd = ETHTOOL_GSSET_INFO, .sset_mask = 1U << ETH_SS_STATS});
-    const std::uint32_t count = ask(sets) && sets->sset_mask != 0 ? sets->data[0] : 0;
+    ask(sets);
+    const std::uint32_t count = sets->sset_mask != 0 ? sets->data[0] : 0;
     if (count == 0)
         return {};
 
@@ -119,8 +122,10 @@ Statistics driver_statistics(const std::string& netdev) {
     auto* names = second.begin_with(
         ethtool_gstrings{.cmd = ETHTOOL_GSTRINGS, .string_set = ETH_SS_STATS, .len = count});
     auto* values = third.begin_with(ethtool_stats{.cmd = ETHTOOL_GSTATS, .n_stats = count});
-    if (!ask(names) || !ask(values) || names->len != count || values->n_stats != count)
-        return {};
+    ask(names);
+    ask(values);
+    if (names->len != count || values->n_stats != count)
+        throw std::system_error(EAGAIN, std::generic_category());
     Statistics statistics;
     for (size_t index = 0; index < count; ++index) {
         const char* name = reinterpret_cast<const char*>(names->data) + index * ETH_GSTRING_LEN;

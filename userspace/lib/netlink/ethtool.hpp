@@ -14,7 +14,7 @@ std::optional<std::uint32_t> physical_downs(const std::string& netdev);
 
 using Statistics = std::map<std::string, std::uint64_t, std::less<>>;
 
-/// What `ethtool -S` shows, which only an ioctl gives; nothing if that fails. It may wait for firmware.
+/// What `ethtool -S` shows, which only an ioctl gives. It may wait for firmware. Throws std::system_error.
 Statistics driver_statistics(const std::string& netdev);
 
 } // namespace ibpma::netlink

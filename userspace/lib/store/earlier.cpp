@@ -3,6 +3,9 @@
 
 #include <ibpma/error.hpp>
 
+#include <algorithm>
+
+#include "model/link_health.hpp"
 #include "model/match.hpp"
 #include "model/words.hpp"
 
@@ -48,6 +51,13 @@ std::vector<std::string> comparison_notes(const Record& earlier, const Record& n
     if ((!boots_known || was.boot_id != is.boot_id) && is.time <= was.time)
         notes.emplace_back("that reading is dated " + utc_text(was.time) +
                            ", which is not in the past, so counters have no increase");
+    const auto has_link_counts = [](const PortRecord& port) {
+        return signal_sample(port) || pause_sample(port);
+    };
+    if (std::ranges::any_of(now.ports, has_link_counts) &&
+        std::ranges::none_of(earlier.ports, has_link_counts))
+        notes.emplace_back(
+            "it has no bit errors or pause to compare with; save it with --link, or from 'ibpma link'");
     return notes;
 }
 

@@ -348,6 +348,7 @@ private:
         return object(
             "link",
             {flag("periodic", draft_.physical.periodic),
+             text("signal_failure", draft_.physical.signal_failure),
              list("checks",
                   object(
                       kAny,

@@ -161,6 +161,7 @@ Figures reading_figures(const PortRecord& port) {
         checks.push_back({{"what", check.what}, {"detail", check.detail}, {"holds", check.holds}});
     if (port.physical)
         figures.push_back({"link", Figures{{"periodic", if_set(port.physical->periodic)},
+                                           {"signal_failure", known_text(port.physical->signal_failure)},
                                            {"checks", if_any(std::move(checks))}}});
     Figures narrow;
     for (const auto& [name, number] : host.narrow)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "health/commands.hpp"
+#include "health/link_events.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
 
@@ -108,6 +109,12 @@ std::optional<Finding> blind_at(const LinkCase& link, const PortHistory& end) {
         phrases.push_back(covered ? "no earlier count of its errors can be compared; take another reading"
                                   : no_evidence(link, port));
     }
+    if (const std::string why = doubt_of_signal(*end.known, port, link.time); !why.empty())
+        phrases.push_back("its signal cannot be judged: " + why + "; run: ibpma doctor --verify " +
+                          shell_word(port_label(port)));
+    for (const Fault& fault : port.faults)
+        if (fault.what == "ethtool")
+            phrases.push_back("its pause cannot be judged: " + fault.text());
     if (phrases.empty())
         return std::nullopt;
     return finding_at(end, Kind::blind, unknown ? Severity::unknown : Severity::warn, join(phrases, "; "),

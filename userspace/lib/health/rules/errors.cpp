@@ -57,7 +57,8 @@ std::string warning(const LinkCase& link, const PortHistory& end, const CounterK
                     Event::Weight weight) {
     const bool excused = weight == Event::Weight::at_start && link.recent(Event::Kind::replaced);
     const auto sum = sum_of_rises(*end.known, counter.name, weight, link.time - kWarningLife);
-    if (!sum || excused || !is_trouble(counter.group))
+    if (!sum || excused || !is_trouble(counter.group) ||
+        ((counter.name == kDiscards || counter.name == kBufferDiscards) && !uses_pfc(*end.now)))
         return {};
     const Symptom* symptom = symptom_of(counter.group);
     return link.dated(*sum) + (symptom ? fmt::format(" ({})", symptom->words) : "");

@@ -5,9 +5,7 @@
 namespace ibpma::health {
 
 std::optional<Finding> paused_rule(const LinkCase& link) {
-    return warning_of(
-        link.end, Kind::paused,
-        link.recent_complaints(link.end, Event::Kind::paused, {kPauseStorms, "pause_rx_us", "pause_tx_us"}));
+    return warning_of(link.end, Kind::paused, link.recent_complaints(link.end, Event::Kind::paused));
 }
 
 } // namespace ibpma::health

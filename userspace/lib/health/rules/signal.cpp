@@ -8,8 +8,7 @@ namespace ibpma::health {
 namespace {
 
 std::optional<Finding> signal_at(const LinkCase& link, const PortHistory& end) {
-    std::vector<Complaint> complaints =
-        link.recent_complaints(end, Event::Kind::signal, {kSymbolErrors, kEffectiveErrors, kRawErrors});
+    std::vector<Complaint> complaints = link.recent_complaints(end, Event::Kind::signal);
     std::ranges::move(cable_complaints(*end.now), std::back_inserter(complaints));
     auto finding = warning_of(end, Kind::signal, complaints);
     if (const std::string& serial = end.now->physical->cable.serial; finding && !serial.empty())

@@ -61,12 +61,16 @@ std::optional<Finding> slow_link(const LinkCase& link) {
 std::optional<Finding> slow_rule(const LinkCase& link) {
     const PortRecord& port = *link.end.now;
     std::optional<Finding> finding = slow_link(link);
-    const std::string pcie = pcie_complaint(port);
+    std::string pcie = pcie_complaint(port);
     if (pcie.empty())
         return finding;
     const std::uint64_t own = port.link.data_rate.value_or(port.link.rate.value_or(0));
-    const Severity severity =
-        pcie_starves(port, std::min(own, link.demand.rate.value_or(own))) ? Severity::fail : Severity::warn;
+    const bool starves = pcie_starves(port, std::min(own, link.demand.rate.value_or(own)));
+    const std::optional<PcieLink>& accepted = link.end.known->port.physical->pcie;
+    if (!starves && accepted && port.physical->pcie.value().bits_per_second() >= accepted->bits_per_second())
+        return finding;
+    const Severity severity = starves ? Severity::fail : Severity::warn;
+    pcie += starves ? " of the port's " + rate_text(own) : "";
     return finding_at(link.end, Kind::slow, finding ? std::max(finding->severity, severity) : severity,
                       finding ? finding->message + "; " + pcie : pcie);
 }

@@ -25,13 +25,34 @@ RegisterReply read_register(const std::string& path, size_t size) try {
                                                                           : error.what()};
 }
 
-Registers read_registers(const std::string& folder, const Link& link) {
-    Registers registers;
-    for (size_t index = 0; index < kRegisters.size() && (index == 0 || registers[0].bytes); ++index)
-        if (is_worth_asking(index, link))
-            registers[index] = read_register(folder + "/" + kRegisters[index].name, kRegisters[index].size);
-    return registers;
-}
+/// The registers as they come in, so that one that hangs costs only itself and those after it.
+class RegisterProgress {
+public:
+    void read_all(const std::string& folder, const Link& link) {
+        for (size_t index = 0; index < kRegisters.size(); ++index) {
+            RegisterReply reply =
+                is_worth_asking(index, link)
+                    ? read_register(folder + "/" + kRegisters[index].name, kRegisters[index].size)
+                    : RegisterReply();
+            const std::lock_guard lock(mutex_);
+            replies_.push_back(std::move(reply));
+            if (!replies_.front().bytes)
+                return;
+        }
+    }
+
+    Registers so_far() const {
+        const std::lock_guard lock(mutex_);
+        Registers registers;
+        registers.fill({.failure = std::string(kStillWaiting)});
+        std::ranges::copy(replies_, registers.begin());
+        return registers;
+    }
+
+private:
+    mutable std::mutex mutex_;
+    std::vector<RegisterReply> replies_;
+};
 
 struct ModuleHeat {
     std::optional<double> celsius;
@@ -75,12 +96,12 @@ public:
             return without_module(call);
 
         const Clock::time_point begin = settings_.extras.now();
-        const auto registers = registers_.run(settings_, call, [folder = folder_, link = call.port->link] {
-            return read_registers(folder, link);
+        const auto progress = std::make_shared<RegisterProgress>();
+        registers_.run(settings_, call, [progress, folder = folder_, link = call.port->link] {
+            progress->read_all(folder, link);
+            return true;
         });
-        if (registers)
-            return decode_registers(*registers, *call.port, Span::between(begin, settings_.extras.now()));
-        return {.faults = {{Cause::incomplete, IBPMA_REGISTERS_FOLDER, std::string(kStillWaiting)}}};
+        return decode_registers(progress->so_far(), *call.port, Span::between(begin, settings_.extras.now()));
     }
 
 private:
@@ -101,7 +122,7 @@ private:
                 heat_.run(settings_, call, [function = function_] { return read_hwmon(function); });
             heat && heat->celsius) {
             probed.blocks = {{.source = Source::registers,
-                              .taken = call.port->taken,
+                              .taken = Span::between(call.now, settings_.extras.now()),
                               .gauges = {{CounterId(kCelsius), *heat->celsius}}}};
             probed.physical.edit().cable.celsius.high = heat->limit;
         }
@@ -111,7 +132,7 @@ private:
     const Settings& settings_;
     std::string function_;
     std::string folder_;
-    GuardedCall<Registers> registers_;
+    GuardedCall<bool> registers_;
     GuardedCall<ModuleHeat> heat_;
 };
 

@@ -31,7 +31,9 @@ const std::vector<NetdevDriver>& netdev_drivers() {
           {"pause_{0}_us_prio{1}", "{0}_prio{1}_pause_duration"},
           {kPauseStorms, "tx_pause_storm_error_events"},
           {"pause_storm_warnings", "tx_pause_storm_warning_events"},
-          {"eth_rx_discards", "rx_discards_phy"},
+          {kDiscards, "rx_discards_phy"},
+          {kBufferDiscards, "rx_prio{1}_buf_discard"},
+          {kBufferDiscards, "rx_prio{1}_cong_discard"},
           {kCorrectedBits, "rx_corrected_bits_phy"},
           {kSymbolErrors, "rx_pcs_symbol_err_phy"},
           {kPhyBits, "rx_bits_phy"},
@@ -43,7 +45,7 @@ const std::vector<NetdevDriver>& netdev_drivers() {
          {{"pause_{0}_frames", "{0}_pause_frames"},
           {"pause_{0}_frames_prio{1}", "{0}_pfc_ena_frames_pri{1}"},
           {"pause_{0}_us_prio{1}", "pfc_pri{1}_{0}_duration_us"},
-          {"eth_rx_discards", "rx_stat_discard"},
+          {kDiscards, "rx_stat_discard"},
           {kCorrectedBits, "rx_corrected_bits"},
           {kSymbolErrors, "rx_pcs_symbol_err"},
           {kPhyBits, "rx_bits"}}},
@@ -51,14 +53,14 @@ const std::vector<NetdevDriver>& netdev_drivers() {
          true,
          {{"pause_{0}_frames", "link_xoff_{0}.nic"},
           {"pause_{0}_frames_prio{1}", "{0}_priority_{1}_xoff.nic"},
-          {"eth_rx_discards", "rx_dropped.nic"}}},
+          {kDiscards, "rx_dropped.nic"}}},
         {"frames_rx_pripause", // ionic
          true,
          {{"pause_{0}_frames", "frames_{0}_pause"},
           {"pause_{0}_frames_pfc", "frames_{0}_pripause"},
           {"pause_rx_us", "rx_pause_1us_count"},
           {"pause_{0}_us_prio{1}", "{0}_pripause_{1}_1us_count"},
-          {"eth_rx_discards", "frames_rx_dropped"},
+          {kDiscards, "frames_rx_dropped"},
           {kCrcErrors, "frames_rx_bad_fcs"}}},
     };
     return drivers;
@@ -69,7 +71,7 @@ std::vector<Value> translate(const NetdevDriver& driver, const std::vector<netli
     std::map<std::string, std::set<std::string>> terms;
     for (const StatisticName& name : driver.names)
         for (const char* way : {"rx", "tx"})
-            for (unsigned priority = 0; priority < kMostLanes; ++priority)
+            for (unsigned priority = 0; priority < kPriorities; ++priority)
                 terms[fmt::format(fmt::runtime(name.ours), way, priority)].insert(
                     fmt::format(fmt::runtime(name.theirs), way, priority));
 
@@ -97,6 +99,20 @@ public:
         if (call.netdevs.empty() ||
             !is_physical_function("/sys/class/net/" + call.netdevs.front() + "/device"))
             return {};
+        // One call costs mlx5 over 30 firmware commands. The block keeps its own time.
+        if (call.netdevs != netdevs_ || call.now - asked_at_ >= std::chrono::milliseconds(900)) {
+            netdevs_ = call.netdevs;
+            asked_at_ = call.now;
+            last_ = ask(call);
+        }
+        Physical physical = *call.port->physical;
+        physical.periodic = last_.physical->periodic;
+        std::ranges::copy(last_.physical->absent, std::back_inserter(physical.absent));
+        return {.blocks = last_.blocks, .faults = last_.faults, .physical = std::move(physical)};
+    }
+
+private:
+    Probed ask(const ProbeCall& call) try {
         call.progress.begin("ethtool");
         const Clock::time_point begin = settings_.extras.now();
         const auto members = call_.run(settings_, call, [netdevs = call.netdevs] {
@@ -107,7 +123,7 @@ public:
         if (!members)
             return {.faults = {{Cause::incomplete, "ethtool", std::string(kStillWaiting)}}};
 
-        Physical physical = *call.port->physical;
+        Physical physical;
         const auto driver = std::ranges::find_if(
             netdev_drivers(), [&](const NetdevDriver& each) { return members->front().contains(each.sign); });
         if (driver == netdev_drivers().end()) {
@@ -126,10 +142,14 @@ public:
         else
             fresh_ = std::move(sample);
         return {.blocks = {std::move(block)}, .physical = std::move(physical)};
+    } catch (const std::system_error& error) {
+        return {.faults = {{Cause::incomplete, "ethtool", error.code().message()}}};
     }
 
-private:
     const Settings& settings_;
+    std::vector<std::string> netdevs_;
+    Clock::time_point asked_at_;
+    Probed last_;
     GuardedCall<std::vector<netlink::Statistics>> call_;
     std::optional<LinkSample> fresh_; // The last that was not stale.
 };
