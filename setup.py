@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 """The Python package, whose source is in userspace/python/. pip looks for this file at the top.
 
-pip's wheel is for the host that built it, and uses that host's libnl, libibumad and SQLite. With IBPMA_PORTABLE, as
-from `make wheel`, the wheel holds them too, so it needs only a glibc that is new enough.
+pip's wheel is for the host that built it, and uses that host's libnl, libibumad and SQLite. With
+IBPMA_PORTABLE, as from `make wheel`, the wheel holds them too, so it needs only a glibc that is new enough.
 """
 
 from __future__ import annotations

@@ -6,21 +6,27 @@
 
 namespace ibpma::test {
 
-/// NVIDIA's switch "leaf" has LID 7. Its adapters "gpu1" and "gpu2" have LIDs 11 and 12 and are on ports 1
-/// and 2, and another maker's "other" has LID 13 and is on port 3.
+/// A switch and two adapters of NVIDIA's, whose vendor MADs an agent answers, and another maker's adapter.
 class VendorFabric : public testing::Test {
 protected:
-    static std::string topology() {
-        std::string hosts, ports;
-        for (const auto& [name, port] :
-             {std::pair<std::string, std::string>("gpu1", "1"), {"gpu2", "2"}, {"other", "3"}}) {
-            hosts += (port == "3" ? "vendid=0x1175\n" : "vendid=0x2c9\n") + ("Ca 1 \"" + name) + "\" # \"" +
-                     name + " mlx5_0\"\n[1] \"leaf\"[" + port + "] # lid 1" + port +
-                     " lmc 0 \"\" lid 0 4xHDR\n\n";
-            ports += "[" + port + "] \"" + name + "\"[1] # \"\" lid 0 4xHDR\n";
-        }
-        return hosts + "vendid=0x2c9\nSwitch 4 \"leaf\" # \"leaf\" base port 0 lid 7 lmc 0\n" + ports;
-    }
+    static constexpr const char* kTopology = R"(vendid=0x2c9
+Ca 1 "gpu1" # "gpu1 mlx5_0"
+[1] "leaf"[1] # lid 11 lmc 0 "" lid 0 4xHDR
+
+vendid=0x2c9
+Ca 1 "gpu2" # "gpu2 mlx5_0"
+[1] "leaf"[2] # lid 12 lmc 0 "" lid 0 4xHDR
+
+vendid=0x1175
+Ca 1 "other" # "other mlx5_0"
+[1] "leaf"[3] # lid 13 lmc 0 "" lid 0 4xHDR
+
+vendid=0x2c9
+Switch 4 "leaf" # "leaf" base port 0 lid 7 lmc 0
+[1] "gpu1"[1] # "" lid 0 4xHDR
+[2] "gpu2"[1] # "" lid 0 4xHDR
+[3] "other"[1] # "" lid 0 4xHDR
+)";
 
     void plant(unsigned lid, const std::string& request, const std::string& reply) const {
         std::filesystem::create_directories(agent.path() / std::to_string(lid));
@@ -38,7 +44,7 @@ protected:
                           arguments);
     }
 
-    SimFabric fabric{topology()};
+    SimFabric fabric{std::string(kTopology)};
     TempDir agent;
 };
 

@@ -52,7 +52,8 @@ static int plant_register(void *context, char *text)
 	int used = 0, err = 0;
 	u16 id;
 
-	if (sscanf(text, "%hx %n", &id, &used) != 1 || hex2bin(request, text + used, sizeof(request)))
+	if (sscanf(text, "%hx %n", &id, &used) != 1 ||
+	    hex2bin(request, text + used, sizeof(request)))
 		return -EINVAL;
 	text = strim(text + used + 2 * sizeof(request));
 

@@ -155,7 +155,7 @@ ResetReport reset_counters(const NodeRequest& request) {
     return report;
 }
 
-void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted) {
+void add_peers(Record& record, const Options& options, const Connection& connection, Wanted wanted) {
     Naming naming(load_name_map(connection));
     Record far_ends;
     std::vector<size_t> near_ends;

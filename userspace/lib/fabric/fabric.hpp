@@ -76,7 +76,7 @@ std::unique_ptr<RecordReader> open_node(const NodeRequest& request);
 
 /// Puts after each local port the port at the far end of its cable, or says in its faults why it cannot.
 /// The record becomes `failed` if no peer was read, or if that of an active or named port was not.
-void add_peers(Record& record, const Options& options, Connection connection, Wanted wanted);
+void add_peers(Record& record, const Options& options, const Connection& connection, Wanted wanted);
 
 /// What became of one counter that was to be cleared.
 struct Clearing {

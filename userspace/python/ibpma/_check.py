@@ -35,7 +35,7 @@ class Result(_Pair):
     summary: str  # The first line of `ibpma check`, after its first word.
     checked: int  # The ports, or the links of a fabric, that were judged.
     active: int  # Those of them that are required and active.
-    covered_seconds: float | None  # The time over which the errors of each of those were compared, if all were.
+    covered_seconds: float | None  # For how long the errors of each of those were compared, if all were.
 
 
 def check(

@@ -163,7 +163,7 @@ class Port:
 
     @property
     def link(self) -> dict[str, Any]:
-        """The link's health as `ibpma link --json` has it, since the last clear. It needs Reader(link=True)."""
+        """What `ibpma link --json` has, since the last clear. It needs Reader(link=True)."""
         return link_of(self._address, None)
 
     @property
