@@ -57,9 +57,11 @@ TEST_F(Verdict, OnEthernetAPulledCableFailsAndAChangeOfMtuDoesNot) {
     output_of("rdma link delete rxe1; ip link delete net1");
     EXPECT_THAT(well.out, testing::StartsWith("OK"));
     EXPECT_THAT(changed.out, testing::StartsWith(has_physical_count ? "OK" : "WARN"));
-    EXPECT_THAT(pulled.out,
-                testing::HasSubstr(has_physical_count ? "fail  errors  rxe1/1  phy_link_downs +2 in"
-                                                      : "fail  errors  rxe1/1  eth_carrier_downs +3 in"));
+    // rxe counts a down of its own if the kernel's link watch happens to run meanwhile.
+    EXPECT_EQ(pulled.status, 1);
+    EXPECT_THAT(pulled.out, testing::ContainsRegex(std::string(has_physical_count ? "phy_link_downs .2"
+                                                                                  : "eth_carrier_downs .3") +
+                                                   " in [^;]*; the limit is"));
 }
 
 } // namespace
