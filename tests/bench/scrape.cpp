@@ -83,7 +83,7 @@ void time_check() {
         LinkFirmware().serve(tree.path("mlx5_" + std::to_string(device) + "/ports/1"));
     }
     const std::string program = "exec " IBPMA_PROGRAM " --sysfs-root " + tree.root();
-    write_file(tree.root() + "/before", output_of(program + " --json"));
+    write_file(tree.root() + "/before", output_of(program + " --link --json"));
     std::printf("\n8 ports, with the start of the process; medians of 51 runs\n");
     for (const std::string& words : {std::string("--json"), "check --since " + tree.root() + "/before",
                                      "check --state " + tree.root() + "/state"}) {

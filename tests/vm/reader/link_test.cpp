@@ -105,6 +105,11 @@ TEST_F(LinkRegisters, FirmwareThatIsAwayHasRefusedNothing) {
     EXPECT_THAT(run("cat " + file("state")).err, HasSubstr("Input/output error"));
 }
 
+TEST_F(LinkRegisters, FirmwareThatRefusesToListThemIsNoFinding) {
+    device.set("link_registers", 1);
+    EXPECT_THAT(run(IBPMA_PROGRAM " check -i 50ms --timeout 60s").out, testing::StartsWith("OK"));
+}
+
 TEST_F(LinkRegisters, FirmwareThatHangsOnThemLeavesTheCountersAndTheVerdict) {
     plant({});
     device.set("register_block", 1);

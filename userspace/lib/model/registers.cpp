@@ -153,7 +153,10 @@ private:
     }
 
     void leave_out(std::string_view what, std::string why) {
-        if (what.starts_with("signal") && why != kNoSuchRegister)
+        // Firmware that is too old to list its registers has promised none.
+        const bool promised =
+            why != kNoSuchRegister && (image(Register::capabilities) || why != kRefusedRegister);
+        if (what.starts_with("signal") && promised)
             physical_.signal_failure = why;
         physical_.absent.push_back({std::string(what), std::move(why)});
     }

@@ -22,6 +22,7 @@ struct RegisterReply {
 };
 
 inline constexpr std::string_view kNoSuchRegister = "this firmware has no such register";
+inline constexpr std::string_view kRefusedRegister = "firmware refuses the register";
 
 /// Indexed by Register.
 using Registers = std::array<RegisterReply, kRegisters.size()>;

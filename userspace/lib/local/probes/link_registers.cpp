@@ -21,7 +21,7 @@ RegisterReply read_register(const std::string& path, size_t size) try {
     return reply;
 } catch (const Error& error) {
     return {.failure = error.code() == std::errc::operation_not_supported ? std::string(kNoSuchRegister)
-                       : error.code() == std::errc::no_message_available  ? "firmware refuses the register"
+                       : error.code() == std::errc::no_message_available  ? std::string(kRefusedRegister)
                                                                           : error.what()};
 }
 
