@@ -29,7 +29,8 @@ TEST(Headers, TheLibraryExportsWhatTheyDeclareAndNothingOfItsInside) {
         output_of(
             exported +
             " | grep -oP '^\\S+ . ([a-z ]+ for )?\\K(?!ibpma_)(ibpma::)?\\w+' | LC_ALL=C sort -u | xargs"),
-        "IBPMA_1 ibpma::Check ibpma::Error ibpma::Fabric ibpma::Job ibpma::Port ibpma::Rates ibpma::Reader "
+        "IBPMA_1 ibpma::Check ibpma::Error ibpma::Fabric ibpma::Job ibpma::LinkHealth ibpma::Port "
+        "ibpma::Rates ibpma::Reader "
         "ibpma::Snapshot ibpma::rates ibpma::sum ibpma::to_string\n");
 }
 

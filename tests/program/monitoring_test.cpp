@@ -45,6 +45,8 @@ TEST_F(Monitoring, EachFindingRaisesOneAlertAndEachAlertHasItsFinding) {
                                   {"", "errors", "warn", "packet_seq_err", "PacketLoss"},
                                   {"", "errors", "warn", "out_of_buffer", "NoBuffers"},
                                   {"", "moved", "warn", "", "Moved"},
+                                  {"", "signal", "warn", "phy_raw_errors", "PoorSignal"},
+                                  {"", "paused", "warn", "pause_rx_us", "Paused"},
                                   {"", "blind", "unknown", "stuck", "CounterStuck"},
                                   {"", "blind", "unknown", "link_downed", "DeviceUnreadable"},
                                   {"", "blind", "unknown", "", "DeviceUnreadable"},

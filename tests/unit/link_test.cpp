@@ -292,6 +292,14 @@ TEST_F(OneLink, ARawBerAHundredTimesThatOfEarlierDaysWarnsUntilTheCableIsChanged
     EXPECT_EQ(store::State::read_all(state).at(0).ports[0].link->days.size(), 31U);
 }
 
+TEST_F(OneLink, AHigherRawBerThatIsAcceptedIsTheNewUsual) {
+    check();
+    check(24h, 1e-9);
+    EXPECT_THAT(check(24h, 1e-6), testing::SizeIs(1));
+    check(1min, 1e-6, {"all"});
+    EXPECT_THAT(check(10min, 1e-6), IsEmpty());
+}
+
 TEST_F(OneLink, ARiseThatEndsAmongHealthyValuesIsNoFinding) {
     check();
     check(24h, 1e-11);
