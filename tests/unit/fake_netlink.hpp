@@ -41,6 +41,7 @@ struct FakeNetlink final : netlink::Kernel {
 
     std::vector<netlink::DeviceReply> devices;
     std::map<std::uint32_t, Statistics> statistics; // By device index; a device with no entry gives EINVAL.
+    std::map<std::pair<std::uint32_t, netlink::Resources>, std::vector<netlink::Resource>> resources;
     int socket_error = 0;
     int statistics_error = 0;
     std::string netdev; // Of every port.
@@ -51,6 +52,13 @@ struct FakeNetlink final : netlink::Kernel {
         if (socket_error != 0)
             throw std::system_error(socket_error, std::generic_category());
         return devices;
+    }
+
+    std::vector<netlink::Resource> list_resources(std::uint32_t device, netlink::Resources kind) override {
+        const auto found = resources.find({device, kind});
+        if (found == resources.end())
+            throw std::system_error(EINVAL, std::generic_category());
+        return found->second;
     }
 
     std::vector<netlink::Reply> exchange(std::span<const netlink::Request> requests) override {

@@ -5,9 +5,11 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include <ibpma/error.hpp>
 
+#include "model/names.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::cli {
@@ -27,6 +29,8 @@ Route parse_route(const std::string& typed) {
     throw Error(std::errc::invalid_argument, "--source: '" + typed + "' is not auto, netlink, sysfs or mad");
 }
 
+} // namespace
+
 std::vector<Flag> local_port_flags(fabric::Connection& connection) {
     const auto set_port = [&connection](const std::string& value) {
         connection.port = static_cast<unsigned>(parse_count("-P", value, 1, 254));
@@ -38,8 +42,6 @@ std::vector<Flag> local_port_flags(fabric::Connection& connection) {
     std::ranges::move(subnet_flags(connection), std::back_inserter(flags));
     return flags;
 }
-
-} // namespace
 
 Flag switch_flag(std::string names, std::string help, bool& target) {
     return {std::move(names), Flag::Takes::nothing, "", std::move(help),
@@ -157,17 +159,34 @@ void LocalRequest::check_counter_names(const Record& record) const {
     }
 }
 
-std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required) {
-    std::vector<Flag> flags = local_port_flags(request.connection);
-    flags.push_back(mad_timeout_flag(request.connection));
-    flags.push_back({"node", Flag::Takes::value, "LID|GUID|NAME", "The switch or adapter port",
-                     [&request](const std::string& value) { request.target = fabric::parse_target(value); },
-                     true});
-    flags.push_back(
-        {"ports", Flag::Takes::list, "PORTS",
-         std::string("Such as 3, 1,3,5-8 or all") + (ports_required ? "" : " (default: all of a switch)"),
-         [&request](const std::string& value) { request.ports.add(value); }, ports_required});
-    return flags;
+std::vector<Flag> node_flags(std::vector<std::string>& words, std::string_view ports_help) {
+    return {{"node", Flag::Takes::value, "NODE[/PORT]", "A name, host, LID or GUID, or a device of this host",
+             [&words](const std::string& value) { words.insert(words.begin(), value); }},
+            list_flag("ports", "PORTS", "Such as 3, 1,3,5-8 or all " + std::string(ports_help), words)};
+}
+
+void parse_node(std::vector<std::string> words, fabric::NodeRequest& request) {
+    if (words.empty())
+        throw Error(std::errc::invalid_argument, "name a node or a port, such as leaf3/25");
+    // A label such as "gpu07 mlx5_0/1" is two words, unless it is pasted with quotes.
+    if (words.size() > 1 && !words[1].empty() &&
+        std::isalpha(static_cast<unsigned char>(words[1].front())) != 0 && lower_case(words[1]) != "all" &&
+        !parse_number(words[0])) {
+        words[0] += " " + words[1];
+        words.erase(words.begin() + 1);
+    }
+    request.target = fabric::parse_target(words.front());
+    for (const std::string& word : std::span(words).subspan(1))
+        request.ports.add(word);
+}
+
+Flag cache_flag(std::string& cache) {
+    return file_flag("--load-cache", "Take the topology from 'ibnetdiscover --cache FILE'", cache);
+}
+
+Flag nodes_flag(std::vector<std::string>& hosts) {
+    return {"--nodes", Flag::Takes::value, "HOSTLIST", "Only these hosts' links and those between them",
+            [&hosts](const std::string& value) { hosts = parse_host_list(value); }};
 }
 
 Flag mad_timeout_flag(fabric::Connection& connection) {
@@ -180,7 +199,7 @@ Flag mad_timeout_flag(fabric::Connection& connection) {
 
 std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache) {
     std::vector<Flag> flags = local_port_flags(connection);
-    flags.push_back(file_flag("--load-cache", "Take the topology from 'ibnetdiscover --cache FILE'", cache));
+    flags.push_back(cache_flag(cache));
     flags.push_back({"--window", Flag::Takes::value, "N", "The most MADs outstanding at once (default 64)",
                      [&connection](const std::string& value) {
                          connection.window =

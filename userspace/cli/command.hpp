@@ -97,11 +97,17 @@ struct LocalRequest {
 
 /// Declares what every command that sends subnet management takes: the name map, the keys and the routing.
 std::vector<Flag> subnet_flags(fabric::Connection& connection);
-/// Declares NODE, PORTS, -C, -P, --timeout and the subnet's flags.
-std::vector<Flag> node_flags(fabric::NodeRequest& request, bool ports_required);
+/// Declares NODE and PORTS. `words` is for parse_node().
+std::vector<Flag> node_flags(std::vector<std::string>& words, std::string_view ports_help);
+/// Gives the request the node and the ports that the words name.
+void parse_node(std::vector<std::string> words, fabric::NodeRequest& request);
+/// Declares -C, -P and the subnet's flags.
+std::vector<Flag> local_port_flags(fabric::Connection& connection);
 Flag mad_timeout_flag(fabric::Connection& connection);
 /// Declares -C, -P, --load-cache, --window and the subnet's flags.
 std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache);
+Flag cache_flag(std::string& cache);
+Flag nodes_flag(std::vector<std::string>& hosts);
 /// Declares --lanes and --details.
 std::vector<Flag> wanted_flags(Wanted& wanted);
 
@@ -112,6 +118,7 @@ Command stat_command();
 Command check_command();
 Command history_command();
 Command link_command();
+Command who_command();
 Command doctor_command();
 Command metrics_command();
 Command serve_command();

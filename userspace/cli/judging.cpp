@@ -6,6 +6,8 @@
 #include <thread>
 #include <utility>
 
+#include "health/hosts.hpp"
+
 namespace ibpma::cli {
 
 using namespace std::chrono_literals;
@@ -56,6 +58,20 @@ health::Verdict Judging::judge_sweep(Record& sweep, const fabric::Fabric& fabric
     policy.node_names = fabric.names();
     sweep.scope.exclude = exclude_;
     return judge(sweep, earlier);
+}
+
+std::vector<bool> Judging::ports_to_judge(Record sweep) const {
+    sweep.scope.exclude = exclude_;
+    return health::choose_ports(sweep, policy);
+}
+
+std::vector<health::Finding> congestion_between(const Record& before, const Record& now,
+                                                const health::Policy& policy) {
+    std::vector<health::Finding> findings =
+        store::Checker().judge(std::array{&before, &now}, policy).findings;
+    std::erase_if(findings,
+                  [](const health::Finding& found) { return found.kind != health::Kind::congested; });
+    return findings;
 }
 
 Clock::duration cache_time(const Record& record) {

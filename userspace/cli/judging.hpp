@@ -20,6 +20,8 @@ public:
     health::Verdict judge_host(Record& now, const std::function<Record()>& read);
     /// Judges a sweep, but for the excluded nodes.
     health::Verdict judge_sweep(Record& sweep, const fabric::Fabric& fabric, const Record* earlier = nullptr);
+    /// A flag for each port of a sweep.
+    std::vector<bool> ports_to_judge(Record sweep) const;
 
     health::Policy policy;
     std::string state_path;
@@ -29,6 +31,10 @@ private:
     std::optional<store::Checker> checker_;
     std::string exclude_;
 };
+
+/// The findings of congestion between two sweeps, in the words of `check`.
+std::vector<health::Finding> congestion_between(const Record& before, const Record& now,
+                                                const health::Policy& policy);
 
 /// How long after this reading sysfs is sure to give new counts of errors.
 Clock::duration cache_time(const Record& record);

@@ -22,6 +22,8 @@ Examples:
   ibpma stat -- mpirun ./job     what a job sent and received
   ibpma check --expect 8x400G    is this node fit for a job?
   ibpma link                     is each cable healthy?
+  ibpma who                      who holds each device?
+  ibpma check --fabric           what is wrong on the fabric, and what holds it up?
   ibpma doctor                   what works here, and why
 
 Common flags: --json, --csv, --source, --sysfs-root, --exclude, --counters, --timeout, --lanes
@@ -29,9 +31,9 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),    watch_command(), top_command(),    stat_command(),    check_command(),
-        history_command(), link_command(),  doctor_command(), metrics_command(), serve_command(),
-        query_command(),   reset_command(), fabric_command(),
+        show_command(),    watch_command(), top_command(),   stat_command(),   check_command(),
+        history_command(), link_command(),  who_command(),   doctor_command(), metrics_command(),
+        serve_command(),   query_command(), reset_command(), fabric_command(),
     };
 }
 
@@ -98,6 +100,45 @@ void refuse_unknown_flags(const std::vector<std::string>& words, const Command& 
     }
 }
 
+/// The fewest letters to add, drop, change or swap to make one word of the other.
+size_t edit_distance(std::string_view a, std::string_view b) {
+    std::vector<std::vector<size_t>> steps(a.size() + 1, std::vector<size_t>(b.size() + 1));
+    for (size_t i = 0; i <= a.size(); ++i) {
+        for (size_t j = 0; j <= b.size(); ++j) {
+            steps[i][j] = i == 0 || j == 0 ? i + j
+                                           : std::min({steps[i - 1][j] + 1, steps[i][j - 1] + 1,
+                                                       steps[i - 1][j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                steps[i][j] = std::min(steps[i][j], steps[i - 2][j - 2] + 1);
+        }
+    }
+    return steps[a.size()][b.size()];
+}
+
+/// A first word that is no command is a device's name, unless it is close to a command and no device has it.
+void refuse_mistyped_command(const std::string& typed, const std::vector<std::string>& words,
+                             const std::vector<Command>& commands) {
+    const std::string word = lower_case(typed);
+    if (word.size() > 12 || word.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
+        return;
+    const auto distance = [&](const Command& command) { return edit_distance(word, command.name); };
+    const auto nearest = std::ranges::min_element(commands, {}, distance);
+    if (distance(*nearest) > (word.size() < 6 ? 1 : 2))
+        return;
+    std::filesystem::path root = "/sys";
+    for (size_t index = 0; index < words.size(); ++index)
+        if (constexpr std::string_view flag = "--sysfs-root="; words[index].starts_with(flag))
+            root = words[index].substr(flag.size());
+        else if (index > 0 && words[index - 1] == "--sysfs-root")
+            root = words[index];
+    for (const char* folder : {"class/infiniband", "class/net"})
+        if (std::error_code absent;
+            exists(root / folder / word, absent) || exists(root / folder / typed, absent))
+            return;
+    throw Error(std::errc::invalid_argument,
+                "there is no command or device '" + typed + "'; did you mean 'ibpma " + nearest->name + "'?");
+}
+
 /// Moves the command's name to the front, or puts "show" there, so that flags may come before it.
 void put_command_first(std::vector<std::string>& words, const std::vector<Command>& commands) {
     const auto takes_value = [&](const std::string& word) {
@@ -117,6 +158,8 @@ void put_command_first(std::vector<std::string>& words, const std::vector<Comman
         std::rotate(words.begin(), word, word + 1);
     } else if (words.empty() ||
                (words[0] != "-h" && words[0] != "--help" && words[0] != "-V" && words[0] != "--version")) {
+        if (word != words.end())
+            refuse_mistyped_command(*word, words, commands);
         words.insert(words.begin(), "show");
     }
 }

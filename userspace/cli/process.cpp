@@ -110,6 +110,14 @@ sigset_t stop_signals() {
     return signals;
 }
 
+bool stop_is_pending() {
+    const sigset_t stop = stop_signals();
+    sigset_t pending;
+    sigpending(&pending);
+    sigandset(&pending, &pending, &stop);
+    return sigisemptyset(&pending) == 0;
+}
+
 std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_point deadline) {
     for (;;) {
         const std::chrono::nanoseconds left = std::max(deadline - Clock::now(), Clock::duration::zero());

@@ -17,6 +17,8 @@ namespace ibpma::cli {
 
 /// SIGINT, SIGTERM, SIGQUIT and, unless under nohup, SIGHUP.
 sigset_t stop_signals();
+/// Whether one of them has come while they were blocked.
+bool stop_is_pending();
 
 /// Takes one of these signals, which must be blocked, or nothing at the deadline.
 std::optional<siginfo_t> wait_for_signal(const sigset_t& signals, Clock::time_point deadline);

@@ -40,14 +40,16 @@ ProfileLayout scan_profile(const io::Input& profile) {
         {store::kAny, Type::text, "", any},
         {store::kAny, Type::flag, "", any}};
     const std::string_view a_time = "a time in whole nanoseconds";
-    json.read({{store::kAny, Type::list, "one JSON object or array", end_events, events},
-               {store::kAny,
-                Type::object,
-                "",
-                {},
-                {{"traceEvents", Type::list, "a list", end_events, events},
-                 {"baseTimeNanoseconds", Type::number, a_time, take_base},
-                 {"baseTimeNanoseconds", Type::text, a_time, take_base}}}});
+    json.read(
+        {{store::kAny, Type::list, "one JSON object or array", end_events, events},
+         {store::kAny,
+          Type::object,
+          "",
+          {},
+          {{"traceEvents", Type::list, "a list", end_events, events},
+           {"host_name", Type::text, "text", [&](std::string_view name) { return layout.host = name, true; }},
+           {"baseTimeNanoseconds", Type::number, a_time, take_base},
+           {"baseTimeNanoseconds", Type::text, a_time, take_base}}}});
     if (!layout.events_end)
         throw std::runtime_error("it has no traceEvents list, so it is not a Chrome trace");
     return layout;

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <optional>
+#include <string>
 
 #include "io/files.hpp"
 
@@ -12,6 +13,7 @@ namespace ibpma::cli {
 struct ProfileLayout {
     std::optional<std::uint64_t> events_end; // The offset of the bracket that closes the list of events.
     bool has_events = false;
+    std::string host;                                   // Where it was recorded, if it says.
     std::chrono::nanoseconds base{};                    // The Unix time at which the trace's clock is 0.
     std::chrono::duration<double, std::micro> latest{}; // Of its events, on that clock.
 };

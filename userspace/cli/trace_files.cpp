@@ -2,15 +2,18 @@
 #include "trace_files.hpp"
 
 #include <fcntl.h>
+#include <glob.h>
 
 #include <unistd.h>
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include <algorithm>
 #include <cerrno>
-
+#include <set>
 #include <utility>
 
+#include "model/names.hpp"
 #include "profile.hpp"
 
 namespace ibpma::cli {
@@ -81,6 +84,32 @@ std::filesystem::file_time_type time_written(const std::string& path) {
     return std::filesystem::last_write_time(path, absent);
 }
 
+bool means_many(const std::string& typed) {
+    std::error_code absent;
+    return std::filesystem::is_directory(typed, absent) ||
+           (is_pattern(typed) && !std::filesystem::exists(typed, absent));
+}
+
+/// The file of that name, the JSON in or below a folder, or the files that fit a pattern.
+std::vector<std::string> profiles_in(const std::string& typed) {
+    if (!means_many(typed))
+        return {typed};
+    std::vector<std::string> names;
+    std::error_code error;
+    if (std::filesystem::is_directory(typed, error)) {
+        using Walk = std::filesystem::recursive_directory_iterator;
+        for (Walk entry(typed, std::filesystem::directory_options::skip_permission_denied, error);
+             !error && entry != Walk(); entry.increment(error))
+            if (const std::string name = entry->path(); name.ends_with(".json") || name.ends_with(".json.gz"))
+                names.push_back(name);
+    } else if (glob_t found{}; glob(typed.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+        names.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+        globfree(&found);
+    }
+    std::ranges::sort(names, natural_less);
+    return names;
+}
+
 std::chrono::nanoseconds unix_time_of_boot() {
     return std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
 }
@@ -92,13 +121,12 @@ Flag TraceRequest::file_flag() {
 }
 
 Flag TraceRequest::profile_flag() {
-    return text_flag("--trace-into", "FILE", "Add the rates to the profile that the command writes", profile);
+    return text_flag("--trace-into", "PATH",
+                     "Add the rates to the command's profiles: a file, folder or pattern", profile);
 }
 
 TraceFiles::TraceFiles(const TraceRequest& request)
-    : request_(request),
-      profile_written_(time_written(request.profile)),
-      writer_(unix_time_of_boot(), kBeyondProcessIds + static_cast<unsigned>(getpid())) {
+    : request_(request), writer_(unix_time_of_boot(), kBeyondProcessIds + static_cast<unsigned>(getpid())) {
     if (request.file.empty() && request.profile.empty())
         return;
     if (!request.file.empty())
@@ -106,9 +134,8 @@ TraceFiles::TraceFiles(const TraceRequest& request)
     if (!request.profile.empty()) {
         const std::filesystem::path profile =
             std::filesystem::weakly_canonical("." / std::filesystem::path(request.profile));
-        if (is_directory(profile))
-            throw Error(std::errc::invalid_argument,
-                        "--trace-into: '" + request.profile + "' is a folder; name the profile's file");
+        for (const std::string& name : profiles_in(request.profile))
+            written_.emplace(name, time_written(name));
         if (file_ && profile == std::filesystem::weakly_canonical("." / std::filesystem::path(request.file)))
             throw Error(std::errc::invalid_argument, "--trace would overwrite the profile of --trace-into");
     }
@@ -161,14 +188,17 @@ void TraceFiles::save_alone() const {
 }
 
 /// Reads the profile twice, because the time base may follow the events.
-void TraceFiles::add_to_profile() const try {
-    const std::filesystem::path path = std::filesystem::weakly_canonical(request_.profile);
+void TraceFiles::add_to_profile(const std::string& name, bool one_of_many) const try {
+    const std::filesystem::path path = std::filesystem::weakly_canonical(name);
     if (!is_regular_file(path))
         throw std::runtime_error(exists(path) ? "it is not a regular file"
                                               : "the command wrote no such file");
     const auto written = last_write_time(path);
     const io::UniqueFd profile = io::open_file(path, O_RDONLY);
     const ProfileLayout layout = scan_profile(stream_input(read_from_start(profile.get()).get()));
+    // The ranks of other hosts may write to the same folder, and these are not their ports.
+    if (one_of_many && !layout.host.empty() && host_name(layout.host) != host_name(Moment::now().host))
+        return tell("'" + name + "' is left alone, since it is from " + layout.host);
 
     // Some profilers count from their own start or from the boot, and do not say when that was.
     constexpr std::chrono::years tolerance{1};
@@ -188,10 +218,26 @@ void TraceFiles::add_to_profile() const try {
         if (last_write_time(path) != written)
             throw std::runtime_error("another process is still writing it");
     });
-    if (written == profile_written_)
-        tell("'" + request_.profile + "' is older than the command, so its own events come before the rates");
+    if (const auto old = written_.find(name); old != written_.end() && old->second == written)
+        tell("'" + name + "' is older than the command, so its own events come before the rates");
 } catch (const std::runtime_error& error) {
-    throw std::runtime_error("nothing was added to '" + request_.profile + "': " + error.what());
+    throw std::runtime_error("nothing was added to '" + name + "': " + error.what());
+}
+
+void TraceFiles::find_profiles() {
+    if (request_.profile.empty())
+        return;
+    profiles_ = profiles_in(request_.profile);
+    if (!means_many(request_.profile))
+        return;
+    std::set<std::filesystem::path> seen;
+    std::erase_if(profiles_, [&](const std::string& name) {
+        const auto old = written_.find(name);
+        std::error_code error;
+        return (old != written_.end() && old->second == time_written(name)) ||
+               !std::filesystem::is_regular_file(name, error) ||
+               !seen.insert(std::filesystem::canonical(name, error)).second;
+    });
 }
 
 int TraceFiles::save() {
@@ -202,15 +248,19 @@ int TraceFiles::save() {
         tell("the trace is lost: its temporary file could not be written; set TMPDIR to a folder with room");
         return kFailure;
     }
-    const auto attempt = [this](void (TraceFiles::*work)() const) {
-        return report_failure([&] {
-                   (this->*work)();
-                   return kSuccess;
-               }) == kSuccess;
+    int status = kSuccess;
+    const auto attempt = [&](const std::function<void()>& work) {
+        status = report_failure([&] { return work(), kSuccess; }) == kSuccess ? status : kFailure;
     };
-    const bool saved = !file_ || attempt(&TraceFiles::save_alone);
-    const bool added = request_.profile.empty() || attempt(&TraceFiles::add_to_profile);
-    return saved && added ? kSuccess : kFailure;
+    if (file_)
+        attempt([&] { save_alone(); });
+    if (profiles_.empty() && !request_.profile.empty()) {
+        tell("nothing was added to '" + request_.profile + "': the command wrote no profile there");
+        return kFailure;
+    }
+    for (const std::string& name : profiles_)
+        attempt([&] { add_to_profile(name, means_many(request_.profile)); });
+    return status;
 }
 
 } // namespace ibpma::cli

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -34,6 +35,10 @@ public:
     /// Takes each reading in turn. A failure to keep it is told by save().
     void add(const Record& record);
 
+    /// Notes the profiles that the command wrote, each once. This comes before any file of our own is
+    /// written.
+    void find_profiles();
+
     /// Tells why if a file could not be saved, leaves that file as it was, and returns kFailure.
     int save();
 
@@ -41,11 +46,12 @@ private:
     void spool(const TraceEvents& events);
     void write_events(gzFile_s* out, bool after_others, std::chrono::nanoseconds base) const;
     void save_alone() const;
-    void add_to_profile() const;
+    void add_to_profile(const std::string& name, bool one_of_many) const;
 
     TraceRequest request_;
     std::optional<OutputFile> file_;
-    std::filesystem::file_time_type profile_written_;
+    std::map<std::string, std::filesystem::file_time_type> written_; // The profiles from before the command.
+    std::vector<std::string> profiles_;
     TraceWriter writer_;
     std::optional<Record> before_;
     io::UniqueFd spool_;

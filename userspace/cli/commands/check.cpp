@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 #include <utility>
@@ -6,7 +8,6 @@
 #include "console.hpp"
 #include "earlier.hpp"
 #include "judging.hpp"
-#include "model/names.hpp"
 #include "output/verdict.hpp"
 #include "process.hpp"
 #include "store/json.hpp"
@@ -21,7 +22,8 @@ constexpr const char* kCheckExamples =
   ibpma check --state /var/lib/ibpma/state     for a check that runs every so often
   ibpma check --state FILE --accept mlx5_3     it has been repaired or retired
   ibpma check --fabric --since monday.json     which cables went bad since then?
-  ibpma check --fabric --nodes 'gpu[01-16]'    only the links that these hosts use
+  ibpma check --fabric --nodes 'gpu[01-16]'    why is the job on these hosts slow?
+  ibpma check --fabric --routes                can each host reach every other?
 
 Exit status: 0 for ok and warn, 1 for fail, 3 for unknown, 2 for bad usage.)";
 
@@ -31,11 +33,13 @@ struct CheckCommand {
     std::chrono::nanoseconds interval{};
     std::string since_path;
     bool json = false;
+    bool csv = false;
     bool nagios = false;
 
     bool whole_fabric = false;
     fabric::Connection connection;
     std::string cache;
+    bool routes = false;
     std::string fabric_flag;
 
     std::optional<local::Collector> collector;
@@ -46,8 +50,8 @@ struct CheckCommand {
             throw Error(std::errc::invalid_argument, "give --since or --state, not both");
         if (!judging.accepted.empty() && judging.state_path.empty())
             throw Error(std::errc::invalid_argument, "--accept needs --state");
-        if (json && nagios)
-            throw Error(std::errc::invalid_argument, "give --json or --nagios, not both");
+        if (std::ranges::count(std::array{json, csv, nagios}, true) > 1)
+            throw Error(std::errc::invalid_argument, "give only one of --json, --csv and --nagios");
         request.check_fabric_flags(whole_fabric, fabric_flag);
     }
 
@@ -65,6 +69,13 @@ struct CheckCommand {
         return fabric ? judging.judge_sweep(now, *fabric, earlier) : judging.judge(now, earlier);
     }
 
+    void add_routes(Record& sweep) try {
+        if (routes && !sweep.ports.empty())
+            fabric->add_routes(sweep, judging.ports_to_judge(sweep));
+    } catch (const Error& error) {
+        sweep.faults.push_back({Cause::incomplete, "routes", error.what()});
+    }
+
     /// A file that cannot serve must not hide what the ports themselves show.
     void try_since(const std::function<void()>& work) try { work(); } catch (const Error& error) {
         judging.policy.doubts.push_back({"the earlier reading cannot be used", error.what()});
@@ -78,12 +89,15 @@ struct CheckCommand {
         try_since([&] { earlier = since ? std::optional(since->whole(now)) : std::nullopt; });
 
         const bool has_past = !since_path.empty() || !judging.state_path.empty();
+        if (has_past && interval.count() == 0)
+            add_routes(now);
         if (health::Verdict verdict = judge(now, earlier ? &*earlier : nullptr);
             now.ports.empty() || (has_past && !verdict.wants_reading && interval.count() == 0))
             return verdict;
         std::this_thread::sleep_for(
             std::max<Clock::duration>(interval.count() != 0 ? interval : 1s, cache_time(now)));
         Record second = read();
+        add_routes(second);
         // What the first reading showed still stands.
         if (second.ports.empty() && !second.faults.empty())
             judging.policy.doubts.push_back({"the second reading failed", second.faults.front().text()});
@@ -98,7 +112,7 @@ struct CheckCommand {
         if (whole_fabric)
             fabric.emplace(connection, cache, Wanted(), true);
         Record now;
-        const health::Verdict verdict = read_and_judge(now);
+        health::Verdict verdict = read_and_judge(now);
         if (json) {
             Report report(now);
             const std::set judged(verdict.ports.begin(), verdict.ports.end());
@@ -106,9 +120,17 @@ struct CheckCommand {
                           [&](const Report::Row& row) { return whole_fabric && !judged.contains(row.port); });
             report.extra = verdict.figures();
             print(store::json_text(report));
+        } else if (csv) {
+            print(verdict_csv(verdict));
         } else {
+            shorten_labels(verdict.findings, now);
             print(nagios ? nagios_text(verdict) : verdict_text(verdict));
             // Standard output has only the verdict and its findings, for the programs that cut it short.
+            if (now.routes)
+                tell(fmt::format(
+                    "judged the static paths to {} through {} switch{}; adaptive routing may take others",
+                    counted(now.routes->lids, "LID"), now.routes->switches,
+                    now.routes->switches == 1 ? "" : "es"));
             if (!now.scope.via.empty())
                 tell("asked from " + now.scope.via);
         }
@@ -128,14 +150,15 @@ Command check_command() {
                            check->judging.accepted),
                  interval_flag("Read twice, this far apart (default: 1s)", check->interval),
                  since_flag(check->since_path), switch_flag("--json", "Print JSON", check->json),
+                 switch_flag("--csv", "Print the findings as CSV", check->csv),
                  switch_flag("--nagios", "Give Nagios's statuses and performance data", check->nagios)});
     command.add(check->request.port_flags());
     command.add({switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it",
                              check->whole_fabric)});
     std::vector<Flag> flags = sweep_flags(check->connection, check->cache);
+    flags.push_back(nodes_flag(check->judging.policy.hosts));
     flags.push_back(
-        {"--nodes", Flag::Takes::value, "HOSTLIST", "Only these hosts' links and those between them",
-         [check](const std::string& value) { check->judging.policy.hosts = parse_host_list(value); }});
+        switch_flag("--routes", "Also follow the switches' tables from host to host", check->routes));
     command.add(noting_use(std::move(flags), check->fabric_flag));
     // A failure of the check itself must never read as a failed port.
     command.prepare = [](const std::vector<std::string>& words) {

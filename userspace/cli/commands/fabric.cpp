@@ -10,8 +10,12 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "earlier.hpp"
+#include "health/hosts.hpp"
+#include "judging.hpp"
 #include "model/words.hpp"
+#include "output/short_names.hpp"
 #include "output/tables.hpp"
+#include "output/verdict.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -21,7 +25,8 @@ using namespace std::chrono_literals;
 constexpr size_t kLinksInTable = 20;
 
 constexpr const char* kFabricExamples =
-    R"(  ibpma fabric -i 1s                       the links that wait the most, now
+    R"(  ibpma fabric -i 1s                       the cause of congestion, and the links that wait the most
+  ibpma fabric -i 5s --nodes 'gpu[01-16]'  the same for one job
   ibpma fabric -i 5s --sort utilization    the busiest
   ibpma fabric --sort errors --top 50      the most errors since they were last reset
   ibpma fabric --since monday.json --sort errors
@@ -75,6 +80,7 @@ RankBy parse_rank(std::string_view text) {
 struct Survey {
     fabric::Connection connection;
     std::string cache;
+    health::Policy policy;
     Wanted wanted;
     std::vector<std::string> counters;
     std::chrono::nanoseconds interval{};
@@ -127,13 +133,31 @@ int Survey::run() const {
     if (since)
         before = since->compared_with(record);
 
+    std::vector<health::Finding> congestion;
+    if (with_rates() && !format.is("--csv"))
+        congestion = congestion_between(before, record, policy);
+    const std::vector<bool> chosen = health::choose_ports(record, policy);
+    if (format.for_people()) {
+        shorten_labels(congestion, record);
+        shorten_labels(record);
+    }
+
     // The ranking may go by a counter that is not to be printed.
     Report report = with_rates() ? Report(before, record) : Report(record);
+    std::erase_if(report.rows,
+                  [&](const Report::Row& row) { return !chosen[row.port - record.ports.data()]; });
+    if (with_rates()) {
+        std::vector<Figures> objects;
+        std::ranges::transform(congestion, std::back_inserter(objects), &health::Finding::figures);
+        report.extra = {{"congestion", std::move(objects)}};
+    }
     rank(report, key);
     report.keep_only(selection.filter);
     if (!format.for_people() && top && *top < report.rows.size())
         report.rows.resize(*top);
-    const auto table = [&](const Report&) { return ranking_text(report, key, top.value_or(kLinksInTable)); };
+    const auto table = [&](const Report&) {
+        return paragraphs({causes_text(congestion), ranking_text(report, key, top.value_or(kLinksInTable))});
+    };
     print(format.writer(selection.filter, table)(report));
     tell_problems(record);
     return exit_status(record);
@@ -149,6 +173,7 @@ Command fabric_command() {
     command.add(
         {interval_flag("Sweep twice, this far apart, and rank by rates", survey->interval),
          since_flag(survey->since_path),
+         nodes_flag(survey->policy.hosts),
          {"--sort", Flag::Takes::value, "KEY", "wait (the default), utilization or errors",
           [survey](const std::string& value) { survey->key = parse_rank(value); }},
          {"--top", Flag::Takes::value, "N",

@@ -4,6 +4,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "health/hosts.hpp"
+#include "output/short_names.hpp"
 #include "output/text.hpp"
 #include "store/json.hpp"
 #include "store/state.hpp"
@@ -69,13 +70,19 @@ struct History {
                "\n";
     }
 
-    static std::string as_table(const std::vector<Entry>& entries, bool with_hosts) {
+    static std::string as_table(const std::vector<Entry>& entries,
+                                const std::vector<health::Memory>& memories) {
+        const bool with_hosts = std::ranges::count(memories, false, &health::Memory::of_fabric) > 1;
+        ShortNames shorten;
+        for (const health::Memory& memory : memories)
+            for (const health::KnownPort& known : memory.ports)
+                shorten.meet(known.port.node->name);
         Table table({"TIME", "PORT", "KIND", "EVENT"});
         for (const Entry& entry : entries)
             table.add({utc_text(entry.event->date),
                        (with_hosts && !entry.host().empty() ? entry.host() + " " : "") +
-                           port_label(*entry.port) + (entry.port->peer ? " - " + entry.peer() : ""),
-                       entry.kind(), entry.event->text()});
+                           shorten(port_label(*entry.port) + (entry.port->peer ? " - " + entry.peer() : "")),
+                       entry.kind(), shorten(entry.event->text())});
         return table.empty() ? "No events.\n" : table.text();
     }
 
@@ -87,8 +94,7 @@ struct History {
             throw std::runtime_error("--state " + state_path + ": " + error.what());
         }
         const std::vector<Entry> entries = chosen_from(memories);
-        print(json ? as_json(entries)
-                   : as_table(entries, std::ranges::count(memories, false, &health::Memory::of_fabric) > 1));
+        print(json ? as_json(entries) : as_table(entries, memories));
         return kSuccess;
     }
 };

@@ -8,6 +8,7 @@
 #include "health/site.hpp"
 #include "model/graph.hpp"
 #include "output/link.hpp"
+#include "output/short_names.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
 #include "store/state.hpp"
@@ -160,27 +161,20 @@ struct LinkCommand {
     /// Both ends of each cable that was asked for. A name that fits nothing becomes a fault.
     std::vector<bool> choose(Record& sweep) const {
         sweep.scope.exclude = request.options.exclude;
-        health::Memory memory;
-        health::Sight sight = memory.advance(sweep, policy);
-        sweep.faults = health::narrow_fabric(sight, memory, policy);
-        sweep.failed = !sweep.faults.empty();
-
-        std::vector<bool> chosen(sweep.ports.size());
-        const auto index_of = [&](const PortRecord* port) {
-            return static_cast<size_t>(port - sweep.ports.data());
-        };
-        for (const auto& [index, port] : sight.ports)
-            if (port && named.empty())
-                chosen[index_of(port)] =
-                    port->peer || port->link.up() || total(*port, Group::error).value > 0U;
+        const std::vector<bool> allowed = health::choose_ports(sweep, policy);
+        std::vector<bool> chosen(allowed.size());
+        for (size_t index = 0; named.empty() && index < allowed.size(); ++index) {
+            const PortRecord& port = sweep.ports[index];
+            chosen[index] =
+                allowed[index] && (port.peer || port.link.up() || total(port, Group::error).value > 0U);
+        }
         const Graph graph(sweep.ports);
         for (const std::string& name : named) {
             const NamePattern pattern(name);
             bool found = false;
-            for (const auto& [index, port] : sight.ports)
-                if (port && health::is_called(*port, pattern))
-                    found = chosen[index_of(port)] =
-                        chosen[graph.peer(index_of(port)).value_or(index_of(port))] = true;
+            for (size_t index = 0; index < allowed.size(); ++index)
+                if (allowed[index] && health::is_called(sweep.ports[index], pattern))
+                    found = chosen[index] = chosen[graph.peer(index).value_or(index)] = true;
             if (!found)
                 throw Error(std::errc::no_such_device, "no port or node '" + name + "' is on this fabric");
         }
@@ -196,6 +190,8 @@ struct LinkCommand {
             [&] {
                 Record sweep = fabric.read();
                 fabric.add_link_health(sweep, chosen = choose(sweep));
+                if (format.for_people())
+                    shorten_labels(sweep);
                 return sweep;
             },
             before, now);
@@ -226,9 +222,7 @@ Command link_command() {
         {switch_flag("--fabric", "Ask NVIDIA's switches and adapters by vendor MAD; the flags below need it",
                      link->whole_fabric)});
     std::vector<Flag> flags = sweep_flags(link->connection, link->cache);
-    flags.push_back({"--nodes", Flag::Takes::value, "HOSTLIST",
-                     "Only these hosts' links and those between them",
-                     [link](const std::string& value) { link->policy.hosts = parse_host_list(value); }});
+    flags.push_back(nodes_flag(link->policy.hosts));
     flags.push_back(
         {"--top", Flag::Takes::value, "N", "The links in the table (default: 20)",
          [link](const std::string& value) { link->top = parse_count("--top", value, 1, 10'000'000); }});

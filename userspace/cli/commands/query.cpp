@@ -6,20 +6,23 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "earlier.hpp"
+#include "output/short_names.hpp"
 #include "output/tables.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 constexpr const char* kQueryExamples =
-    R"(  ibpma query 7                            every port of a switch, or the adapter port with that LID
-  ibpma query 7 1,3,5-8 --json             some ports
+    R"(  ibpma query leaf3/25                     one port, as any table names it
+  ibpma query gpu07                        each of a host's adapters
+  ibpma query 7 1,3,5-8 --json             some ports of the switch with that LID
   ibpma query leaf3 all --sum              a whole switch added up
   ibpma query 0x0002c90300a1b2c3 25 --lanes --details
-  ibpma query 7 25 -i 1s                   rates over one second)";
+  ibpma query leaf3/25 -i 1s               rates over one second)";
 
 struct Query {
     fabric::NodeRequest request;
+    std::vector<std::string> words;
     Wanted wanted;
     std::vector<std::string> counters;
     std::chrono::nanoseconds interval{};
@@ -38,6 +41,7 @@ struct Query {
     }
 
     int run() {
+        parse_node(words, request);
         check_one_earlier_reading(interval, since_path);
         std::optional<Since> since = open_since(since_path);
         request.selection = fabric::Selection(counters, wanted);
@@ -51,6 +55,8 @@ struct Query {
         }
         if (since)
             before = since->compared_with(record);
+        if (format.for_people())
+            shorten_labels(record);
         const Writer write = format.writer(request.selection.filter, [&](const Report& report) {
             return table_text(report) + via_text(record);
         });
@@ -73,7 +79,9 @@ Command query_command() {
          list_flag("--counters", "LIST", "Only these counters: names or shell patterns", query->counters)});
     command.add(wanted_flags(query->wanted));
     command.add(query->format.flags());
-    command.add(node_flags(query->request, false));
+    command.add(local_port_flags(query->request.connection));
+    command.add({mad_timeout_flag(query->request.connection)});
+    command.add(node_flags(query->words, "(default: all of a switch)"));
     return command;
 }
 

@@ -61,14 +61,6 @@ private:
     SharedRead reads_;
 };
 
-bool stop_is_pending() {
-    const sigset_t stop = stop_signals();
-    sigset_t pending;
-    sigpending(&pending);
-    sigandset(&pending, &pending, &stop);
-    return sigisemptyset(&pending) == 0;
-}
-
 /// Holds the page of the latest sweep. One thread refreshes it, while any number serve it.
 class FabricFeed {
 public:

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 
 #include "console.hpp"
+#include "output/short_names.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
 
@@ -39,6 +40,8 @@ struct Show {
             fabric::add_peers(record, request.options, connection,
                               {true, request.extras.lanes, request.extras.details});
         request.check_counter_names(record);
+        if (format.for_people())
+            shorten_labels(record);
         const auto table = [&](const Report&) { return totals_text(record, listing()) + via_text(record); };
         print(format.writer(request.filter(), table)(Report(record)));
         tell_problems(record);

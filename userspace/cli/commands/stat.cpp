@@ -11,6 +11,7 @@
 #include "earlier.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
+#include "output/users.hpp"
 #include "process.hpp"
 #include "trace_files.hpp"
 
@@ -23,8 +24,10 @@ using namespace std::chrono_literals;
 /// neither the job's signals nor the moment at which the job is seen to end.
 class SamplingThread {
 public:
-    SamplingThread(local::Collector& collector, Totals& totals, TraceFiles& trace, Clock::duration interval)
-        : thread_([this, &collector, &totals, &trace, interval] {
+    SamplingThread(local::Collector& collector, Totals& totals, OtherUsers& others, TraceFiles& trace,
+                   Clock::duration interval)
+        : thread_([this, &collector, &totals, &others, &trace, interval] {
+              Ticker listing(Clock::now(), 1s);
               std::unique_lock lock(mutex_);
               for (Ticker ticker(Clock::now(), interval);
                    !changed_.wait_until(lock, ticker.due(), [&] { return stopping_; });
@@ -32,11 +35,15 @@ public:
                   reading_ = true;
                   lock.unlock();
                   Record record = collector.read();
+                  const Clock::time_point now = Clock::now();
+                  const Users users = now < listing.due() ? Users() : collector.users();
+                  listing.advance(now);
                   lock.lock();
                   reading_ = false;
                   changed_.notify_all();
                   if (abandoned_)
                       return;
+                  others.add(users, true);
                   trace.add(record);
                   totals.add(std::move(record));
               }
@@ -87,28 +94,40 @@ struct Stat {
 
     bool all_counters() const { return !request.options.counters.empty() || request.extras.lanes; }
 
-    std::string summary(const JobTotals& job, double seconds, int status) const {
+    std::string summary(const JobTotals& job, const OtherUsers& others, double seconds, int status) const {
         Report report = job.report();
         report.extra = {{"command", join(command, " ")},
                         {"exit_status", static_cast<std::uint64_t>(status)},
                         {"elapsed_seconds", seconds}};
+        std::vector<Figures> users;
+        std::ranges::transform(others.all(), std::back_inserter(users), user_figures);
+        if (!users.empty())
+            report.extra.push_back({"other_users", std::move(users)});
+        for (Report::Row& row : report.rows)
+            row.extra.push_back({"shared", if_set(others.hold(row.port->node->name))});
         const auto table = [&](const Report&) {
             return fmt::format("\nPort counters for '{}' ({:.3f} s, exit status {}):\n\n{}",
-                               printable(join(command, " ")), seconds, status, job_text(job, all_counters()));
+                               printable(join(command, " ")), seconds, status,
+                               paragraphs({job_text(job, all_counters()), sharing_text(others.all())}));
         };
         return format.writer(request.filter(), table)(report);
     }
 
     /// The reading at the job's end cannot wait for a collector that is held up by one device.
-    Record read_last(local::Collector& collector, SamplingThread& sampling) const {
+    Record read_last(local::Collector& collector, SamplingThread& sampling, OtherUsers& others) const {
         if (!sampling.stop()) {
             std::this_thread::sleep_until(collector.cache_end());
-            Record record = local::Collector(request.options, request.extras).read();
-            if (std::ranges::count(record.faults, Cause::not_found, &Fault::cause) == 0)
+            local::Collector spare(request.options, request.extras);
+            if (Record record = spare.read();
+                std::ranges::count(record.faults, Cause::not_found, &Fault::cause) == 0) {
+                others.add(spare.users(), false);
                 return record;
+            }
             sampling.join(); // A port that was named has gone, which only the first collector can report.
         }
-        return collector.read_last();
+        Record record = collector.read_last();
+        others.add(collector.users(), false);
+        return record;
     }
 
     std::string summary_since(local::Collector& collector) const {
@@ -143,6 +162,8 @@ struct Stat {
         }
         TraceFiles trace(traces);
 
+        OtherUsers others;
+        others.add(collector.users(), false);
         Record first = collector.read_first();
         request.check_counter_names(first);
         tell_problems(first);
@@ -156,14 +177,15 @@ struct Stat {
         const JobProcess job(command);
         if (!job.started())
             return job.wait();
-        SamplingThread sampling(collector, totals, trace, interval);
+        SamplingThread sampling(collector, totals, others, trace, interval);
         const int status = job.wait();
         const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
-        Record last = read_last(collector, sampling);
+        Record last = read_last(collector, sampling, others);
         trace.add(last);
         totals.add(std::move(last));
 
-        const std::string text = summary(totals.result(), seconds, status);
+        const std::string text = summary(totals.result(), others, seconds, status);
+        trace.find_profiles();
         const int written = report_failure([&] {
             if (file)
                 file->replace_with(text);

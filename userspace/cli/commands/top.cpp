@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include "console.hpp"
+#include "fabric_top.hpp"
+#include "output/users.hpp"
 #include "process.hpp"
 #include "top/terminal.hpp"
 
@@ -45,10 +47,35 @@ struct Top {
     LocalRequest request;
     std::chrono::nanoseconds interval = 1s;
 
-    static void check() {
+    bool whole_fabric = false;
+    fabric::Connection connection;
+    std::string cache;
+    health::Policy policy;
+    std::string fabric_flag;
+
+    void check() const {
+        request.check_fabric_flags(whole_fabric, fabric_flag);
+        if (whole_fabric && (request.extras.lanes || request.options.link ||
+                             !request.options.counters.empty() || !request.options.exclude.empty()))
+            throw Error(std::errc::invalid_argument,
+                        "--fabric takes no --lanes, --link, --counters or --exclude");
         if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
             throw Error(std::errc::invalid_argument,
                         "top needs a terminal; use 'ibpma watch' in a pipe or a script");
+    }
+
+    int run_fabric() {
+        check();
+        connection.timeout = request.given_timeout;
+        fabric::Fabric fabric(connection, cache, Wanted());
+        watch_fabric(fabric, policy, interval);
+        return kSuccess;
+    }
+
+    static void list_users(local::Collector& collector, top::View& view) {
+        view.users.clear();
+        for (const User& user : collector.users().processes)
+            view.users[user.device].push_back(user_text(user));
     }
 
     int run(local::Collector& collector) const {
@@ -67,6 +94,8 @@ struct Top {
         live.add(std::move(first));
         std::optional<Totals> frozen;
         top::View view;
+        list_users(collector, view);
+        Ticker listing(Clock::now(), 2s);
 
         const top::Terminal terminal(stop_signals());
         for (Ticker ticker(Clock::now(), interval);;) {
@@ -82,6 +111,10 @@ struct Top {
             if (Clock::now() >= ticker.due()) {
                 live.add(collector.read());
                 live.forget_absent();
+                if (Clock::now() >= listing.due() && !view.paused) {
+                    list_users(collector, view);
+                    listing.advance(Clock::now());
+                }
                 ticker.advance(Clock::now());
             }
         }
@@ -93,10 +126,18 @@ struct Top {
 Command top_command() {
     const auto top = std::make_shared<Top>();
     Command command{"top", "A live view with plots",
-                    "  ibpma top                     every port; press ? for the keys\n"
-                    "  ibpma top -i 250ms --lanes    faster, with lanes in the details"};
+                    "  ibpma top                     every port, and who holds it; press ? for the keys\n"
+                    "  ibpma top -i 250ms --lanes    faster, with lanes in the details\n"
+                    "  ibpma top --fabric --nodes 'gpu[01-16]'"};
     command.add({interval_flag("Time between samples, from 10ms (default: 1s)", top->interval)});
-    return local_command(std::move(command), top, OnStop::restore_terminal);
+    command = local_command(std::move(command), top, OnStop::restore_terminal);
+    command.add({switch_flag("--fabric", "Show the fabric's links, by MAD; the flags below need it",
+                             top->whole_fabric)});
+    std::vector<Flag> flags = sweep_flags(top->connection, top->cache);
+    flags.push_back(nodes_flag(top->policy.hosts));
+    command.add(noting_use(std::move(flags), top->fabric_flag));
+    command.run = [top, on_host = command.run] { return top->whole_fabric ? top->run_fabric() : on_host(); };
+    return command;
 }
 
 } // namespace ibpma::cli

@@ -200,6 +200,20 @@ std::string CsvWriter::operator()(const Report& report) {
 
 } // namespace
 
+std::string csv_table(const Figures& columns, const std::vector<Figures>& rows) {
+    std::string line;
+    for (const Figure& column : columns)
+        append_cell(line, column.name);
+    std::string text = line.substr(1) + "\n";
+    for (const Figures& row : rows) {
+        line.clear();
+        for (const Figure& figure : row)
+            std::visit([&](const auto& value) { append_cell(line, value); }, figure.value);
+        text.append(line, 1).append("\n");
+    }
+    return text;
+}
+
 Writer csv_writer(const CounterFilter& filter) {
     return CsvWriter(filter);
 }

@@ -27,6 +27,9 @@ struct Format {
 #define IBPMA_DECLARE_WRITER(name, help) Writer name##_writer(const CounterFilter& filter);
 IBPMA_FORMATS(IBPMA_DECLARE_WRITER)
 
+/// CSV for what is not a record. Each row has the figures of `columns`, in their order.
+std::string csv_table(const Figures& columns, const std::vector<Figures>& rows);
+
 #define IBPMA_FORMAT_ROW(name, help) Format{"--" #name, help, name##_writer},
 inline constexpr std::array kFormats{IBPMA_FORMATS(IBPMA_FORMAT_ROW)};
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "model/words.hpp"
 #include "output/tables.hpp"
@@ -23,11 +24,53 @@ std::string score_cell(const Amount<double>& amount, std::string_view unit = {})
 }
 
 std::string link_cell(const PortRecord& port) {
-    return !port.link.state || port.link.active() ? link_rate_text(port)
-                                                  : std::string(state_name(port.link.state));
+    if (!port.link.state || port.link.active())
+        return link_rate_text(port);
+    return (port.link.rate ? link_rate_text(port) + " " : "") + std::string(state_name(port.link.state));
 }
 
-std::vector<std::string> link_cells(const Cable& link, bool with_shares) {
+/// A share of the link's capacity where the tick is known, and else ticks.
+std::string wait_cell(const Report::Row& row) {
+    const auto share = row.interval ? row.interval->wait_share() : std::nullopt;
+    const Amount<double> ticks = score(row, RankBy::wait);
+    return share ? percent(share) : score_cell(ticks) + (row.interval && ticks.value > 0 ? "/s" : "");
+}
+
+/// Adds the counters behind the port's errors, on as many rows as they need.
+void add_errors(Table& table, const Report::Row& row, size_t width) {
+    std::string line;
+    for (const Value* value : row.port->values()) {
+        const Step* step = row.interval ? row.interval->find(value->id->name) : nullptr;
+        const Count count = !row.interval ? total(*value) : step ? step->rise() : Count();
+        if (value->id->group != Group::error || count.value.value_or(0) == 0)
+            continue;
+        const std::string item = value->id->name + " " + exact_cell(count);
+        if (!line.empty() && line.size() + 2 + item.size() > width)
+            table.add({port_label(*row.port), std::exchange(line, {})});
+        line.append(line.empty() ? "" : ", ").append(item);
+    }
+    if (!line.empty())
+        table.add({port_label(*row.port), line});
+}
+
+std::string errors_text(std::span<const Cable> links, bool with_rates) {
+    std::vector<const Report::Row*> ends;
+    size_t longest_label = 0;
+    for (const Cable& link : links) {
+        for (const Report::Row* end : {link.near, link.far}) {
+            if (end && score(*end, RankBy::errors).value > 0) {
+                ends.push_back(end);
+                longest_label = std::max(longest_label, printable(port_label(*end->port)).size());
+            }
+        }
+    }
+    Table table({"PORT", with_rates ? "NEW ERRORS" : "ERRORS"});
+    for (const Report::Row* end : ends)
+        add_errors(table, *end, kTableWidth - std::min(longest_label + 2, kTableWidth));
+    return table.empty() ? "" : table.text() + "\n";
+}
+
+std::vector<std::string> link_cells(const Cable& link) {
     const Report::Row& near = *link.near;
     const PortRecord& port = *near.port;
     std::vector<std::string> cells{port_label(port), port.lid ? std::to_string(*port.lid) : "-",
@@ -37,13 +80,9 @@ std::vector<std::string> link_cells(const Cable& link, bool with_shares) {
         if (near.interval)
             cells.push_back(percent(near.interval->utilization(traffic)));
     }
-    for (const RankBy key : {RankBy::wait, RankBy::errors}) {
-        cells.push_back(score_cell(score(near, key)));
-        cells.push_back(link.far ? score_cell(score(*link.far, key)) : "-");
-    }
-    if (with_shares)
-        for (const Report::Row* end : {link.near, link.far})
-            cells.push_back(percent(end && end->interval ? end->interval->wait_share() : std::nullopt));
+    cells.insert(cells.end(), {wait_cell(near), link.far ? wait_cell(*link.far) : "-",
+                               score_cell(score(near, RankBy::errors)),
+                               link.far ? score_cell(score(*link.far, RankBy::errors)) : "-"});
     return cells;
 }
 
@@ -60,9 +99,12 @@ std::string blind_spots(const Report& report, RankBy key) {
             unknown.push_back(port_label(*row.port));
     }
     const auto line = [](const std::vector<std::string>& ports, const std::string& heading) {
-        return ports.empty() ? "" : printable(heading + ": " + join_some(ports, max_named)) + "\n";
+        std::string text;
+        for (size_t named = max_named; named > 0 && (text.empty() || text.size() > kTableWidth); --named)
+            text = printable(heading + ": " + join_some(ports, named));
+        return ports.empty() ? "" : text + "\n";
     };
-    return line(stuck, "Saturated, so perhaps worse than shown, until 'ibpma reset' clears the counter") +
+    return line(stuck, "Stuck, so perhaps worse than shown, until 'ibpma reset --fabric --saturated'") +
            line(unknown,
                 fmt::format("Not ranked, for lack of a figure for {}", key_name(key, report.with_rates)));
 }
@@ -82,27 +124,30 @@ std::string wait_shares_text(const Report& report) {
     return shares.empty() ? "" : join(shares, "\n") + "\n";
 }
 
-std::string ranking_text(const Report& report, RankBy key, size_t maximum) {
+std::string links_text(std::span<const Cable> links, bool with_rates, size_t width) {
     std::vector<std::string> headings{"PORT", ">LID",  "PEER",       ">LINK",   ">TX",
                                       ">RX",  ">WAIT", ">PEER-WAIT", ">ERRORS", ">PEER-ERRORS"};
-    if (report.with_rates)
-        headings = {"PORT", ">LID",    "PEER",    ">LINK",        ">TX",     ">TX-USE",
-                    ">RX",  ">RX-USE", ">WAIT/s", ">PEER-WAIT/s", ">ERRORS", ">PEER-ERRORS"};
-    const bool with_shares =
-        report.with_rates && std::ranges::any_of(report.record->ports, [](const PortRecord& port) {
-            return port.link.bytes_per_wait_tick.has_value();
-        });
-    if (with_shares)
-        headings.insert(headings.end(), {">WAITING", ">PEER-WAITING"});
+    if (with_rates) {
+        headings.insert(std::ranges::find(headings, ">RX"), ">TX-USE");
+        headings.insert(std::ranges::find(headings, ">WAIT"), ">RX-USE");
+    }
     Table table(headings);
+    for (const Cable& link : links)
+        table.add(link_cells(link));
+    const bool all_active =
+        std::ranges::all_of(links, [](const Cable& link) { return link.near->port->link.active(); });
+    table.fit(width, {"LID", "RX", "TX", all_active ? "LINK" : "", "RX-USE", "TX-USE"});
+    return table.text();
+}
+
+std::string ranking_text(const Report& report, RankBy key, size_t maximum) {
     const std::vector<Cable> all = cables(report);
-    const size_t shown = std::min(all.size(), maximum);
-    for (size_t index = 0; index < shown; ++index)
-        table.add(link_cells(all[index], with_shares));
-    return fmt::format("{}\n{} of {} links, by {}{}.\n{}{}", table.text(), shown, all.size(),
-                       key_name(key, report.with_rates),
-                       report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
-                       blind_spots(report, key), via_text(*report.record));
+    const auto shown = std::span(all).first(std::min(all.size(), maximum));
+    return fmt::format(
+        "{}\n{}{} of {} links, by {}{}.\n{}{}", links_text(shown, report.with_rates, kTableWidth),
+        errors_text(shown, report.with_rates), shown.size(), all.size(), key_name(key, report.with_rates),
+        report.with_rates ? "" : " since each counter was last reset; -i 1s gives rates",
+        blind_spots(report, key), via_text(*report.record));
 }
 
 } // namespace ibpma::cli

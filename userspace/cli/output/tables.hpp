@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -80,7 +81,11 @@ std::string via_text(const Record& record);
 /// A line for each port that waited and whose tick is known.
 std::string wait_shares_text(const Report& report);
 
-/// A line for each of the first `maximum` links of a ranked report, and then the ports with no rank.
+/// A line for each link. Some columns are left out if the rest then fit the width.
+std::string links_text(std::span<const Cable> links, bool with_rates, size_t width);
+
+/// A line for each of the first `maximum` links of a ranked report, the counters behind their
+/// errors, and then the ports with no rank.
 std::string ranking_text(const Report& report, RankBy key, size_t maximum);
 
 } // namespace ibpma::cli

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace ibpma::cli {
 namespace {
@@ -90,6 +91,19 @@ void Table::add(std::vector<std::string> cells) {
 
 void Table::widen(size_t column, size_t width) {
     widths_[column] = std::max(widths_[column], width);
+}
+
+void Table::fit(size_t width, const std::vector<std::string_view>& spare) {
+    for (const std::string_view heading : spare) {
+        const auto column = std::ranges::find(rows_.front(), heading) - rows_.front().begin();
+        if (column == std::ssize(widths_) ||
+            std::accumulate(widths_.begin(), widths_.end(), 2 * (widths_.size() - 1)) <= width)
+            continue;
+        for (std::vector<std::string>& row : rows_)
+            row.erase(row.begin() + column);
+        widths_.erase(widths_.begin() + column);
+        to_right_.erase(to_right_.begin() + column);
+    }
 }
 
 std::string Table::text(bool with_heading) const {

@@ -18,6 +18,9 @@ size_t display_width(std::string_view text);
 /// As much of printable text as fits in that many columns.
 std::string clip(std::string_view text, size_t width);
 
+/// The most columns that a table of a fabric should take.
+inline constexpr size_t kTableWidth = 120;
+
 /// Aligned columns of text. Cells are made printable here.
 class Table {
 public:
@@ -29,6 +32,9 @@ public:
 
     /// Keeps a column from shifting when rows are printed a few at a time.
     void widen(size_t column, size_t width);
+
+    /// Drops these columns, in this order, until the table is no wider than `width`.
+    void fit(size_t width, const std::vector<std::string_view>& spare);
 
     std::string text(bool with_heading = true) const;
     /// Drops the rows and keeps the widths.

@@ -5,6 +5,9 @@
 
 #include <algorithm>
 
+#include "model/words.hpp"
+#include "output/formats.hpp"
+#include "output/short_names.hpp"
 #include "output/text.hpp"
 
 namespace ibpma::cli {
@@ -50,6 +53,40 @@ std::string without_bars(std::string text) {
 }
 
 } // namespace
+
+void shorten_labels(std::vector<Finding>& findings, const Record& record) {
+    if (findings.empty() || !record.scope.fabric)
+        return;
+    ShortNames shorten(record);
+    // A switch that has gone is only in its findings.
+    for (const Finding& finding : findings)
+        for (const std::string_view label : {std::string_view(finding.port), std::string_view(finding.peer)})
+            if (const size_t slash = label.rfind('/');
+                label.starts_with("MF") && label.find('@') == label.npos)
+                shorten.meet(
+                    std::string(parse_digits(label.substr(slash + 1)) ? label.substr(0, slash) : label));
+    for (Finding& finding : findings)
+        for (std::string* text : {&finding.port, &finding.peer, &finding.message})
+            *text = shorten(*text);
+}
+
+std::string causes_text(const std::vector<Finding>& congestion) {
+    constexpr size_t most = 5;
+    std::string text;
+    size_t count = 0;
+    for (const Finding& finding : congestion)
+        if (!finding.role_name().empty() && ++count <= most)
+            text += printable(finding.port + ": " + finding.message) + "\n";
+    return count <= most
+               ? text
+               : text + fmt::format("And {} more; 'ibpma check --fabric' lists all.\n", count - most);
+}
+
+std::string verdict_csv(const Verdict& verdict) {
+    std::vector<Figures> rows;
+    std::ranges::transform(verdict.findings, std::back_inserter(rows), &Finding::figures);
+    return csv_table(Finding{}.figures(), rows);
+}
 
 std::string verdict_text(const Verdict& verdict) {
     constexpr std::array<std::string_view, 4> words{"OK", "WARN", "UNKNOWN", "FAIL"};

@@ -13,5 +13,13 @@ std::string verdict_text(const health::Verdict& verdict);
 
 /// The same under Nagios's words, with performance data on the first line.
 std::string nagios_text(const health::Verdict& verdict);
+/// A row for each finding.
+std::string verdict_csv(const health::Verdict& verdict);
+
+/// A line for each of the first few causes and candidates.
+std::string causes_text(const std::vector<health::Finding>& congestion);
+
+/// Does for the findings about a record what the function of this name does for the record.
+void shorten_labels(std::vector<health::Finding>& findings, const Record& record);
 
 } // namespace ibpma::cli

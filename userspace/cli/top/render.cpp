@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "model/link.hpp"
 #include "model/words.hpp"
@@ -82,6 +83,8 @@ Screen facts(const PortTotals& history, const View& view, const Canvas& canvas) 
     for (const Fault& fault : port.errors())
         items.push_back(fault.text());
     add_items(screen, canvas, "not read", items, Style::warning);
+    if (const auto users = view.users.find(port.node->name); users != view.users.end())
+        add_items(screen, canvas, "held by", users->second, Style::plain);
     if (const auto lines = view.links.find(port_label(port)); lines != view.links.end())
         for (const LinkLine& line : lines->second)
             add_items(screen, canvas, line.label, {line.text},
@@ -140,7 +143,7 @@ constexpr size_t kTallestPlot = 4;
 constexpr std::array<std::string_view, 19> kHelp{
     "",
     "  Up Down j k    choose a port; also PgUp, PgDn, Home, End",
-    "  Enter d        details of the port: cable, lanes, errors, marks",
+    "  Enter d        details of the port: users, cable, lanes, errors, marks",
     "  s              sort by name, rx, tx, wait or errors",
     "  a              scale plots to the link or to their peak",
     "  p Space        pause the display; sampling goes on",
@@ -257,6 +260,22 @@ Screen symptom_lines(const std::vector<const PortTotals*>& rows, const Canvas& c
     return lines;
 }
 
+/// A line for each device that is held, the chosen port's first, on at most `room` lines.
+Screen user_lines(const std::vector<const PortTotals*>& rows, const View& view, const Canvas& canvas,
+                  size_t room) {
+    Screen lines;
+    std::set<std::string> shown;
+    const size_t first = view.selected_row(rows);
+    for (size_t row = 0; row < rows.size() && lines.size() < room; ++row) {
+        const std::string& device = rows[(first + row) % rows.size()]->latest().port().node->name;
+        if (const auto users = view.users.find(device);
+            users != view.users.end() && shown.insert(device).second)
+            lines.push_back(
+                canvas.line().add(fmt::format(" {} is held by {}", device, join_some(users->second, 1))));
+    }
+    return lines;
+}
+
 Line title(const Totals& history, const View& view, const Canvas& canvas) {
     const std::string stamp = utc_text(history.last().moment->time);
     const size_t ports = history.ports().size();
@@ -294,7 +313,9 @@ Screen render(const Totals& history, View& view, const Canvas& canvas) {
     } else if (rows.empty()) {
         screen.push_back(canvas.line().add("No RDMA devices found; waiting for one."));
     } else {
-        const Screen symptoms = symptom_lines(rows, canvas);
+        Screen symptoms = symptom_lines(rows, canvas);
+        if (!view.detail)
+            std::ranges::move(user_lines(rows, view, canvas, room / 3), std::back_inserter(symptoms));
         room -= std::min(room, symptoms.size());
         Screen pane;
         if (view.detail)

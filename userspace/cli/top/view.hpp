@@ -40,7 +40,8 @@ struct View {
     bool scale_to_peak = false;
     bool paused = false;
     bool help = false;
-    std::map<std::string, std::vector<LinkLine>> links; // By the port's label, for its details.
+    std::map<std::string, std::vector<LinkLine>> links;    // By the port's label, for its details.
+    std::map<std::string, std::vector<std::string>> users; // By device, in words.
 
     std::vector<const PortTotals*> sorted(const Totals& history) const;
     size_t selected_row(const std::vector<const PortTotals*>& rows) const;

@@ -24,6 +24,8 @@ public:
         std::string peer;
         std::string counter;
         std::string message; ///< For people; it may change between releases.
+        std::string role{};  ///< In congestion: "cause" or "candidate".
+        size_t behind = 0;   ///< With a role, the links that wait on it.
     };
 
     struct Result {

@@ -268,7 +268,8 @@ enum ibpma_finding {
     IBPMA_FINDING_PORT = 2,
     IBPMA_FINDING_PEER = 3,
     IBPMA_FINDING_COUNTER = 4,
-    IBPMA_FINDING_MESSAGE = 5 /* for people */
+    IBPMA_FINDING_MESSAGE = 5, /* for people */
+    IBPMA_FINDING_ROLE = 6     /* in congestion: "cause" or "candidate" */
 };
 
 void ibpma_result_free(struct ibpma_result* result);
@@ -283,6 +284,8 @@ size_t ibpma_result_active(const struct ibpma_result* result);
 bool ibpma_result_covered_seconds(const struct ibpma_result* result, double* seconds);
 /* Findings come worst first. Each has a kind, a severity and a message; the rest may be NULL. */
 const char* ibpma_result_finding(const struct ibpma_result* result, size_t index, enum ibpma_finding which);
+/* How many links wait on a finding that has a role. It is false for any other. */
+bool ibpma_result_behind(const struct ibpma_result* result, size_t index, uint64_t* links);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

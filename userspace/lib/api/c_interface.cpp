@@ -516,9 +516,15 @@ const char* ibpma_result_finding(const ibpma_result* result, size_t index, ibpma
     const Check::Finding* finding = result ? item(result->findings, index) : nullptr;
     if (!finding)
         return nullptr;
-    const std::array<std::string_view, 6> texts{finding->kind, finding->severity, finding->port,
-                                                finding->peer, finding->counter,  finding->message};
+    const std::array<std::string_view, 7> texts{finding->kind, finding->severity, finding->port,
+                                                finding->peer, finding->counter,  finding->message,
+                                                finding->role};
     return static_cast<size_t>(which) < texts.size() ? known(texts[which]) : nullptr;
+}
+
+bool ibpma_result_behind(const ibpma_result* result, size_t index, uint64_t* links) {
+    const Check::Finding* finding = result ? item(result->findings, index) : nullptr;
+    return finding && !finding->role.empty() && give(std::optional<uint64_t>(finding->behind), links);
 }
 
 } // extern "C"

@@ -74,7 +74,8 @@ Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
     for (const health::Finding& finding : verdict.findings)
         result.findings.push_back({std::string(to_string(finding.kind)),
                                    std::string(to_string(finding.severity)), finding.port, finding.peer,
-                                   finding.counter, finding.message});
+                                   finding.counter, finding.message, std::string(finding.role_name()),
+                                   finding.behind});
     return result;
 }
 

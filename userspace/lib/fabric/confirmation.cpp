@@ -10,7 +10,9 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
+#include "fabric/duplicates.hpp"
 #include "fabric/identity.hpp"
 
 namespace ibpma::fabric {
@@ -48,12 +50,18 @@ public:
         if (plan.directed || plan.cables_in_doubt || mostly_silent || !ask_each_lid() ||
             !(plan.links_known || ask_each_link(plan.swap_ends)))
             walk();
+        record_.faults.insert(record_.faults.end(), layout_.faults.begin(), layout_.faults.end());
+        std::unordered_set<std::uint16_t> shared_lids;
+        for (const Fault& fault : layout_.faults)
+            shared_lids.insert(fault.subject.lid.value_or(0));
         for (size_t index = 0; index < owners_.size(); ++index) {
             if (!answered_[index] || confirmed(index))
                 continue;
             Endport& endport = layout_.endports[index];
-            discard_counters(endport.ports_in(record_),
-                             owners_[index] ? lid_has_moved(*owners_[index]) : identity_unknown());
+            discard_counters(endport.ports_in(record_), !owners_[index] ? identity_unknown()
+                                                        : shared_lids.contains(endport.pma.address.lid)
+                                                            ? lid_is_shared(*owners_[index])
+                                                            : lid_has_moved(*owners_[index]));
             endport.pma.forget();
         }
         const size_t silent_pmas = count_silent(true);
@@ -76,8 +84,8 @@ private:
     bool can_ask(size_t port) const { return confirmed(layout_.endport_of[port]); }
     const Endport& endport_of(size_t port) const { return layout_.endports[layout_.endport_of[port]]; }
 
-    /// Returns false if some node gave counters and does not say who it is. A node that gave none is not
-    /// asked, as each would cost a timeout in a narrow window.
+    /// Returns false if some node gave counters and does not say who it is, or is another. A node that gave
+    /// none is not asked, as each would cost a timeout in a narrow window.
     bool ask_each_lid() {
         size_t failures = 0;
         for (size_t index = 0; index < owners_.size(); ++index) {
@@ -94,6 +102,8 @@ private:
             exchange_.submit(request.to, {request.packet, keep, true});
         }
         exchange_.run({.stop = [&] { return failures >= mad::kSubnetWindow || (stop_ && stop_()); }});
+        for (size_t index = 0; index < owners_.size(); ++index)
+            failures += owners_[index] && !confirmed(index) ? 1 : 0;
         return failures == 0;
     }
 
@@ -108,8 +118,15 @@ private:
         for (size_t i = 0; i < ports.size(); ++i)
             if (const auto& link = links[i]) {
                 const Endport& endport = endport_of(ports[i]);
-                record_.ports[ports[i]].link = describe_link(*link, endport.node, endport.management);
+                set_link(ports[i], describe_link(*link, endport.node, endport.management));
             }
+    }
+
+    /// The layout keeps what each end last said of its settings, so that ends which differ are both asked.
+    void set_link(size_t port, const Link& link) {
+        record_.ports[port].link = link;
+        layout_.ports[port].link.vls = link.vls;
+        layout_.ports[port].link.mtu = link.mtu;
     }
 
     /// The switch's end goes first, since an adapter that gave its counters has shown that it is active.
@@ -133,7 +150,9 @@ private:
         std::vector<size_t> second;
         for (const size_t port : others) {
             const size_t far = layout_.graph.peer(port).value_or(port);
-            if (is_settled(record_.ports[far].link, layout_.ports[far].link))
+            const Link &asked = record_.ports[far].link, &known = layout_.ports[port].link;
+            if (is_settled(asked, layout_.ports[far].link) && asked.vls == known.vls &&
+                asked.mtu == known.mtu)
                 record_.ports[port].link = link_from_far_end(record_.ports[far].link, endport_of(port).node);
             else
                 second.push_back(port);
@@ -151,6 +170,7 @@ private:
 
     void walk() {
         const Topology now = walk_fabric(exchange_, stop_);
+        layout_.faults = duplicates_in(now, layout_);
         std::unordered_map<std::uint64_t, const Topology::Node*> nodes;
         std::unordered_multimap<std::uint16_t, std::uint64_t> holders; // The port GUIDs that claim each LID.
         for (const Topology::Node& node : now.nodes) {
@@ -161,16 +181,21 @@ private:
                     holders.emplace(port.lid, port.guid);
         }
         for (size_t index = 0; index < owners_.size(); ++index) {
-            const Endport& endport = layout_.endports[index];
+            Endport& endport = layout_.endports[index];
             // If two ports claim a LID, either may have answered.
             if (!owners_[index])
                 for (auto [holder, end] = holders.equal_range(endport.pma.address.lid); holder != end;
                      ++holder)
                     if (!owners_[index] || holder->second != endport.port_guid)
                         owners_[index] = holder->second;
-            if (const auto node = nodes.find(endport.node.guid); node != nodes.end())
-                for (size_t port = endport.first; port < endport.first + endport.count; ++port)
-                    take_link(port, now, *node->second);
+            const auto node = nodes.find(endport.node.guid);
+            if (node == nodes.end())
+                continue;
+            if (const Topology::Port* first = node->second->port(record_.ports[endport.first].number))
+                if (const auto management = node->second->management(*first))
+                    endport.management = management;
+            for (size_t port = endport.first; port < endport.first + endport.count; ++port)
+                take_link(port, now, *node->second);
         }
     }
 
@@ -179,7 +204,7 @@ private:
         const Topology::Port* port = node.port(record.number);
         if (!port || !port->link)
             return;
-        record.link = describe_link(*port->link, node.info, node.management(*port));
+        set_link(index, describe_link(*port->link, node.info, node.management(*port)));
         if (!port->peer)
             return;
         PortId peer = layout_.peer_for(now, *port->peer);

@@ -14,7 +14,8 @@ struct ConfirmationPlan {
 };
 
 /// Takes the counters from every port whose node is not seen to hold its LID, and gives each port the present
-/// state of its link, or none. Cables that the topology has wrong go into the record's faults.
+/// state of its link, or none. Duplicates, and cables that the topology has wrong, go into the record's
+/// faults.
 ///
 /// If most nodes are there and their PMAs are silent, returns how many. Otherwise returns 0.
 size_t confirm(Layout& layout, const ConfirmationPlan& plan, mad::Exchange& exchange, Record& record,

@@ -6,8 +6,8 @@
 #include <map>
 #include <unordered_map>
 
+#include <ibpma/error.hpp>
 #include "fabric/topology.hpp"
-#include "model/words.hpp"
 
 namespace ibpma::fabric {
 namespace {
@@ -29,11 +29,20 @@ public:
             if (const auto far_end = find_end(far); near_end && far_end)
                 topology_.nodes[near_end->node].ports[near_end->port].peer = far_end;
         }
+        for (Twin& twin : twins_)
+            if (const auto port = find_end(twin.port), from = find_end(twin.reached_from); port && from)
+                topology_.twins.push_back({*port, *from, std::move(twin.description)});
         return std::move(topology_);
     }
 
 private:
     using NodePort = std::pair<size_t, unsigned>; // A node's index and a port's number.
+
+    struct Twin {
+        NodePort port;
+        NodePort reached_from;
+        std::string description{};
+    };
 
     /// Finds out which node is at the end of the path, whose last hop leaves by `from`.
     void visit(const mad::DirectedPath& path, std::optional<NodePort> from) {
@@ -47,19 +56,19 @@ private:
                      if (arrivals_.emplace(entry, info.port_guid).second && !info.is_switch)
                          read_port(path, entry, info.port_guid);
                      if (from)
-                         add_cable(*from, entry);
+                         add_cable(path, *from, entry);
                  });
     }
 
-    void add_cable(NodePort from, NodePort to) {
-        const std::uint64_t guid = topology_.nodes[to.first].info.guid;
+    void add_cable(const mad::DirectedPath& path, NodePort from, NodePort to) {
         cables_.emplace(from, to);
-        if (cables_.emplace(to, from).first->second != from)
-            topology_.faults.push_back({Cause::duplicate,
-                                        guid_text(guid),
-                                        "two cables lead to its port " + std::to_string(to.second) +
-                                            "; several nodes may have this GUID",
-                                        {guid}});
+        if (cables_.emplace(to, from).first->second == from)
+            return;
+        twins_.push_back({to, from});
+        mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_DESC),
+                 [this, index = twins_.size() - 1](const mad::SubnetData& data) {
+                     twins_[index].description = mad::decode_description(data);
+                 });
     }
 
     void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
@@ -116,6 +125,7 @@ private:
 
     mad::Exchange& exchange_;
     Topology topology_;
+    std::vector<Twin> twins_;
     std::unordered_map<std::uint64_t, size_t> node_indexes_; // The index of each node, by its GUID.
     std::map<NodePort, NodePort> cables_;                    // Each cable stands here once from each end.
     std::map<NodePort, std::uint64_t> arrivals_; // The GUID of each port by which a request came in.

@@ -4,10 +4,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <deque>
 
+#include "fabric/identity.hpp"
 #include "fabric/link_registers.hpp"
 #include "fabric/locate.hpp"
+#include "fabric/managers.hpp"
 #include "fabric/remote_node.hpp"
+#include "fabric/routes.hpp"
 #include "fabric/sweeper.hpp"
 #include "local/collector.hpp"
 #include "model/words.hpp"
@@ -15,43 +19,117 @@
 namespace ibpma::fabric {
 namespace {
 
-/// A RemoteNode with an exchange of its own.
-class OpenNode final : public RecordReader {
+void finish(Record& record, const LocalPort& local) {
+    record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
+    record.scope.via = local.name();
+}
+
+void refuse_plane(const LocalPort& local) {
+    for (const PortRecord& port : local::Collector({}).ports())
+        if (port.plane_of() && port_label(port) == local.name())
+            throw Error(
+                std::errc::invalid_argument,
+                local.name() + " is a plane, which takes no reset; name its adapter's own device instead");
+}
+
+ResetReport reset_port(const PortRecord& port, mad::Exchange& exchange, const LocalPort& local) {
+    std::vector<std::string> names;
+    for (const Value* value : port.values())
+        names.push_back(value->id->name);
+    Fault why = identity_unknown();
+    try {
+        RemoteNode node(exchange, {port.lid.value_or(0)}, {.guid = port.guid.value_or(0)}, {{port.number}},
+                        Naming(), local.directed);
+        if (node.is_known())
+            return node.reset(Selection(names));
+    } catch (const Error& error) {
+        why = {Cause::not_reset, "reset", error.what()};
+    }
+    ResetReport report{{.ports = {port}}, {{}}};
+    discard_counters(report.last.ports, why);
+    return report;
+}
+
+/// A name of one of this host's devices stands for its own ports, each asked from itself.
+NodeRequest with_own_device(NodeRequest request) {
+    const std::vector<unsigned> numbers =
+        request.target.name.empty() ? std::vector<unsigned>() : ports_of_device(request.target.name);
+    if (numbers.empty())
+        return request;
+    const PortList ports = ports_for(request.target, request.ports);
+    const std::vector<unsigned>& meant = ports.all || ports.numbers.empty() ? numbers : ports.numbers;
+    if (meant.size() != 1)
+        refuse_value("", request.target.name,
+                     fmt::format("is a device of this host; name one port of it, as in {}/{}",
+                                 request.target.name, meant.front()));
+    request.connection.device = request.target.name;
+    request.connection.port = meant.front();
+    request.target = {.guid = choose_local_port(request.connection).guid};
+    request.ports = {meant};
+    return request;
+}
+
+/// What a request names, with an exchange of its own.
+class OpenNodes final : public RecordReader {
 public:
-    explicit OpenNode(const NodeRequest& request)
-        : request_(request),
-          naming_(load_name_map(request.connection)),
-          local_(choose_local_port(request.connection)),
-          exchange_(open_exchange(local_)),
-          node_(open()) {}
+    explicit OpenNodes(const NodeRequest& request)
+        : request_(with_own_device(request)),
+          local_(choose_local_port(request_.connection)),
+          exchange_(open_exchange(local_)) {
+        Naming naming(load_name_map(request_.connection));
+        const std::vector<Location> places =
+            locate(request_.target, request_.ports, naming, local_, exchange_);
+        for (const Location& found : places) {
+            nodes_.emplace_back(exchange_, found.address, Target{.guid = found.guid}, found.ports, naming,
+                                local_.directed);
+            has_ports_ = found.ports.all || !found.ports.numbers.empty();
+        }
+    }
 
     Record read(const ReadOptions& /*options*/) override {
         const Selection& selection = request_.selection;
-        Record record = request_.sum ? node_.read_sum(selection.wanted) : node_.read(selection.wanted);
+        Record record;
+        for (RemoteNode& node : nodes_) {
+            Record own = request_.sum ? node.read_sum(selection.wanted) : node.read(selection.wanted);
+            if (record.ports.empty())
+                record = std::move(own);
+            else
+                std::ranges::move(own.ports, std::back_inserter(record.ports));
+        }
+        record.stamp(record.moment);
         record.keep_only(selection.filter);
-        finish(record);
+        finish(record, local_);
         return record;
     }
 
-    void finish(Record& record) const {
-        record.failed = std::ranges::any_of(record.ports, &PortRecord::has_read_errors);
-        record.scope.via = local_.name();
+    void find_peers() {
+        for (RemoteNode& node : nodes_)
+            node.find_peers();
     }
 
-    RemoteNode& node() { return node_; }
-    std::string via() const { return local_.name(); }
+    ResetReport reset() {
+        refuse_plane(local_);
+        if (nodes_.size() > 1) {
+            std::vector<std::string> labels;
+            for (const RemoteNode& node : nodes_)
+                labels.push_back("'" + node.label() + "'");
+            refuse_value("", request_.target.name,
+                         fmt::format("has {} ports; give one of {}", nodes_.size(), join_some(labels, 4)));
+        }
+        if (!has_ports_ && nodes_.front().is_switch())
+            throw Error(std::errc::invalid_argument,
+                        "name the switch's ports, such as 3 or all; nothing was reset");
+        ResetReport report = nodes_.front().reset(request_.selection);
+        finish(report.last, local_);
+        return report;
+    }
 
 private:
-    RemoteNode open() {
-        const Location found = locate(request_.target, request_.ports, naming_, local_, exchange_);
-        return {exchange_, found.address, {.guid = found.guid}, request_.ports, naming_, local_.directed};
-    }
-
     NodeRequest request_;
-    Naming naming_;
     LocalPort local_;
     mad::Exchange exchange_;
-    RemoteNode node_;
+    std::deque<RemoteNode> nodes_;
+    bool has_ports_ = false;
 };
 
 /// Reads the far end of a local port, or throws Error. Either way, it names it in `near` if it can.
@@ -100,35 +178,50 @@ Selection::Selection(std::vector<std::string> words, Wanted wanted)
     }
 }
 
-Fabric::Fabric(Connection connection, std::string cache, Wanted wanted, bool check_cache)
+Fabric::Fabric(Connection connection, std::string cache, Wanted wanted, bool for_verdict)
     : connection_(std::move(connection)),
       cache_(std::move(cache)),
       wanted_(wanted),
-      check_cache_(check_cache) {}
+      for_verdict_(for_verdict) {}
 
 Fabric::~Fabric() = default;
 
 void Fabric::discover() {
     const auto walk = [&] {
-        mad::Exchange exchange = open_exchange(choose_local_port(connection_));
+        mad::Exchange exchange = open_exchange(choose_port_for_sweep(connection_));
         return discover_topology(exchange);
     };
     NameMap names = load_name_map(connection_);
     sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_, names,
                                          sweeper_.get());
     names_ = std::move(names);
-    if (check_cache_ && !cache_.empty())
+    if (for_verdict_ && !cache_.empty())
         sweeper_->doubt_cables();
 }
 
 Record Fabric::read(const ReadOptions& options) {
     if (!sweeper_)
         discover();
-    const LocalPort local = choose_local_port(connection_);
+    const LocalPort local = choose_port_for_sweep(connection_);
     mad::Exchange exchange = open_exchange(local);
-    Record record = sweeper_->sweep(exchange, options, local.directed);
+    Record record =
+        local.state >= kStateActive
+            ? sweeper_->sweep(exchange, options, local.directed)
+            : sweeper_->list_links(
+                  exchange, options,
+                  {Cause::inactive, local.name(),
+                   fmt::format("it is {}, so no counter can be read; is a subnet manager running?",
+                               state_name(local.state))});
     record.scope.via = local.name();
+    if (for_verdict_ && !(options.stop && options.stop()))
+        record.managers = find_managers(exchange, sweeper_->layout(), record, local);
     return record;
+}
+
+void Fabric::add_routes(Record& record, const std::vector<bool>& chosen) const {
+    const LocalPort local = choose_port_for_sweep(connection_);
+    mad::Exchange exchange = open_exchange(local);
+    walk_routes(exchange, sweeper_->layout(), chosen, local, record);
 }
 
 void Fabric::add_link_health(Record& record, const std::vector<bool>& chosen) const {
@@ -137,22 +230,32 @@ void Fabric::add_link_health(Record& record, const std::vector<bool>& chosen) co
 }
 
 std::unique_ptr<RecordReader> open_node(const NodeRequest& request) {
-    auto open = std::make_unique<OpenNode>(request);
+    auto open = std::make_unique<OpenNodes>(request);
     if (!request.sum)
-        open->node().find_peers();
+        open->find_peers();
     return open;
 }
 
 ResetReport reset_counters(const NodeRequest& request) {
-    OpenNode open(request);
-    for (const PortRecord& port : local::Collector({}).ports())
-        if (port.plane_of() && port_label(port) == open.via())
-            throw Error(
-                std::errc::invalid_argument,
-                open.via() + " is a plane, which takes no reset; name its adapter's own device instead");
-    ResetReport report = open.node().reset(request.selection);
-    open.finish(report.last);
-    return report;
+    return OpenNodes(request).reset();
+}
+
+ResetReport reset_counters(const Connection& connection, const std::vector<PortRecord>& ports) {
+    const LocalPort local = choose_local_port(connection);
+    refuse_plane(local);
+    mad::Exchange exchange = open_exchange(local);
+    ResetReport all{{.scope = {.fabric = true}}, {}};
+    const Moment began = Moment::now();
+    for (const PortRecord& port : ports) {
+        ResetReport report = reset_port(port, exchange, local);
+        PortRecord& last = all.last.ports.emplace_back(std::move(report.last.ports.front()));
+        last.node = port.node;
+        last.peer = port.peer;
+        all.clearings.push_back(std::move(report.clearings.front()));
+    }
+    all.last.stamp(began);
+    finish(all.last, local);
+    return all;
 }
 
 void add_peers(Record& record, const Options& options, const Connection& connection, Wanted wanted) {

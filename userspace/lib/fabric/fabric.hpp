@@ -32,9 +32,10 @@ class Sweeper;
 /// Failures are thrown as Error, and leave it usable.
 class Fabric final : public RecordReader {
 public:
-    /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery. A verdict
-    /// needs `check_cache`, with which the first sweep also finds where each cable really leads.
-    Fabric(Connection connection, std::string cache, Wanted wanted, bool check_cache = false);
+    /// `cache` names a file from `ibnetdiscover --cache`, which then takes the place of discovery. With
+    /// `for_verdict`, the first sweep from a cache also finds where each cable really leads, and each sweep
+    /// asks the subnet managers how they stand.
+    Fabric(Connection connection, std::string cache, Wanted wanted, bool for_verdict = false);
     ~Fabric() override;
 
     /// Walks the fabric, or reads the cache again. If that fails, the last topology stays.
@@ -50,6 +51,9 @@ public:
     /// the only function that sends vendor MADs.
     void add_link_health(Record& record, const std::vector<bool>& chosen) const;
 
+    /// Adds to the last read()'s record how the switches route between the chosen adapters.
+    void add_routes(Record& record, const std::vector<bool>& chosen) const;
+
     /// The site's names by node GUID, as of the last discover().
     const NameMap& names() const { return names_; }
 
@@ -57,12 +61,12 @@ private:
     Connection connection_;
     std::string cache_;
     Wanted wanted_;
-    bool check_cache_;
+    bool for_verdict_;
     NameMap names_;
     std::unique_ptr<Sweeper> sweeper_;
 };
 
-/// Some ports of one node.
+/// Some ports of one node, or of each of a host's adapters.
 struct NodeRequest {
     Connection connection;
     Target target;
@@ -101,8 +105,13 @@ struct ResetReport {
 };
 
 /// Reads the ports, clears the selected counters of those that answered, and reads them back.
-/// This is the only function in userspace that writes to a device. It throws Error (invalid_argument)
-/// rather than send from a plane, whose own agent may clear the counters of every plane.
+/// Only this and the next function write to a device. It throws Error (invalid_argument) rather than send
+/// from a plane, whose own agent may clear the counters of every plane, or guess which node or ports are
+/// meant.
 ResetReport reset_counters(const NodeRequest& request);
+
+/// Clears just the counters that each of these ports of a sweep has. A node that does not say who it is stays
+/// as it was.
+ResetReport reset_counters(const Connection& connection, const std::vector<PortRecord>& ports);
 
 } // namespace ibpma::fabric

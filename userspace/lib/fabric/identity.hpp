@@ -18,6 +18,10 @@ inline Fault lid_has_moved(std::uint64_t owner) {
     return {Cause::unread, "LID", "it now belongs to " + guid_text(owner) + "; the topology is out of date"};
 }
 
+inline Fault lid_is_shared(std::uint64_t other) {
+    return {Cause::unread, "LID", guid_text(other) + " has it too, and may be the one that answers"};
+}
+
 inline Fault identity_unknown() {
     return {Cause::unread, "NodeInfo", "no answer, so the counters at this LID may be another node's"};
 }

@@ -3,12 +3,13 @@
 
 #include <algorithm>
 
+#include "fabric/duplicates.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
 
 Layout::Layout(const Topology& topology, NameMap names, const Layout* earlier)
-    : faults(topology.faults), from_cache(topology.from_cache), naming_(std::move(names)) {
+    : from_cache(topology.from_cache), naming_(std::move(names)) {
     struct Named {
         const std::string* name;
         const Topology::Node* node;
@@ -28,6 +29,8 @@ Layout::Layout(const Topology& topology, NameMap names, const Layout* earlier)
     for (const Named& named : nodes)
         add_node(topology, *named.node);
     graph = Graph(ports);
+    if (!from_cache)
+        faults = duplicates_in(topology, *this);
     if (!earlier)
         return;
     for (const PortRecord& old : earlier->ports)

@@ -34,7 +34,7 @@ struct Layout {
     std::vector<PortRecord> ports;  // As the topology knew them, without counters.
     std::vector<size_t> endport_of; // One for each port.
     Graph graph;                    // Of the cables that were live.
-    std::vector<Fault> faults;
+    std::vector<Fault> faults;      // The duplicates, as of the last walk.
     bool from_cache;
 
 private:

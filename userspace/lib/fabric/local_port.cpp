@@ -36,7 +36,7 @@ std::vector<std::string> device_names() {
 }
 
 /// Empty if the device cannot be read.
-std::vector<Candidate> ports_of(const std::string& device) {
+std::vector<Candidate> ports_of(const std::string& device, unsigned least_state) {
     constexpr unsigned is_sm_disabled = 0x400;
     umad_ca_t adapter{};
     if (umad_get_ca(device.c_str(), &adapter) < 0)
@@ -51,11 +51,12 @@ std::vector<Candidate> ports_of(const std::string& device) {
                               .administrator = {static_cast<std::uint16_t>(port->sm_lid),
                                                 static_cast<std::uint8_t>(port->sm_sl)},
                               .subnet_prefix = be64toh(port->gid_prefix),
-                              .guid = be64toh(port->port_guid)};
+                              .guid = be64toh(port->port_guid),
+                              .state = port->state};
         std::string obstacle;
         if (port->link_layer == kEthernet)
             obstacle = local.name() + " is Ethernet";
-        else if (port->state != kStateActive)
+        else if (port->state < least_state)
             obstacle = fmt::format("{} is {}", local.name(), state_name(port->state));
         const auto shares_guid = [port](const umad_port_t* other) {
             return other && other != port && other->port_guid == port->port_guid && port->port_guid != 0;
@@ -68,11 +69,11 @@ std::vector<Candidate> ports_of(const std::string& device) {
 
 /// As in libibumad, the two sides of a multi-plane port have one GUID, and the side that takes no subnet
 /// management says that it cannot run a manager. Other devices are read only if there may be such a pair.
-Candidate with_other_side(Candidate chosen, const std::vector<std::string>& devices) {
+Candidate with_other_side(Candidate chosen, const std::vector<std::string>& devices, unsigned least_state) {
     if (!chosen.sm_disabled && !chosen.is_plane)
         return chosen;
     for (const std::string& device : devices) {
-        for (const Candidate& other : ports_of(device)) {
+        for (const Candidate& other : ports_of(device, least_state)) {
             if (other.port.guid != chosen.port.guid || other.sm_disabled == chosen.sm_disabled ||
                 !other.obstacle.empty())
                 continue;
@@ -84,7 +85,7 @@ Candidate with_other_side(Candidate chosen, const std::vector<std::string>& devi
     return chosen;
 }
 
-Candidate first_usable(const Connection& connection, std::vector<std::string> devices) {
+Candidate first_usable(const Connection& connection, std::vector<std::string> devices, unsigned least_state) {
     if (devices.empty())
         throw Error(std::errc::no_such_device, "this host has no InfiniBand device to send MADs from");
     if (!connection.device.empty()) {
@@ -99,7 +100,7 @@ Candidate first_usable(const Connection& connection, std::vector<std::string> de
     }
     std::vector<std::string> reasons;
     for (const std::string& device : devices) {
-        const std::vector<Candidate> ports = ports_of(device);
+        const std::vector<Candidate> ports = ports_of(device, least_state);
         const size_t known_reasons = reasons.size();
         for (const Candidate& candidate : ports) {
             if (connection.port != 0 && candidate.port.endpoint.general.number != connection.port)
@@ -116,12 +117,11 @@ Candidate first_usable(const Connection& connection, std::vector<std::string> de
                 "no active InfiniBand port to send MADs from: " + join(reasons) + connection.chosen_by);
 }
 
-} // namespace
-
-LocalPort choose_local_port(const Connection& given) {
+LocalPort choose_port(const Connection& given, unsigned least_state) {
     const Connection connection = with_config(given);
     const std::vector<std::string> devices = device_names();
-    const Candidate chosen = with_other_side(first_usable(connection, devices), devices);
+    const Candidate chosen =
+        with_other_side(first_usable(connection, devices, least_state), devices, least_state);
     LocalPort local = chosen.port;
     if (connection.p_key_index >= chosen.p_key_count)
         throw Error(std::errc::invalid_argument, fmt::format("--pkey-idx: the last index of {} is {}",
@@ -132,6 +132,29 @@ LocalPort choose_local_port(const Connection& given) {
     local.endpoint.p_key_index = connection.p_key_index;
     local.endpoint.service_level = connection.service_level;
     return local;
+}
+
+} // namespace
+
+LocalPort choose_local_port(const Connection& given) {
+    return choose_port(given, kStateActive);
+}
+
+LocalPort choose_port_for_sweep(const Connection& given) try {
+    return choose_port(given, kStateActive);
+} catch (const Error& error) {
+    if (error.code() != std::errc::network_down)
+        throw;
+    return choose_port(given, kStateInit);
+}
+
+std::vector<unsigned> ports_of_device(const std::string& name) {
+    std::vector<unsigned> numbers;
+    for (const std::string& device : device_names())
+        if (lower_case(device) == lower_case(name))
+            for (const Candidate& candidate : ports_of(device, kStateActive))
+                numbers.push_back(candidate.port.endpoint.general.number);
+    return numbers;
 }
 
 mad::Exchange open_exchange(const LocalPort& local) {

@@ -15,6 +15,7 @@ struct LocalPort {
     std::uint64_t subnet_prefix = 0;
     std::uint64_t guid = 0;
     mad::Limits limits{};
+    unsigned state = kStateActive;
 
     std::string name() const { return endpoint.general.name(); }
 };
@@ -22,6 +23,12 @@ struct LocalPort {
 /// Finds an active InfiniBand port that fits. Either device of a multi-plane adapter stands for the pair.
 /// Throws Error, saying why there is none.
 LocalPort choose_local_port(const Connection& given);
+/// The same, but failing that it takes a port whose link is only up, from which directed routes still work.
+LocalPort choose_port_for_sweep(const Connection& given);
+
+/// The numbers of the ports of this host's device, by its name in any case. There are none if it has no such
+/// device.
+std::vector<unsigned> ports_of_device(const std::string& name);
 
 mad::Exchange open_exchange(const LocalPort& local);
 

@@ -4,6 +4,8 @@
 #include <fmt/format.h>
 #include <infiniband/umad_sa.h>
 
+#include <set>
+
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
@@ -46,20 +48,37 @@ Location place_of(const Topology::Node& node, std::uint64_t guid, const PortList
     }
     if (!best)
         throw Error(std::errc::no_such_device, title + " has no LID; is a subnet manager running?");
-    return {{best->lid}, best->guid};
+    return {{best->lid}, best->guid, ports};
+}
+
+std::vector<Location> places_of(const std::vector<const Topology::Node*>& nodes, const PortList& ports,
+                                const std::string& title) {
+    std::vector<Location> places;
+    for (const Topology::Node* node : nodes) {
+        std::set<std::uint16_t> lids;
+        for (const Topology::Port& port : node->ports)
+            if (mad::is_unicast(port.lid) && lids.insert(port.lid).second &&
+                (lids.size() == 1 || (!ports.all && ports.numbers.empty())))
+                places.push_back(
+                    place_of(*node, ports.numbers.empty() ? port.guid : node->info.guid, ports, title));
+    }
+    // This throws if no port has a LID.
+    return places.empty() ? std::vector{place_of(*nodes.front(), 0, ports, title)} : places;
 }
 
 } // namespace
 
-Location locate(const Target& target, const PortList& ports, Naming& naming, const LocalPort& local,
-                mad::Exchange& exchange) {
+std::vector<Location> locate(const Target& target, const PortList& ports, Naming& naming,
+                             const LocalPort& local, mad::Exchange& exchange) {
     if (target.lid != 0)
-        return {{target.lid}};
-    const std::uint64_t guid = naming.guid_of(target.name).value_or(target.guid);
+        return {{{target.lid}, 0, ports_for(target, ports)}};
+    const std::optional<std::uint64_t> mapped = naming.guid_of(target.whole);
+    const std::uint64_t guid = mapped ? *mapped : naming.guid_of(target.name).value_or(target.guid);
+    const auto wanted = [&] { return mapped ? ports : ports_for(target, ports); };
     if (guid != 0 && guid == local.guid)
-        return {{local.lid}, guid};
+        return {{{local.lid}, guid, wanted()}};
     if (const auto address = guid != 0 ? ask_for_path(guid, local, exchange) : std::nullopt)
-        return {*address, guid};
+        return {{*address, guid, wanted()}};
 
     // The administrator knows only the GUIDs of ports, and it may not be running.
     const Topology topology = discover_topology(exchange);
@@ -69,9 +88,11 @@ Location locate(const Target& target, const PortList& ports, Naming& naming, con
     for (const Topology::Node& node : topology.nodes)
         for (const Topology::Port& port : node.ports)
             if (guid != 0 && (port.guid == guid || node.info.guid == guid))
-                return place_of(node, guid, ports, title);
-    if (const Topology::Node* node = target.name.empty() ? nullptr : naming.find(topology, target.name))
-        return place_of(*node, node->info.guid, ports, title);
+                return {place_of(node, guid, wanted(), title)};
+    if (const auto nodes = naming.find(topology, target.whole); !nodes.empty())
+        return places_of(nodes, ports, title);
+    if (const auto nodes = naming.find(topology, target.name); !nodes.empty())
+        return places_of(nodes, wanted(), title);
     throw Error(std::errc::no_such_device, fmt::format("no port or node {} is on this fabric", title));
 }
 

@@ -10,11 +10,13 @@ namespace ibpma::fabric {
 struct Location {
     mad::Address address;
     std::uint64_t guid = 0; // The port or node that must answer there; 0 if any may.
+    PortList ports{};
 };
 
 /// Finds the LID of a GUID or a name by asking the subnet administrator, or else by discovery. Of an
-/// adapter's ports, it prefers the first of `ports`. Throws Error.
-Location locate(const Target& target, const PortList& ports, Naming& naming, const LocalPort& local,
-                mad::Exchange& exchange);
+/// adapter's ports, it prefers the first of `ports`. A host's name gives each port that the host has on the
+/// fabric. Throws Error.
+std::vector<Location> locate(const Target& target, const PortList& ports, Naming& naming,
+                             const LocalPort& local, mad::Exchange& exchange);
 
 } // namespace ibpma::fabric

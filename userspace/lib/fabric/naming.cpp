@@ -4,7 +4,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
+#include "model/names.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
@@ -12,13 +15,6 @@ namespace {
 
 std::string name_with_guid(std::string_view name, std::uint64_t guid) {
     return fmt::format("{}@{}", name, guid_text(guid));
-}
-
-/// The host of "node7 mlx5_0", or the name that a managed switch has in "MF0;leaf3:MQM8700/U1".
-std::string_view short_name(std::string_view name) {
-    if (const size_t start = name.find(';'); name.starts_with("MF") && start != name.npos)
-        return split(name.substr(start + 1), ':').front();
-    return split(name, ' ').front();
 }
 
 enum class Fit : std::uint8_t { none, short_name, any_case, exact };
@@ -29,7 +25,9 @@ Fit fit(std::string_view name, const std::string& typed) {
         return Fit::exact;
     if (lower_case(name) == lower_case(typed))
         return Fit::any_case;
-    return lower_case(short_name(name)) == lower_case(typed) ? Fit::short_name : Fit::none;
+    return lower_case(short_name(name)) == lower_case(typed) || host_name(name) == lower_case(typed)
+               ? Fit::short_name
+               : Fit::none;
 }
 
 } // namespace
@@ -69,25 +67,32 @@ std::optional<std::uint64_t> Naming::guid_of(const std::string& name) const {
     return std::ranges::find(names_, name, given)->first;
 }
 
-const Topology::Node* Naming::find(const Topology& topology, const std::string& typed) const {
+std::vector<const Topology::Node*> Naming::find(const Topology& topology, const std::string& typed) const {
     constexpr size_t max_named = 4;
-    Fit best = Fit::none;
-    const Topology::Node* found = nullptr;
-    std::vector<std::string> candidates;
+    Fit best = Fit::short_name;
+    std::vector<const Topology::Node*> found;
     for (const Topology::Node& node : topology.nodes) {
-        const std::string& given = name(node.info.guid, node.description);
-        const Fit how = std::max(fit(given, typed), fit(node.description, typed));
-        if (how == Fit::none || how < best)
+        const Fit how =
+            std::max(fit(name(node.info.guid, node.description), typed), fit(node.description, typed));
+        if (typed.empty() || how < best)
             continue;
-        if (how > best)
-            candidates.clear();
-        best = how;
-        found = &node;
-        candidates.push_back(name_with_guid(given, node.info.guid));
+        if (how > std::exchange(best, how))
+            found.clear();
+        found.push_back(&node);
     }
-    if (candidates.size() <= 1)
+    const auto full_name = [&](const Topology::Node* node) {
+        return name_with_guid(name(node->info.guid, node->description), node->info.guid);
+    };
+    std::ranges::sort(found, natural_less, full_name);
+    std::set<std::string> descriptions;
+    const bool one_host = std::ranges::all_of(found, [&](const Topology::Node* node) {
+        return !node->info.is_switch && !is_factory_name(node->description) &&
+               descriptions.insert(node->description).second;
+    });
+    if (found.size() <= 1 || one_host)
         return found;
-    std::ranges::sort(candidates, natural_less);
+    std::vector<std::string> candidates;
+    std::ranges::transform(found, std::back_inserter(candidates), full_name);
     throw Error(std::errc::invalid_argument,
                 fmt::format("{} nodes are called '{}'; give one of {}", candidates.size(), typed,
                             join_some(candidates, max_named)));

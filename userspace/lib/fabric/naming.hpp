@@ -24,8 +24,9 @@ public:
     /// The GUID that the map gives exactly this name, if there is one and no other.
     std::optional<std::uint64_t> guid_of(const std::string& name) const;
 
-    /// The node that a user means by a name. Throws Error if several fit equally well.
-    const Topology::Node* find(const Topology& topology, const std::string& typed) const;
+    /// The node that a user means by a name, or the adapters of a host. Throws Error if several other nodes
+    /// fit equally well.
+    std::vector<const Topology::Node*> find(const Topology& topology, const std::string& typed) const;
 
 private:
     NameMap names_;

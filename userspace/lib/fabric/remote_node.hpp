@@ -20,6 +20,12 @@ public:
     RemoteNode(mad::Exchange& exchange, const mad::Address& address, const Target& target,
                const PortList& ports, Naming naming = Naming(), bool directed = false);
 
+    /// Whether the node has said who it is.
+    bool is_known() const { return info_.has_value(); }
+    bool is_switch() const { return info_ && info_->is_switch; }
+    /// That of its first port.
+    std::string label() const { return port_label(ports_.front()); }
+
     /// Adds the far end of each port's cable.
     void find_peers();
 

@@ -23,7 +23,7 @@ Sweeper::Sweeper(const Topology& topology, Wanted wanted, NameMap names, const S
     : layout_(topology, std::move(names), earlier ? &earlier->layout_ : nullptr), wanted_(wanted) {}
 
 Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool directed) {
-    Record record{.scope = {.fabric = true}, .ports = layout_.ports, .faults = layout_.faults};
+    Record record{.scope = {.fabric = true}, .ports = layout_.ports};
     record.stamp(Moment::now());
     read_counters(exchange, record, hooks);
     const ConfirmationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
@@ -32,7 +32,8 @@ Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool di
                                 .swap_ends = sweeps_ % 2 != 0};
     ++sweeps_;
     const size_t silent_pmas = confirm(layout_, plan, exchange, record, hooks.stop);
-    cables_in_doubt_ = std::ranges::count(record.faults, Cause::outdated, &Fault::cause) != 0;
+    // So far, each fault is one whose end only a walk would show.
+    cables_in_doubt_ = !record.faults.empty();
     list_holes(record);
     if (silent_pmas != 0)
         record.faults.push_back(
@@ -40,6 +41,15 @@ Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool di
              fmt::format("{} of {} nodes answer subnet management and give no counters; {}", silent_pmas,
                          layout_.endports.size(), kPartitionAdvice)});
     record.failed = !record.faults.empty();
+    return record;
+}
+
+Record Sweeper::list_links(mad::Exchange& exchange, const ReadOptions& hooks, const Fault& why) {
+    Record record{.scope = {.fabric = true}, .ports = layout_.ports, .faults = {why}, .failed = true};
+    record.stamp(Moment::now());
+    discard_counters(record.ports, {Cause::unread, why.what, why.message});
+    ++sweeps_;
+    confirm(layout_, {.directed = true}, exchange, record, hooks.stop);
     return record;
 }
 

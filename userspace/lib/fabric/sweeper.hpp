@@ -15,6 +15,9 @@ public:
     /// With `directed`, no subnet management is routed by LID.
     Record sweep(mad::Exchange& exchange, const ReadOptions& hooks = {}, bool directed = false);
 
+    /// Gives the links alone, by directed routes, where no counter can be asked for.
+    Record list_links(mad::Exchange& exchange, const ReadOptions& hooks, const Fault& why);
+
     /// Makes the next sweep find where each cable leads.
     void doubt_cables() { cables_in_doubt_ = true; }
 

@@ -20,24 +20,7 @@ constexpr size_t kGuidDigits = 16;
     throw Error(std::errc::invalid_argument, fmt::format("'{}' {}", text, reason));
 }
 
-} // namespace
-
-std::optional<std::uint64_t> parse_guid_groups(std::string_view text) {
-    const auto groups = split(text, ':');
-    if (groups.size() != 4 && groups.size() != 8)
-        return std::nullopt;
-    const size_t digits = kGuidDigits / groups.size();
-    std::uint64_t guid = 0;
-    for (const std::string_view group : groups) {
-        const auto value = parse_digits(group, 16);
-        if (!value || group.size() > digits)
-            return std::nullopt;
-        guid = guid << (4 * digits) | *value;
-    }
-    return guid;
-}
-
-Target parse_target(std::string_view text) {
+Target parse_node(std::string_view text) {
     const std::string typed = lower_case(trim(text));
     if (const size_t at = typed.rfind("@0x"); at != typed.npos)
         if (const auto guid = parse_number(typed.substr(at + 1)); guid > 0U)
@@ -62,6 +45,42 @@ Target parse_target(std::string_view text) {
         refuse(text,
                "is not a LID, such as 26 or 0x1a, a GUID, such as 0x0002c90300a1b2c3, or a node's name");
     return target;
+}
+
+} // namespace
+
+std::optional<std::uint64_t> parse_guid_groups(std::string_view text) {
+    const auto groups = split(text, ':');
+    if (groups.size() != 4 && groups.size() != 8)
+        return std::nullopt;
+    const size_t digits = kGuidDigits / groups.size();
+    std::uint64_t guid = 0;
+    for (const std::string_view group : groups) {
+        const auto value = parse_digits(group, 16);
+        if (!value || group.size() > digits)
+            return std::nullopt;
+        guid = guid << (4 * digits) | *value;
+    }
+    return guid;
+}
+
+Target parse_target(std::string_view text) {
+    const std::string_view whole = trim(text);
+    if (const size_t slash = whole.rfind('/'); slash != whole.npos && slash != 0) {
+        if (const auto port = parse_digits(whole.substr(slash + 1)); port && *port < kAllPorts) {
+            Target target = parse_node(whole.substr(0, slash));
+            target.port = static_cast<unsigned>(*port);
+            target.whole = whole;
+            return target;
+        }
+    }
+    return parse_node(text);
+}
+
+PortList ports_for(const Target& target, const PortList& ports) {
+    if (target.port && (ports.all || !ports.numbers.empty()))
+        refuse(target.whole, "has a port already, so give no other");
+    return target.port ? PortList{{*target.port}} : ports;
 }
 
 void PortList::add(std::string_view text) {

@@ -33,9 +33,16 @@ struct Topology {
         std::optional<mad::PortInfo> management(const Port& port) const;
     };
 
+    /// A second cable that leads to one port, and so to another node with its GUID.
+    struct Twin {
+        End port;
+        End reached_from;
+        std::string description;
+    };
+
     std::vector<Node> nodes;
     bool from_cache = false;
-    std::vector<Fault> faults; // Signs that the nodes and cables are not what they seem.
+    std::vector<Twin> twins;
 };
 
 /// Walks the fabric by directed routes. A node that does not answer is left out.

@@ -52,7 +52,9 @@ Finding down_finding(const End& end) {
 class Judge {
 public:
     Judge(const Memory& memory, Sight sight, const Policy& policy)
-        : now_(*sight.record),
+        : memory_(memory),
+          whole_(sight),
+          now_(*sight.record),
           policy_(policy),
           time_(sight.time),
           faults_(now_.scope.fabric ? narrow_fabric(sight, memory, policy) : now_.faults),
@@ -64,6 +66,7 @@ public:
         verdict_.of_fabric = now_.scope.fabric;
         verdict_.findings = demands_.findings;
         verdict_.doubts = policy_.doubts;
+        verdict_.routes = now_.routes;
         if (verdict_.of_fabric)
             judge_fabric();
         else
@@ -72,6 +75,8 @@ public:
         judge_links();
         judge_faults();
         judge_limits();
+        if (verdict_.of_fabric)
+            judge_whole_fabric();
         if (verdict_.active == 0 && !has_doubt_or_fault())
             add_unknown("no active link is left to judge");
         for (const Problem& problem : policy_.doubts)
@@ -147,12 +152,13 @@ private:
         const bool holes_named = std::ranges::any_of(verdict_.findings, [](const Finding& found) {
             return found.severity > Severity::warn && found.kind != Kind::slow && found.kind != Kind::errors;
         });
-        std::set<Cause> told{Cause::not_found, Cause::unnamed, Cause::gone, Cause::partition};
+        std::set<Cause> told{Cause::not_found, Cause::unnamed,   Cause::gone, Cause::partition,
+                             Cause::inactive,  Cause::duplicate, Cause::route};
         for (const Fault& fault : faults_) {
             const bool named = (fault.cause == Cause::hole && retired_.contains(fault.subject.node_guid)) ||
                                (fault.cause == Cause::outdated &&
                                 moved_.contains({fault.subject.node_guid, fault.subject.port})) ||
-                               (verdict_.of_fabric && fault.cause != Cause::duplicate && holes_named);
+                               (verdict_.of_fabric && fault.cause != Cause::incomplete && holes_named);
             if (!named && told.insert(fault.cause).second)
                 add_unknown(fault.text() + (now_.ports.empty() && verdict_.of_fabric ? ""
                                             : verdict_.of_fabric ? "; run: sudo ibpma fabric"
@@ -249,9 +255,9 @@ private:
             if (!node.answers && !node.is_lost() && node.port().node->guid)
                 retired_.insert(node.port().node->guid);
         // The cause is at this host, so no node is blamed.
-        if (const auto fault = std::ranges::find(faults_, Cause::partition, &Fault::cause);
-            fault != faults_.end())
-            return add_unknown(fault->text());
+        for (const Fault& fault : faults_)
+            if (fault.cause == Cause::partition || fault.cause == Cause::inactive)
+                return add_unknown(fault.text());
         judge_silent_nodes();
 
         std::set<const End*> far_ends;
@@ -263,6 +269,21 @@ private:
             verdict_.checked += end.peer() || !end.inactive() ? 1 : 0;
             judge_cable(end);
         }
+    }
+
+    void judge_whole_fabric() {
+        std::optional<Histories> wider;
+        const Histories& whole =
+            whole_.ports.size() == ends_.size() ? histories_ : wider.emplace(memory_, whole_);
+        FabricCase fabric{whole, std::vector<bool>(whole.ports.size()), now_, faults_, policy_, time_};
+        // Leaving links out keeps the order of the rest.
+        for (size_t index = 0, next = 0; next < ends_.size(); ++index) {
+            fabric.judged[index] = whole.ports[index].known == ends_[next].known;
+            next += fabric.judged[index] ? 1 : 0;
+        }
+#define IBPMA_RULE(name) name##_rule,
+        for (const auto rule : {IBPMA_FABRIC_RULES(IBPMA_RULE)})
+            std::ranges::move(rule(fabric), std::back_inserter(verdict_.findings));
     }
 
     static bool is_mute(const End& end) {
@@ -417,7 +438,9 @@ private:
         return finding;
     }
 
-    LinkCase case_of(const End& end) const { return {end, policy_, now_.scope, time_, demand_on(end)}; }
+    LinkCase case_of(const End& end) const {
+        return {end, policy_, now_.scope, time_, demand_on(end)};
+    }
 
     void judge_links() {
         std::map<PortKey, const Fault*> outdated;
@@ -429,7 +452,6 @@ private:
         for (const End* end : links_) {
             const LinkCase link = case_of(*end);
             const size_t first = verdict_.findings.size();
-#define IBPMA_RULE(name) name##_rule,
             for (const auto rule : {IBPMA_RULES(IBPMA_RULE)})
                 if (auto finding = rule(link);
                     finding && (link.demand.required || !end->now->node->adapter->is_virtual ||
@@ -470,6 +492,8 @@ private:
         }
     }
 
+    const Memory& memory_;
+    const Sight whole_; // Before any links are left out.
     const Record& now_;
     const Policy& policy_;
     const Time time_;

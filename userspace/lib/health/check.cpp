@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "health/congestion.hpp"
 #include "health/link_events.hpp"
 #include "health/rules.hpp"
 #include "model/words.hpp"
@@ -17,19 +18,41 @@ std::string_view to_string(Severity severity) {
 
 std::string_view to_string(Kind kind) {
 #define IBPMA_KIND_NAME(name) #name,
-    constexpr std::array names{"missing", IBPMA_RULES(IBPMA_KIND_NAME)};
+    constexpr std::array names{"missing", IBPMA_RULES(IBPMA_KIND_NAME) IBPMA_FABRIC_RULES(IBPMA_KIND_NAME)};
     return names[static_cast<size_t>(kind)];
+}
+
+std::string_view Finding::role_name() const {
+    return role == Role::cause ? "cause" : role == Role::candidate ? "candidate" : "";
+}
+
+Figures Finding::figures() const {
+    return {{"kind", known_text(to_string(kind))},
+            {"severity", known_text(to_string(severity))},
+            {"port", known_text(port)},
+            {"peer", known_text(peer)},
+            {"counter", known_text(counter)},
+            {"message", known_text(message)},
+            {"role", known_text(role_name())},
+            {"behind", role_name().empty() ? Figure::Value() : behind}};
 }
 
 std::pair<std::string, std::string> Verdict::summary() const {
     if (findings.empty())
-        return {fmt::format("{} active, no errors in {}", counted(active, of_fabric ? "link" : "port"),
-                            duration_text(covered.value_or(Time()))),
+        return {fmt::format("{} active, no errors in {}{}", counted(active, of_fabric ? "link" : "port"),
+                            duration_text(covered.value_or(Time())), routes ? ", static routes sound" : ""),
                 ""};
     const Finding& worst = findings.front();
     const std::string rest = findings.size() == 1 ? "" : fmt::format(", and {} more", findings.size() - 1);
     if (worst.port.empty())
         return {worst.message, rest};
+    if (worst.kind > Kind::congested)
+        return {worst.port + " " + worst.message, rest};
+    if (worst.role == Role::cause)
+        return {worst.peer.substr(0, worst.peer.rfind('/')),
+                " drains slowly; " + behind_text(worst.behind) + rest};
+    if (worst.role == Role::candidate)
+        return {worst.port, fmt::format(" is a candidate; {}{}", behind_text(worst.behind), rest)};
     const std::string_view what =
         worst.kind == Kind::errors ? "has errors"
         : worst.kind == Kind::signal
@@ -46,12 +69,7 @@ Figures Verdict::figures() const {
     std::vector<Figures> objects;
     objects.reserve(findings.size());
     for (const Finding& finding : findings)
-        objects.push_back({{"kind", known_text(to_string(finding.kind))},
-                           {"severity", known_text(to_string(finding.severity))},
-                           {"port", known_text(finding.port)},
-                           {"peer", known_text(finding.peer)},
-                           {"counter", known_text(finding.counter)},
-                           {"message", known_text(finding.message)}});
+        objects.push_back(finding.figures());
     const auto [subject, rest] = summary();
     return {{"verdict", std::string(to_string(severity))},
             {"summary", subject + rest},
@@ -83,7 +101,7 @@ std::optional<Finding> LinkCase::at_either_end(std::optional<Finding> (*rule)(co
     return worse;
 }
 
-std::string LinkCase::dated(const Event& event) const {
+std::string dated(const Event& event, Time time) {
     const Time age = time - event.time;
     return event.text() + (age >= std::chrono::minutes(1) ? ", " + duration_text(age) + " ago" : "");
 }
@@ -96,7 +114,7 @@ const Event* LinkCase::recent(Event::Kind kind) const {
 std::vector<Complaint> LinkCase::recent_complaints(const PortHistory& at, Event::Kind kind) const {
     std::vector<Complaint> found;
     for (const Event* event : recent_events(*at.known, kind, time))
-        found.push_back({event->counter, dated(*event)});
+        found.push_back({event->counter, dated(*event, time)});
     return found;
 }
 

@@ -12,10 +12,12 @@ namespace ibpma::health {
 enum class Severity : std::uint8_t { ok, warn, unknown, fail };
 
 // The rules for one link. Each has a file in rules/ that defines NAME_rule(), and is a kind of finding.
-#define IBPMA_RULES(X) X(down) X(slow) X(errors) X(signal) X(congested) X(paused) X(moved) X(blind)
+#define IBPMA_RULES(X) X(down) X(slow) X(errors) X(signal) X(paused) X(moved) X(blind)
+// Those for a fabric as a whole, likewise.
+#define IBPMA_FABRIC_RULES(X) X(congested) X(subnet) X(route) X(odd)
 
 #define IBPMA_KIND(name) name,
-enum class Kind : std::uint8_t { missing, IBPMA_RULES(IBPMA_KIND) };
+enum class Kind : std::uint8_t { missing, IBPMA_RULES(IBPMA_KIND) IBPMA_FABRIC_RULES(IBPMA_KIND) };
 
 std::string_view to_string(Severity severity);
 std::string_view to_string(Kind kind);
@@ -29,6 +31,12 @@ struct Finding {
     std::string peer{};
     std::string counter{};
     std::string message{};
+    Role role = Role::none;
+    std::uint64_t behind = 0; // The links that wait on a cause or a candidate.
+
+    /// "cause", "candidate" or nothing.
+    std::string_view role_name() const;
+    Figures figures() const;
 };
 
 struct Verdict {
@@ -40,8 +48,9 @@ struct Verdict {
     size_t active = 0;  // Those of them that are required and active.
     /// The time over which the error counters of each of those were compared, if all were.
     std::optional<Time> covered;
-    bool wants_reading = false; // Some could not be compared, and could be with one more reading.
-    PortPointers ports;         // Those of the reading that were judged.
+    bool wants_reading = false;   // Some could not be compared, and could be with one more reading.
+    std::optional<Routes> routes; // If they were walked.
+    PortPointers ports;           // Those of the reading that were judged.
 
     /// The verdict in one line, as two parts. The first may be long, and is the one to shorten.
     std::pair<std::string, std::string> summary() const;

@@ -7,27 +7,10 @@
 #include <map>
 #include <set>
 
-#include "health/histories.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::health {
 namespace {
-
-/// Such as "MT4129 ConnectX7   Mellanox Technologies", or what a host calls itself before it has a name.
-bool is_factory_name(std::string_view name) {
-    const std::string lower = lower_case(trim(name));
-    return lower.empty() || lower.starts_with("localhost") ||
-           lower.find("mellanox technologies") != std::string::npos ||
-           lower.find("connectx") != std::string::npos;
-}
-
-/// An adapter is described as "gpu001 mlx5_0", "gpu001.example.org HCA-1" or "10.0.0.7 mlx5_0".
-std::string host_name(std::string_view description) {
-    std::string_view word = trim(description);
-    word = word.substr(0, word.find_first_of(" \t"));
-    const bool is_address = word.find_first_not_of("0123456789.") == std::string_view::npos;
-    return lower_case(is_address ? word : word.substr(0, word.find('.')));
-}
 
 using Cables = std::set<std::pair<size_t, size_t>>; // Each is two of the graph's nodes, the lower first.
 
@@ -71,33 +54,19 @@ bool concerns(const Fault& fault,
 /// The graph's nodes that are adapters of these hosts.
 std::set<size_t> adapters_of(const std::vector<std::string>& hosts, const Histories& histories,
                              std::vector<Fault>& faults) {
-    std::map<std::string, bool> found;
-    for (const std::string& host : hosts)
-        found[host_name(host)];
+    const auto unnamed = static_cast<size_t>(std::ranges::count_if(histories.ports, is_unnamed_adapter));
     std::set<size_t> adapters;
-    size_t unnamed = 0;
-    for (const PortHistory& port : histories.ports) {
-        const Node& node = *port.latest().node;
-        // A switch that aggregates for SHARP has an adapter inside it.
-        unnamed +=
-            port.now && !node.is_switch && has_factory_name(node) && !node.name.ends_with("Aggregation Node")
-                ? 1
-                : 0;
-        for (const std::string* name : {&node.name, &node.description, &port.known->port.node->description}) {
-            if (const auto host = found.find(host_name(*name)); host != found.end()) {
-                host->second = true;
-                adapters.insert(histories.graph.node_of(histories.index_of(port)));
-            }
-        }
-    }
-    for (const auto& [host, has_adapter] : found)
-        if (!has_adapter)
+    for (const auto& [host, ports] : ports_by_host(hosts, histories)) {
+        for (const PortHistory* port : ports)
+            adapters.insert(histories.graph.node_of(histories.index_of(*port)));
+        if (ports.empty())
             faults.push_back({unnamed == 0 ? Cause::not_found : Cause::unnamed, host,
                               "no adapter on the fabric has this name" +
                                   (unnamed == 0 ? ""
                                                 : fmt::format(", but no host's name is on {}; start rdma-ndd "
                                                               "on the host, or give --node-name-map",
                                                               counted(unnamed, "adapter")))});
+    }
     return adapters;
 }
 
@@ -131,6 +100,25 @@ bool has_factory_name(const Node& node) {
     return is_factory_name(node.name);
 }
 
+bool is_unnamed_adapter(const PortHistory& port) {
+    const Node& node = *port.latest().node;
+    return port.now && !node.is_switch && has_factory_name(node) && !is_aggregation_node(node.name);
+}
+
+PortsByHost ports_by_host(const std::vector<std::string>& hosts, const Histories& histories) {
+    PortsByHost found;
+    for (const std::string& host : hosts)
+        found[host_name(host)];
+    for (const PortHistory& port : histories.ports) {
+        const Node& node = *port.latest().node;
+        for (const std::string* name : {&node.name, &node.description, &port.known->port.node->description})
+            if (const auto host = found.find(host_name(*name));
+                host != found.end() && (host->second.empty() || host->second.back() != &port))
+                host->second.push_back(&port);
+    }
+    return found;
+}
+
 std::string host_of(const Node& node) {
     if (node.is_switch || node.adapter)
         return {};
@@ -141,7 +129,10 @@ std::string host_of(const Node& node) {
 
 bool is_called(const PortId& port, const NamePattern& pattern) {
     const Node& node = *port.node;
+    const std::string brief(node.is_switch ? short_name(node.name) : "");
     const std::array names{port_label(port),
+                           brief,
+                           brief.empty() ? "" : brief + "/" + std::to_string(port.number),
                            node_label(port),
                            node.name,
                            node.description,
@@ -150,8 +141,12 @@ bool is_called(const PortId& port, const NamePattern& pattern) {
                            node.name + ":" + std::to_string(port.number),
                            port.guid ? guid_text(*port.guid) : "",
                            node.guid ? guid_text(*node.guid) : ""};
-    return std::ranges::any_of(names,
-                               [&](const std::string& name) { return !name.empty() && pattern.fits(name); });
+    // A table shortens the name before a GUID.
+    const std::string by_guid = fmt::format("{}@{}", short_name(node.name), guid_text(node.guid.value_or(0)));
+    return std::ranges::any_of(
+               names, [&](const std::string& name) { return !name.empty() && pattern.fits(name); }) ||
+           (!node.label.empty() &&
+            (pattern.fits(by_guid) || pattern.fits(by_guid + "/" + std::to_string(port.number))));
 }
 
 std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Policy& policy) {
@@ -180,6 +175,21 @@ std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Polic
     }
     std::erase_if(faults, [&](const Fault& fault) { return !concerns(fault, by_node); });
     return faults;
+}
+
+std::vector<bool> choose_ports(Record& sweep, const Policy& policy) {
+    const bool whole = policy.hosts.empty() && sweep.scope.exclude.empty();
+    std::vector<bool> chosen(sweep.ports.size(), whole);
+    if (whole)
+        return chosen;
+    Memory memory;
+    Sight sight = memory.advance(sweep, policy);
+    sweep.faults = narrow_fabric(sight, memory, policy);
+    sweep.failed = !sweep.faults.empty();
+    for (const auto& [index, port] : sight.ports)
+        if (port)
+            chosen[static_cast<size_t>(port - sweep.ports.data())] = true;
+    return chosen;
 }
 
 } // namespace ibpma::health

@@ -83,7 +83,8 @@ void forgive(KnownPort& known) {
 class Advance {
 public:
     Advance(Memory& memory, const Record& now, const Policy& policy)
-        : ports_(memory.ports),
+        : memory_(memory),
+          ports_(memory.ports),
           others_(memory.others),
           is_first_(!memory.last),
           now_(now),
@@ -111,6 +112,7 @@ public:
                 continue;
             sighted[index] = true;
             sight_.ports.emplace_back(index, pair.after);
+            loads_.emplace_back();
             if (const ReadTime time = time_of(*pair.after); !pair.before || time.end > ports_[index].seen)
                 update(index, *pair.after, pair.change, time);
         }
@@ -119,6 +121,8 @@ public:
             excuse_drops();
             follow_cables();
         }
+        if (any_waits_)
+            note_congestion();
         bound_events();
         return std::move(sight_);
     }
@@ -213,8 +217,10 @@ private:
                 baseline.restarted = true;
         }
         const Time before = known.seen;
-        const bool was_cleared = count_rises(known, now, time, policy_);
-        if (now.remote() && (was_cleared || restarted))
+        const Counted counted = count_rises(known, now, time, policy_);
+        loads_.back() = counted.load;
+        any_waits_ = any_waits_ || waits(now.link, counted.load);
+        if (now.remote() && (counted.was_cleared || restarted))
             (restarted ? replaced_ : cleared_).insert(index);
         known.seen = time.end;
         known.interval = time.end - before;
@@ -370,6 +376,16 @@ private:
         }
     }
 
+    void note_congestion() {
+        loads_.resize(sight_.ports.size());
+        for (auto& [port, event] : trace_congestion(Histories(memory_, sight_), loads_)) {
+            KnownPort& known = ports_[sight_.ports[port].first];
+            event.time = std::max(known.seen, sight_.time);
+            event.date = now_.moment->time;
+            known.events.push_back(std::move(event));
+        }
+    }
+
     /// The more ports have events, the fewer each may keep.
     void bound_events() {
         const auto eventful =
@@ -380,14 +396,17 @@ private:
                 known.thin_events(most);
     }
 
+    const Memory& memory_;
     std::vector<KnownPort>& ports_;
     std::vector<std::string>& others_;
     const bool is_first_;
     const Record& now_;
     const Policy& policy_;
     Sight sight_;
+    std::vector<Load> loads_;  // In the order of the sight.
     std::set<size_t> cleared_; // Remote ports whose traffic fell.
     std::set<size_t> replaced_;
+    bool any_waits_ = false;
 };
 
 } // namespace

@@ -13,6 +13,14 @@ using Time = std::chrono::microseconds;
 /// No reading is overtaken by another run's by more than this.
 inline constexpr std::chrono::minutes kLongestOverlap{5};
 
+/// The part that a port has in congestion, from the least to the most.
+enum class Role : std::uint8_t {
+    victim,    // It leads to a cause or a candidate.
+    none,      // It waits on no known cause.
+    candidate, // It is full, or its wait is stuck.
+    cause,     // It sends to a slow receiver.
+};
+
 struct Event {
     enum class Kind : std::uint8_t {
         errors,
@@ -48,6 +56,10 @@ struct Event {
     std::uint64_t count = 0;
     bool at_least = false;
     Time span{};
+
+    // For congestion: `count` links wait behind the port.
+    Role role = Role::none;
+    unsigned percent = 0; // Of its capacity, that went to waiting or, if it is full, to sending.
 
     std::int64_t id = 0; // In a state file; 0 until it is stored.
 

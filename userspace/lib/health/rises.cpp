@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "health/rises.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-
-#include "model/interval.hpp"
 
 namespace ibpma::health {
 namespace {
@@ -56,7 +52,7 @@ public:
     RiseCounter(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy)
         : known_(known), now_(now), time_(time), policy_(policy) {}
 
-    bool run() && {
+    Counted run() && {
         for (Baseline& baseline : known_.counters)
             baseline.lag += time_.end - known_.seen;
         const size_t first_new = known_.events.size();
@@ -76,10 +72,14 @@ public:
                 baseline.since = time_.end;
         if (now_.host->module.losses)
             known_.losses = now_.host->module.losses;
-        return traffic_fell_;
+        return counted_;
     }
 
 private:
+    bool shows_load(const CounterKind& kind) const {
+        return now_.remote() && (kind.standard == &kPmaCounters[IBPMA_XMIT_DATA] || kind.name == kXmitWait);
+    }
+
     void take(const Value& value, const Block& block) {
         const CounterKind& kind = value.id.kind();
         // A port's counters come in the same order each time.
@@ -90,8 +90,9 @@ private:
         const bool limited =
             !is_trouble(kind.group) && ((!is_new && before->limited) || !policy_.limits_on(kind).empty());
         if (!limited && !is_trouble(kind.group) && !is_reset_witness(value, block.source) &&
-            !(kind.group == Group::wait && now_.link.bytes_per_wait_tick))
+            !shows_load(kind))
             return;
+        counted_.load.stuck = counted_.load.stuck || (value.saturated && kind.name == kXmitWait);
 
         Baseline after{value.id,        block.source, block.epoch, value.number, {},
                        value.saturated, false,        limited,     {},           time_.end};
@@ -144,11 +145,12 @@ private:
         const bool reset =
             rise.fell && kind.standard && kind.group != Group::wait && !value.cleared && !value.wraps;
         pma_was_reset_ = pma_was_reset_ || reset;
-        traffic_fell_ = traffic_fell_ || (reset && kind.group == Group::traffic);
+        counted_.was_cleared = counted_.was_cleared || (reset && kind.group == Group::traffic);
         if (is_trouble(kind.group) || after.limited)
             add_event(before, rise.count, rise.gap, !known_.settled);
-        if (kind.group == Group::wait && !rise.gap)
-            add_congestion(rise.count, before.lag);
+        // After a fall, or once it is stuck, a count is a lower bound. That is enough to show waiting.
+        if (shows_load(kind) && (!rise.gap || kind.group == Group::wait))
+            add_load(kind, rise, before.lag);
         return true;
     }
 
@@ -161,19 +163,17 @@ private:
                                  count, at_least, before.lag});
     }
 
-    void add_congestion(std::uint64_t ticks, Time span) {
-        constexpr double max_share = 0.1;
+    void add_load(const CounterKind& kind, const Rise& rise, Time span) {
         if (known_.rate != now_.link.rate || span <= 2 * (time_.end - time_.begin))
             return;
-        const auto share =
-            wait_share(now_.link, static_cast<double>(ticks) / std::chrono::duration<double>(span).count());
-        if (share > max_share)
-            known_.events.push_back(
-                {.kind = Event::Kind::congested,
-                 .time = time_.end,
-                 .date = now_.moment->time,
-                 .message = fmt::format("waited for {:.0f}% of its capacity", *share * 100),
-                 .counter = std::string(kXmitWait)});
+        const double rate = static_cast<double>(rise.count) / std::chrono::duration<double>(span).count();
+        Load& load = counted_.load;
+        if (kind.group == Group::traffic) {
+            load.bytes_per_second = rate * now_.word_size();
+        } else {
+            load.ticks_per_second = rate;
+            load.at_least = rise.gap;
+        }
     }
 
     KnownPort& known_;
@@ -183,12 +183,12 @@ private:
     size_t next_ = 0;
     bool has_physical_downs_ = false;
     bool pma_was_reset_ = false;
-    bool traffic_fell_ = false;
+    Counted counted_;
 };
 
 } // namespace
 
-bool count_rises(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy) {
+Counted count_rises(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy) {
     return RiseCounter(known, now, time, policy).run();
 }
 

@@ -2,7 +2,7 @@
 // What can be proved of a port's counters since its last reading.
 #pragma once
 
-#include "health/memory.hpp"
+#include "health/congestion.hpp"
 
 namespace ibpma::health {
 
@@ -15,8 +15,12 @@ struct ReadTime {
     Time end;
 };
 
-/// Adds an event for each rise and moves the baselines on, but leaves `seen` as it is. Returns whether the
-/// port's traffic has been cleared.
-bool count_rises(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy);
+struct Counted {
+    bool was_cleared = false; // The port's traffic has been.
+    Load load{};              // Known only of a fabric's ports.
+};
+
+/// Adds an event for each rise and moves the baselines on, but leaves `seen` as it is.
+Counted count_rises(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy);
 
 } // namespace ibpma::health

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What the rules for one link, or one local port, have in common. blame.cpp applies them.
+// What the rules have in common. blame.cpp applies them.
 #pragma once
 
 #include "health/check.hpp"
@@ -24,13 +24,30 @@ struct LinkCase {
     const Event* recent(Event::Kind kind) const;
     /// What recent_events() gives for one end, in words.
     std::vector<Complaint> recent_complaints(const PortHistory& at, Event::Kind kind) const;
-    /// The event's text, with its age unless it has only just happened.
-    std::string dated(const Event& event) const;
+};
+
+/// A fabric, of which only some links may be to judge.
+struct FabricCase {
+    const Histories& whole;
+    std::vector<bool> judged; // One for each of those ports.
+    const Record& record;
+    const std::vector<Fault>& faults; // Those that concern the ports to judge.
+    const Policy& policy;
+    Time time;
+
+    bool judges(const PortHistory& port) const { return judged[whole.index_of(port)]; }
 };
 
 // Each gives at most one finding for the link.
 #define IBPMA_DECLARE_RULE(name) std::optional<Finding> name##_rule(const LinkCase& link);
 IBPMA_RULES(IBPMA_DECLARE_RULE)
+
+// Each gives its findings, the worst first.
+#define IBPMA_DECLARE_FABRIC_RULE(name) std::vector<Finding> name##_rule(const FabricCase& fabric);
+IBPMA_FABRIC_RULES(IBPMA_DECLARE_FABRIC_RULE)
+
+/// The event's text, with its age at that time unless it has only just happened.
+std::string dated(const Event& event, Time time);
 
 /// A finding that names the port and its peer.
 Finding finding_at(const PortHistory& end, Kind kind, Severity severity, std::string message,

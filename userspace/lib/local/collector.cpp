@@ -6,6 +6,7 @@
 
 #include "local/device_reader.hpp"
 #include "local/guarded_call.hpp"
+#include "local/users.hpp"
 #include "model/match.hpp"
 #include "model/words.hpp"
 
@@ -93,11 +94,16 @@ struct Collector::DeviceTask : Task {
     std::vector<PortRecord> result;
 };
 
+struct Collector::UsersTask : Task {
+    Users result;
+};
+
 Collector::Collector(const Options& options, Extras extras)
     : settings_(std::make_shared<Settings>(options, std::move(extras))),
       scope_{.named = options.ports, .exclude = options.exclude, .counters = options.counters},
       inventory_(
           std::make_shared<InventoryTask>(settings_, PortFilter(options, settings_->extras.device_index))),
+      users_(std::make_shared<UsersTask>()),
       list_(std::make_shared<DeviceList>()),
       last_whole_list_(list_) {
     refresh_list(Clock::now() + settings_->timeout);
@@ -258,6 +264,26 @@ Record Collector::read(const ReadOptions& options) {
     return record;
 }
 
+Users Collector::users() {
+    std::vector<std::string> names;
+    for (const Device& device : list_->devices)
+        if (!device.plane_of)
+            names.push_back(device.name);
+    if (names.empty() || settings_->root != "/sys")
+        return {};
+    JobState state = JobState::abandoned;
+    if (!users_->busy.exchange(true)) {
+        const auto job = [task = users_, kernel = settings_->netlink, names] {
+            task->run([&] { task->result = list_users(*kernel, Processes(""), names); });
+        };
+        const NetlinkAwake awake(*settings_->netlink);
+        state = workers_.run({job}, Clock::now() + settings_->timeout).front();
+    }
+    if (users_->settle(state))
+        return std::move(users_->result);
+    return {.faults = {{Cause::incomplete, "users", users_->why_unfinished(state).message}}};
+}
+
 Record Collector::read_last() {
     std::this_thread::sleep_until(cache_end());
     return read();
@@ -287,7 +313,7 @@ bool Collector::failed(const Record& record) const {
 }
 
 bool Collector::has_abandoned_read() const {
-    return inventory_->busy || settings_->calls_in_flight.use_count() > 1 ||
+    return inventory_->busy || users_->busy || settings_->calls_in_flight.use_count() > 1 ||
            std::ranges::any_of(devices_, [](const auto& entry) { return entry.second->busy.load(); });
 }
 

@@ -11,6 +11,7 @@
 #include "local/workers.hpp"
 #include "model/host_setup.hpp"
 #include "model/record.hpp"
+#include "model/users.hpp"
 
 namespace ibpma::netlink {
 class Kernel;
@@ -65,6 +66,9 @@ public:
     /// When sysfs has stopped answering from the last read. Any thread may ask.
     Clock::time_point cache_end() const { return cache_end_; }
 
+    /// Who holds the chosen devices. A tree other than /sys has none.
+    Users users();
+
     HostSetup host_setup(const PortRecord& port) const;
 
     /// Whether a thread is still inside a read that timed out.
@@ -74,6 +78,7 @@ private:
     struct Task;
     struct InventoryTask;
     struct DeviceTask;
+    struct UsersTask;
 
     struct Departure {
         PortRecord port;
@@ -90,6 +95,7 @@ private:
     std::shared_ptr<const Settings> settings_;
     Scope scope_;
     std::shared_ptr<InventoryTask> inventory_;
+    std::shared_ptr<UsersTask> users_;
     std::shared_ptr<const DeviceList> list_;
     std::shared_ptr<const DeviceList> last_whole_list_;
     std::deque<Departure> departures_; // The oldest first.

@@ -3,6 +3,7 @@
 
 #include <infiniband/umad_sm.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace ibpma::mad {
@@ -114,6 +115,10 @@ Link describe_link(const LinkState& state, const NodeInfo& node, const std::opti
     // The other fields of a port that is down mean nothing.
     if (!state.info.link_up() || !management)
         return link;
+    if (const unsigned code = state.info.vls_code; code >= 1 && code <= 5)
+        link.vls = std::min(1U << (code - 1), 15U);
+    if (const unsigned code = state.info.mtu_code; code >= 1 && code <= 5)
+        link.mtu = 128U << code;
     link.offered = offered_modes(state, *management);
     link.mode = {one_of(kLaneCodes, state.info.width.active), active_speed(state.info, *management)};
     link.bytes_per_wait_tick = wait_tick_bytes(node, link.mode.width);

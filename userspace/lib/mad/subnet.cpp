@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::uint16_t kPermissiveLid = 0xffff;
 
+constexpr unsigned kIsSm = 1U << 1;                // CapabilityMask
 constexpr unsigned kHasExtendedSpeeds = 1U << 14;  // CapabilityMask
 constexpr unsigned kHasCapabilityMask2 = 1U << 15; // CapabilityMask
 constexpr unsigned kHasExtendedSpeeds2 = 1U << 11; // CapabilityMask2
@@ -57,7 +58,10 @@ PortInfo PortInfo::decode(const SubnetData& data) {
             .extended_speed2 = {field({449, 2}), field({451, 2}) & field({453, 3})},
             .has_extended_speed = (mask & kHasExtendedSpeeds) != 0,
             .has_extended_speed2 = (mask & kHasExtendedSpeeds) != 0 && (mask2 & kHasExtendedSpeeds2) != 0,
-            .lid_mask_bits = field({277, 3})};
+            .lid_mask_bits = field({277, 3}),
+            .has_manager = (mask & kIsSm) != 0,
+            .vls_code = field({344, 4}),
+            .mtu_code = field({288, 4})};
 }
 
 bool PortInfo::link_up() const {

@@ -46,6 +46,9 @@ struct PortInfo {
     bool has_extended_speed = false;
     bool has_extended_speed2 = false;
     unsigned lid_mask_bits = 0;
+    bool has_manager = false; // A subnet manager runs behind the port.
+    unsigned vls_code = 0;
+    unsigned mtu_code = 0;
 
     static PortInfo decode(const SubnetData& data);
     bool link_up() const;

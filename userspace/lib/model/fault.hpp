@@ -23,20 +23,23 @@ enum class Cause : std::uint8_t {
     unnamed,     // The same, but it may be that of a node which has no name of its own.
     hole,        // A device, a node or a link could not be read in full.
     outdated,    // A cable is not where the topology has it.
-    duplicate,   // Several nodes seem to have one GUID.
+    duplicate,   // Several nodes have one GUID, or one LID.
     partition,   // Most nodes answer subnet management and give no counters.
+    inactive,    // No subnet manager has made the local port active, so it can ask for no counter.
+    route,       // A switch's table does not deliver what is sent to a host.
 };
 
 /// Indexed by Cause.
-inline constexpr std::array<std::string_view, 14> kCauseNames{
-    "unread",    "not-asked", "gone",    "incomplete", "unsupported", "too-large", "inexact",
-    "not-reset", "not-found", "unnamed", "hole",       "outdated",    "duplicate", "partition"};
+inline constexpr std::array<std::string_view, 16> kCauseNames{
+    "unread",    "not-asked", "gone", "incomplete", "unsupported", "too-large", "inexact",  "not-reset",
+    "not-found", "unnamed",   "hole", "outdated",   "duplicate",   "partition", "inactive", "route"};
 
 /// The node, or the port of it, that one of a record's faults is about. If it is empty, the fault is about
 /// whatever holds it: the port, or the whole record.
 struct Subject {
     std::optional<std::uint64_t> node_guid{};
     std::optional<unsigned> port{};
+    std::optional<std::uint16_t> lid{}; // Set if this is what another node has too.
 
     bool operator==(const Subject&) const = default;
 };

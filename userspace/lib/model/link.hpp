@@ -80,6 +80,8 @@ struct Link {
     LinkModes offered{}; // What this end supports and has enabled.
     /// What the whole link could have sent in a tick of port_xmit_wait.
     std::optional<unsigned> bytes_per_wait_tick{};
+    std::optional<unsigned> vls{}; // The virtual lanes for data that are in use.
+    std::optional<unsigned> mtu{};
 
     bool active() const { return state >= kStateActive; }
     bool down() const { return state == kStateDown; }

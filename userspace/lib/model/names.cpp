@@ -64,6 +64,26 @@ std::vector<std::string> parse_host_list(std::string_view text) {
     return hosts;
 }
 
+std::string_view short_name(std::string_view name) {
+    if (const size_t start = name.find(';'); name.starts_with("MF") && start != name.npos)
+        return split(name.substr(start + 1), ':').front();
+    return split(name, ' ').front();
+}
+
+bool is_factory_name(std::string_view name) {
+    const std::string lower = lower_case(trim(name));
+    return lower.empty() || lower.starts_with("localhost") ||
+           lower.find("mellanox technologies") != std::string::npos ||
+           lower.find("connectx") != std::string::npos;
+}
+
+std::string host_name(std::string_view description) {
+    std::string_view word = trim(description);
+    word = word.substr(0, word.find_first_of(" \t"));
+    const bool is_address = word.find_first_not_of("0123456789.") == std::string_view::npos;
+    return lower_case(is_address ? word : word.substr(0, word.find('.')));
+}
+
 bool is_pattern(std::string_view word) {
     return word.find_first_of("*?[") != std::string_view::npos;
 }

@@ -191,6 +191,27 @@ struct Scope {
     bool operator==(const Scope&) const = default;
 };
 
+/// A subnet manager, as it describes itself.
+struct Manager {
+    /// Indexed by `state`.
+    static constexpr std::array<std::string_view, 4> kStateNames{"inactive", "discovering", "standby",
+                                                                 "master"};
+
+    std::uint64_t guid = 0; // Of its port.
+    unsigned state = 0;
+
+    bool is_master() const { return state == 3; }
+    bool operator==(const Manager&) const = default;
+};
+
+/// What a walk of the forwarding tables covered. The routes that are broken are among the record's faults.
+struct Routes {
+    std::uint64_t lids = 0;
+    std::uint64_t switches = 0;
+
+    bool operator==(const Routes&) const = default;
+};
+
 /// The ports share their nodes, and their peers are the links; Graph walks those.
 struct Record {
     Shared<Moment> moment{};
@@ -199,6 +220,8 @@ struct Record {
     std::vector<Fault> faults{};     // Those that no single port holds.
     bool failed = false;             // Something that the caller asked for could not be read.
     bool is_totals = false;          // The values are increases over a job, and not a reading.
+    std::optional<std::vector<Manager>> managers{}; // Those that answered, if they were asked.
+    std::optional<Routes> routes{};
 
     bool operator==(const Record&) const = default;
 

@@ -68,22 +68,24 @@ constexpr size_t kLargestDatagram = 32 * 1024;
     throw std::system_error(error, std::generic_category());
 }
 
-/// Appends one request. It is for a port if `request` is given, and else for a dump of the devices.
-void append_request(std::string& batch, const Request* request, size_t sequence) {
-    const int command = !request                          ? RDMA_NLDEV_CMD_GET
-                        : request->ask == Ask::port       ? RDMA_NLDEV_CMD_PORT_GET
-                        : request->ask == Ask::statistics ? RDMA_NLDEV_CMD_STAT_GET
-                                                          : RDMA_NLDEV_CMD_STAT_GET_STATUS;
+/// Appends one request. One that names no port is for a dump.
+void append_request(std::string& batch, int command, std::optional<std::uint32_t> device,
+                    std::optional<std::uint32_t> port, size_t sequence) {
     const std::unique_ptr<nl_msg, void (*)(nl_msg*)> message(
-        nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command),
-                           NLM_F_REQUEST | (request ? 0 : NLM_F_DUMP)),
+        nlmsg_alloc_simple(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_REQUEST | (port ? 0 : NLM_F_DUMP)),
         nlmsg_free);
-    if (!message || (request && (nla_put_u32(message.get(), RDMA_NLDEV_ATTR_DEV_INDEX, request->device) < 0 ||
-                                 nla_put_u32(message.get(), RDMA_NLDEV_ATTR_PORT_INDEX, request->port) < 0)))
+    if (!message || (device && nla_put_u32(message.get(), RDMA_NLDEV_ATTR_DEV_INDEX, *device) < 0) ||
+        (port && nla_put_u32(message.get(), RDMA_NLDEV_ATTR_PORT_INDEX, *port) < 0))
         fail(ENOMEM);
     nlmsghdr* header = nlmsg_hdr(message.get());
     header->nlmsg_seq = static_cast<std::uint32_t>(sequence);
     batch.append(reinterpret_cast<const char*>(header), header->nlmsg_len);
+}
+
+int command_for(Ask ask) {
+    return ask == Ask::port         ? RDMA_NLDEV_CMD_PORT_GET
+           : ask == Ask::statistics ? RDMA_NLDEV_CMD_STAT_GET
+                                    : RDMA_NLDEV_CMD_STAT_GET_STATUS;
 }
 
 /// A NETLINK_RDMA socket, for one thread at a time.
@@ -92,10 +94,13 @@ public:
     Socket();
 
     std::vector<DeviceReply> list_devices();
+    std::vector<Resource> list_resources(std::uint32_t device, Resources kind);
     /// Sends the requests in as few batches as the receive buffer has room to answer.
     std::vector<Reply> exchange(std::span<const Request> requests);
 
 private:
+    template <class Take>
+    void dump(int command, std::optional<std::uint32_t> device, Take take);
     void send(std::string batch);
     Bytes receive();
 
@@ -113,6 +118,11 @@ public:
 
     std::vector<DeviceReply> list_devices() override {
         return with_socket<std::vector<DeviceReply>>([](Socket& socket) { return socket.list_devices(); });
+    }
+
+    std::vector<Resource> list_resources(std::uint32_t device, Resources kind) override {
+        return with_socket<std::vector<Resource>>(
+            [&](Socket& socket) { return socket.list_resources(device, kind); });
     }
 
     std::vector<Reply> exchange(std::span<const Request> requests) override {
@@ -248,6 +258,28 @@ std::optional<std::vector<Statistic>> parse_statistics(Bytes payload) {
     return whole_table && sound ? std::optional(std::move(statistics)) : std::nullopt;
 }
 
+std::optional<std::vector<Resource>> parse_resources(Bytes payload) {
+    std::vector<Resource> resources;
+    bool sound = true;
+    const auto take_entry = [&](int /*type*/, Bytes entry) {
+        Resource& resource = resources.emplace_back();
+        sound &= each_attribute(entry, [&](int type, Bytes bytes) {
+            if (type == RDMA_NLDEV_ATTR_RES_CTXN)
+                resource.context = number<std::uint32_t>(bytes);
+            else if (type == RDMA_NLDEV_ATTR_RES_PID && number<std::uint32_t>(bytes) != 0U)
+                resource.thread = number<std::uint32_t>(bytes);
+            else if (type == RDMA_NLDEV_ATTR_RES_KERN_NAME)
+                resource.module = text(bytes);
+        });
+    };
+    const bool whole = each_attribute(payload, [&](int type, Bytes table) {
+        if ((type == RDMA_NLDEV_ATTR_RES_CTX || type == RDMA_NLDEV_ATTR_RES_PD) &&
+            !each_attribute(table, take_entry))
+            sound = false;
+    });
+    return whole && sound ? std::optional(std::move(resources)) : std::nullopt;
+}
+
 Socket::Socket() : socket_(nl_socket_alloc(), nl_socket_free), buffer_(kLargestDatagram) {
     // errno says more than the codes that libnl returns.
     if (!socket_ || nl_connect(socket_.get(), NETLINK_RDMA) < 0 ||
@@ -275,11 +307,11 @@ Bytes Socket::receive() {
     return {buffer_.data(), static_cast<size_t>(size)};
 }
 
-std::vector<DeviceReply> Socket::list_devices() {
+template <class Take>
+void Socket::dump(int command, std::optional<std::uint32_t> device, Take take) {
     std::string request;
-    append_request(request, nullptr, 0);
+    append_request(request, command, device, std::nullopt, 0);
     send(std::move(request));
-    std::vector<DeviceReply> devices;
     for (Bytes datagram;;) {
         if (datagram.empty())
             datagram = receive();
@@ -287,10 +319,30 @@ std::vector<DeviceReply> Socket::list_devices() {
         if (!message || message->error != 0)
             fail(message ? message->error : EBADMSG);
         if (message->last)
-            return devices;
-        if (auto device = parse_device(message->payload))
-            devices.push_back(std::move(*device));
+            return;
+        take(message->payload);
     }
+}
+
+std::vector<DeviceReply> Socket::list_devices() {
+    std::vector<DeviceReply> devices;
+    dump(RDMA_NLDEV_CMD_GET, std::nullopt, [&](Bytes payload) {
+        if (auto device = parse_device(payload))
+            devices.push_back(std::move(*device));
+    });
+    return devices;
+}
+
+std::vector<Resource> Socket::list_resources(std::uint32_t device, Resources kind) {
+    std::vector<Resource> all;
+    dump(kind == Resources::contexts ? RDMA_NLDEV_CMD_RES_CTX_GET : RDMA_NLDEV_CMD_RES_PD_GET, device,
+         [&](Bytes payload) {
+             const auto more = parse_resources(payload);
+             if (!more)
+                 fail(EBADMSG);
+             all.insert(all.end(), more->begin(), more->end());
+         });
+    return all;
 }
 
 std::vector<Reply> Socket::exchange(std::span<const Request> requests) {
@@ -300,7 +352,7 @@ std::vector<Reply> Socket::exchange(std::span<const Request> requests) {
         const size_t end = std::min(replies.size() + batch_size_, requests.size());
         std::string batch;
         for (size_t i = replies.size(); i < end; ++i)
-            append_request(batch, &requests[i], i);
+            append_request(batch, command_for(requests[i].ask), requests[i].device, requests[i].port, i);
         send(std::move(batch));
 
         while (replies.size() < end) {

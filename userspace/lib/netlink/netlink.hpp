@@ -56,6 +56,19 @@ struct Statistic {
 /// The statistics keep the kernel's order.
 std::optional<std::vector<Statistic>> parse_statistics(Bytes payload);
 
+/// A verbs context or a protection domain.
+struct Resource {
+    std::optional<std::uint32_t> context{};
+    std::optional<std::uint32_t> thread{}; // That made it, if it still runs and can be seen from here.
+    std::string module{};                  // Set if it is the kernel's own.
+
+    bool operator==(const Resource&) const = default;
+};
+
+enum class Resources : std::uint8_t { contexts, domains };
+
+std::optional<std::vector<Resource>> parse_resources(Bytes payload);
+
 enum class Ask : std::uint8_t { port, statistics, statistic_names };
 
 struct Request {
@@ -78,6 +91,7 @@ public:
     /// Whether ib_core is loaded. Without it there is no device, and the other members fail.
     virtual bool loaded() const = 0;
     virtual std::vector<DeviceReply> list_devices() = 0;
+    virtual std::vector<Resource> list_resources(std::uint32_t device, Resources kind) = 0;
     /// Gives one reply for each request, in order.
     virtual std::vector<Reply> exchange(std::span<const Request> requests) = 0;
     /// An open socket keeps ib_core from being unloaded, so sockets are kept only from wake() to rest().

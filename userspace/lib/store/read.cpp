@@ -165,6 +165,9 @@ public:
              flag("totals", record_.is_totals),
              {"elapsed_seconds", Type::number, "a number", [&](Text) { return record_.is_totals = true; }},
              flag("failed", record_.failed),
+             managers_slot(),
+             object("routes", {number("lids", part_.routes.lids), number("switches", part_.routes.switches)},
+                    [&](Text) { record_.routes = part_.routes; }),
              faults_slot("errors", record_.faults),
              std::move(ports)});
         top.expected = "a JSON object, as 'ibpma --json' prints";
@@ -219,6 +222,8 @@ private:
         BondMember member;
         CrossCheck check;
         Problem absent;
+        Manager manager;
+        Routes routes;
     };
 
     Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, source_named); }
@@ -234,11 +239,23 @@ private:
                                 {text("what", fault.what), text("message", fault.message),
                                  choice<Cause>("cause", fault.cause, kCauseNames),
                                  guid("node_guid", fault.subject.node_guid),
-                                 number<unsigned>("port", fault.subject.port)},
+                                 number<unsigned>("port", fault.subject.port),
+                                 number<std::uint16_t>("lid", fault.subject.lid)},
                                 [&fault, &faults, key](Text) {
                                     fault.cause = key == "unsupported" ? Cause::unsupported : fault.cause;
                                     faults.push_back(std::exchange(fault, {}));
                                 }));
+    }
+
+    Slot managers_slot() {
+        Manager& manager = part_.manager;
+        Slot slot = list("managers",
+                         object(kAny,
+                                {parsed("guid", Type::text, "a GUID", manager.guid, parse_number),
+                                 choice("state", manager.state, Manager::kStateNames)},
+                                [this, &manager](Text) { managers_.push_back(std::exchange(manager, {})); }));
+        slot.take = [this](Text) { return record_.managers = std::exchange(managers_, {}), true; };
+        return slot;
     }
 
     Slot counter_slot() {
@@ -398,6 +415,8 @@ private:
                        number("rate_bits_per_second", port.link.rate),
                        number("data_bits_per_second", port.link.data_rate),
                        number<unsigned>("width", port.link.mode.width),
+                       number<unsigned>("vls", port.link.vls),
+                       number<unsigned>("mtu", port.link.mtu),
                        text("speed", draft_.speed),
                        text("link_layer", draft_.host.link_layer),
                        text("netdev", draft_.host.netdev),
@@ -522,6 +541,7 @@ private:
     Record record_;
     Draft draft_;
     Part part_;
+    std::vector<Manager> managers_;
     std::unordered_map<std::uint64_t, Shared<Node>> nodes_;
 };
 

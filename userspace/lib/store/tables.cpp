@@ -32,7 +32,8 @@ CREATE TABLE readings (port INTEGER PRIMARY KEY, boot_id TEXT, time_ns INTEGER, 
 CREATE TABLE counters (port INTEGER, position INTEGER, name TEXT, source TEXT, epoch INTEGER, value INTEGER,
     narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, position)) WITHOUT ROWID;
 CREATE TABLE events (id INTEGER PRIMARY KEY, port INTEGER, kind TEXT, clock_us INTEGER, time_ns INTEGER,
-    message TEXT, weight INTEGER, counter TEXT, count INTEGER, at_least INTEGER, span_us INTEGER);
+    message TEXT, weight INTEGER, counter TEXT, count INTEGER, at_least INTEGER, span_us INTEGER,
+    role INTEGER, percent INTEGER);
 CREATE TABLE windows (port INTEGER, position INTEGER, source TEXT, epoch INTEGER, clock_us INTEGER, counts TEXT,
     PRIMARY KEY (port, position)) WITHOUT ROWID;
 CREATE TABLE days (port INTEGER, day INTEGER, errors INTEGER, megabits INTEGER, PRIMARY KEY (port, day)) WITHOUT ROWID;
@@ -146,8 +147,8 @@ void load_counters(const Database& database, Memory& memory) {
 
 void load_events(const Database& database, Memory& memory) {
     each_row(database, memory,
-             "SELECT port, id, kind, clock_us, time_ns, message, weight, counter, count, at_least, span_us "
-             "FROM events WHERE port BETWEEN ? AND ? ORDER BY port, clock_us, id",
+             "SELECT port, id, kind, clock_us, time_ns, message, weight, counter, count, at_least, span_us, "
+             "role, percent FROM events WHERE port BETWEEN ? AND ? ORDER BY port, clock_us, id",
              [](KnownPort& known, Statement& row) {
                  Event& event = known.events.emplace_back(Event{.id = row.number()});
                  const auto* kind = std::ranges::find(Event::kKindNames, row.text());
@@ -163,6 +164,10 @@ void load_events(const Database& database, Memory& memory) {
                  event.count = row.number();
                  event.at_least = row.number() != 0;
                  event.span = next_time(row);
+                 const std::uint64_t role = row.number();
+                 require_sound(role <= static_cast<unsigned>(health::Role::cause));
+                 event.role = static_cast<health::Role>(role);
+                 event.percent = static_cast<unsigned>(row.number());
              });
 }
 
@@ -251,7 +256,7 @@ private:
                     .with(stored_id(event.id), port, Event::kKindNames[static_cast<size_t>(event.kind)],
                           event.time, event.date.time_since_epoch(), event.message,
                           static_cast<int>(event.weight), event.counter, event.count, event.at_least,
-                          event.span)
+                          event.span, static_cast<int>(event.role), event.percent)
                     .step();
         for (const auto& [id, event] : stored)
             old_event_.with(id).step();
@@ -281,7 +286,8 @@ private:
     Statement port_ = database_.prepare("REPLACE INTO ports VALUES (?, ?, ?, ?)");
     Statement reading_ = database_.prepare("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement counter_ = database_.prepare("REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
-    Statement event_ = database_.prepare("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement event_ =
+        database_.prepare("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement old_event_ = database_.prepare("DELETE FROM events WHERE id = ?");
 };
 

@@ -103,7 +103,8 @@ std::vector<Figures> fault_figures(const std::vector<Fault>& faults, bool unsupp
                            {"message", fault.message},
                            {"cause", std::string(kCauseNames[static_cast<size_t>(fault.cause)])},
                            {"node_guid", known_guid(fault.subject.node_guid)},
-                           {"port", known(fault.subject.port)}});
+                           {"port", known(fault.subject.port)},
+                           {"lid", known(fault.subject.lid)}});
     return all;
 }
 
@@ -209,6 +210,22 @@ Figures link_figures(const LinkReport& health) {
     return figures;
 }
 
+Figures subnet_figures(const Record& record) {
+    Figures figures;
+    if (record.managers) {
+        std::vector<Figures> managers;
+        for (const Manager& manager : *record.managers)
+            managers.push_back({{"guid", guid_text(manager.guid)},
+                                {"state", std::string(Manager::kStateNames[manager.state])}});
+        figures.push_back({"managers", std::move(managers)});
+    }
+    if (const auto& routes = record.routes)
+        figures.push_back({"routes", Figures{{"paths", std::string("static")},
+                                             {"lids", routes->lids},
+                                             {"switches", routes->switches}}});
+    return figures;
+}
+
 void write_port(JsonWriter& out, const Report::Row& row) {
     const PortRecord& port = *row.port;
     const Adapter& adapter = *port.node->adapter;
@@ -219,6 +236,8 @@ void write_port(JsonWriter& out, const Report::Row& row) {
     out.json.StartObject();
     out.members(row.port_figures());
     out.members({{"data_bits_per_second", known(port.link.data_rate)},
+                 {"vls", known(port.link.vls)},
+                 {"mtu", known(port.link.mtu)},
                  {"lid", port.remote() ? Figure::Value() : known(port.lid)},
                  {"firmware", known_text(adapter.firmware)},
                  {"board_id", known_text(adapter.board_id)},
@@ -290,6 +309,7 @@ std::string json_text(const Report& report) {
                  {"others", if_any(record.scope.others)},
                  {"totals", if_set(record.is_totals)},
                  {"failed", if_set(record.failed)}});
+    out.members(subnet_figures(record));
     out.members(report.extra);
     out.members({{"errors", if_any(fault_figures(record.faults, false))}});
     out.value(std::string_view("ports"));

@@ -21,6 +21,7 @@ constexpr Terminal kTerminals[] = {
 // Any other service in the host's nsswitch.conf is a library that was built for another libc.
 [[gnu::constructor]] void resolve_names_without_plugins() {
     __nss_configure_lookup("hosts", "files dns");
+    __nss_configure_lookup("passwd", "files");
 }
 
 } // namespace

@@ -13,15 +13,20 @@ from ._readers import words
 from ._snapshot import Snapshot, handle_of
 
 
-class Finding(NamedTuple):
-    """The fields are as in JSON, and one that does not apply is None."""
-
-    kind: str  # "down", "missing", "slow", "errors", "congested", "moved" or "blind"
+class _Fields(NamedTuple):
+    kind: str  # Such as "down", "missing", "slow", "errors", "congested", "subnet" or "blind"
     severity: str  # "fail", "unknown" or "warn"
     port: str | None
     peer: str | None
     counter: str | None
     message: str
+
+
+class Finding(_Fields):
+    """The fields are as in JSON, and one that does not apply is None. It unpacks as its first six."""
+
+    role: str | None = None  # In congestion: "cause" or "candidate".
+    behind: int | None = None  # With a role, the links that wait on it.
 
 
 class _Pair(NamedTuple):
@@ -71,7 +76,10 @@ def check(
         )
         if kind is None or severity is None:
             break
-        findings.append(Finding(kind, severity, port, peer, counter, message or ""))
+        finding = Finding(kind, severity, port, peer, counter, message or "")
+        finding.role = c.text(lib.result_finding(result, len(findings), len(Finding._fields)))
+        finding.behind = c.integer(lib.result_behind, result, len(findings))
+        findings.append(finding)
 
     judged = Result(c.decode(lib.result_verdict(result)), findings)
     judged.summary = c.decode(lib.result_summary(result))

@@ -88,6 +88,7 @@ for _name in ("verdict", "summary"):
 for _name in ("checked", "active"):
     _declare("result_" + _name, c_size_t, c_void_p)
 _declare("result_covered_seconds", c_bool, c_void_p, c_void_p)
+_declare("result_behind", c_bool, c_void_p, c_size_t, c_void_p)
 _declare("result_finding", c_char_p, c_void_p, c_size_t, c_int)
 for _name in ("options", "reader", "snapshot", "rates", "link", "job", "check", "result"):
     _declare(_name + "_free", None, c_void_p)

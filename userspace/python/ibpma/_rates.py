@@ -144,7 +144,7 @@ def rates(before: Snapshot, after: Snapshot) -> Measurement:
 
 @functools.lru_cache(maxsize=16)
 def _shared_reader(
-    ports: tuple[str, ...],
+    ports: str | tuple[str, ...],
     counters: tuple[str, ...],
     exclude: str | None,
     sysfs_root: str,
@@ -172,7 +172,8 @@ def measure(
     Calls with the same arguments share a Reader, so each costs only its two snapshots.
     """
     root = os.fspath(sysfs_root or "")
-    return Measurement(_shared_reader(words(ports), words(counters), exclude, root, timeout, route))
+    chosen = ports if isinstance(ports, str) else words(ports)
+    return Measurement(_shared_reader(chosen, words(counters), exclude, root, timeout, route))
 
 
 class Job:

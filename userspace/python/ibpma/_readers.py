@@ -5,11 +5,12 @@ from __future__ import annotations
 
 import errno
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from . import _library as c
+from . import _nccl
 from ._library import Error, Handle, Path, lib
-from ._snapshot import Snapshot
+from ._snapshot import Port, Snapshot
 
 _ROUTES = ("automatic", "netlink", "sysfs", "mad")
 
@@ -18,12 +19,32 @@ def words(given: str | Iterable[str] | None) -> tuple[str, ...]:
     return (given,) if isinstance(given, str) else tuple(given or ())
 
 
+def _open_text(
+    text: str,
+    open_reader: Callable[[tuple[str, ...]], Handle],
+    every_port: Callable[[], Iterable[Port]],
+) -> tuple[tuple[str, ...], Handle]:
+    """A name that a device has means that device alone, where NCCL would take it for a prefix too."""
+    if _nccl.is_only_nccl(text):
+        ports = list(every_port())
+        if not (names := _nccl.choose(text, ports)):
+            raise Error(errno.ENODEV, f"ports: {text!r} chooses none of {[port.name for port in ports[:16]]}")
+        return names, open_reader(names)
+    try:
+        return (text,), open_reader((text,))
+    except Error as refusal:
+        if not _nccl.is_item(text) or not (names := _nccl.choose(text, every_port())):
+            raise refusal from None
+        return names, open_reader(names)
+
+
 class Reader:
     """Reads this host's ports, with no privilege. Keep one for as long as you poll.
 
     Threads take turns at it, and a forked child may go on using its parent's.
 
     ports: each is "mlx5_0", "mlx5_0/1" or a bus address, in any case. By default every port is read.
+        A single string may be written as for NCCL_IB_HCA, such as "^mlx5_2" or "=mlx5_0:1,mlx5_1".
     counters: each is a name, a shell pattern, or rx_bytes, tx_bytes, rx_packets or tx_packets.
     exclude: a device is never opened if this regular expression is found in its name.
     sysfs_root: the folder that holds class/, in place of /sys.
@@ -47,18 +68,29 @@ class Reader:
             raise Error(errno.EINVAL, f"timeout: {timeout!r} is not from 0.001 to 86400 seconds")
         if route not in _ROUTES:
             raise Error(errno.EINVAL, f"route: {route!r} is not one of {', '.join(_ROUTES)}")
-        ports, counters = words(ports), words(counters)
-        options = Handle(lib.options_new(), lib.options_free)
-        for port in ports:
-            c.succeed(lib.options_add_port(options, c.encode(port)))
-        for counter in counters:
-            c.succeed(lib.options_add_counter(options, c.encode(counter)))
-        c.succeed(lib.options_set_exclude(options, c.encode(exclude or "")))
-        c.succeed(lib.options_set_sysfs_root(options, c.encode(sysfs_root or "")))
-        c.succeed(lib.options_set_timeout_ms(options, round(timeout * 1000)))
-        c.succeed(lib.options_set_route(options, _ROUTES.index(route)))
-        c.succeed(lib.options_set_link(options, link))
-        self._handle = Handle(lib.reader_new(options), lib.reader_free)
+        counters = words(counters)
+
+        def open_reader(names: tuple[str, ...]) -> Handle:
+            options = Handle(lib.options_new(), lib.options_free)
+            for name in names:
+                c.succeed(lib.options_add_port(options, c.encode(name)))
+            for counter in counters:
+                c.succeed(lib.options_add_counter(options, c.encode(counter)))
+            c.succeed(lib.options_set_exclude(options, c.encode(exclude or "")))
+            c.succeed(lib.options_set_sysfs_root(options, c.encode(sysfs_root or "")))
+            c.succeed(lib.options_set_timeout_ms(options, round(timeout * 1000)))
+            c.succeed(lib.options_set_route(options, _ROUTES.index(route)))
+            c.succeed(lib.options_set_link(options, link))
+            return Handle(lib.reader_new(options), lib.reader_free)
+
+        def every_port() -> Iterable[Port]:
+            return Snapshot(lib.reader_snapshot(open_reader(()))).values()
+
+        if isinstance(ports, str):
+            ports, self._handle = _open_text(ports, open_reader, every_port)
+        else:
+            ports = words(ports)
+            self._handle = open_reader(ports)
         self._again = functools.partial(
             Reader,
             ports,

@@ -173,7 +173,10 @@ class Port:
 
 
 class Snapshot(Mapping[str, Port]):
-    """Every chosen port at one moment, by name. It never changes, and outlives its Reader."""
+    """Every chosen port at one moment, by name. It never changes, and outlives its Reader.
+
+    A device that has one port can be looked up by its own name, as in snapshot["mlx5_0"].
+    """
 
     def __init__(self, address: int | None) -> None:
         self._handle = Handle(address, lib.snapshot_free)
@@ -192,9 +195,19 @@ class Snapshot(Mapping[str, Port]):
         if name in self._ports():
             return self._ports()[name]
         address = lib.snapshot_find(self._handle, c.encode(str(name)))
-        if address is None:
-            raise KeyError(f"no port {name!r}; the first ports are {list(self)[:16]}")
-        return Port(self._handle, address)
+        if address is not None:
+            return Port(self._handle, address)
+        typed = str(name).strip().lower()
+        found = [
+            port
+            for port in self._ports().values()
+            if port.device and typed in (port.device.lower(), f"{port.device.lower()}:{port.number}")
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise KeyError(f"{name!r} has several ports; give one of {[port.name for port in found[:16]]}")
+        raise KeyError(f"no port {name!r}; the first ports are {list(self)[:16]}")
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._ports())

@@ -33,7 +33,7 @@ std::optional<Finding> down_rule(const LinkCase& link) {
     event = event || link.scope.fabric ? event : link.recent(Event::Kind::missing);
     if (!event || link.recent(Event::Kind::errors) || link.recent(Event::Kind::replaced))
         return std::nullopt;
-    return finding_at(link.end, Kind::down, Severity::warn, "is back; it " + link.dated(*event));
+    return finding_at(link.end, Kind::down, Severity::warn, "is back; it " + dated(*event, link.time));
 }
 
 } // namespace ibpma::health

@@ -48,7 +48,8 @@ std::string breach(const LinkCase& link, const PortHistory& end, const CounterKi
         };
         if (const auto sum =
                 sum_of_rises(*end.known, counter.name, Event::Weight::full, link.time - window, breaks))
-            return fmt::format("{}; the limit is {} in {}", link.dated(*sum), allowed, duration_text(window));
+            return fmt::format("{}; the limit is {} in {}", dated(*sum, link.time), allowed,
+                               duration_text(window));
     }
     return {};
 }
@@ -61,7 +62,7 @@ std::string warning(const LinkCase& link, const PortHistory& end, const CounterK
         ((counter.name == kDiscards || counter.name == kBufferDiscards) && !uses_pfc(*end.now)))
         return {};
     const Symptom* symptom = symptom_of(counter.group);
-    return link.dated(*sum) + (symptom ? fmt::format(" ({})", symptom->words) : "");
+    return dated(*sum, link.time) + (symptom ? fmt::format(" ({})", symptom->words) : "");
 }
 
 std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {

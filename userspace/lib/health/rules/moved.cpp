@@ -9,7 +9,7 @@ std::optional<Finding> moved_rule(const LinkCase& link) {
         for (const PortHistory* end : {&link.end, link.end.far})
             if (const Event* event = end ? end->known->last(kind, link.time - kWarningLife) : nullptr;
                 event && event->weight == Event::Weight::full)
-                return finding_at(*end, Kind::moved, Severity::warn, link.dated(*event));
+                return finding_at(*end, Kind::moved, Severity::warn, dated(*event, link.time));
     return std::nullopt;
 }
 

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "fabric_top.hpp"
+
+#include <algorithm>
+
+#include "health/hosts.hpp"
+#include "judging.hpp"
+#include "output/short_names.hpp"
+#include "output/verdict.hpp"
+#include "process.hpp"
+#include "top/fabric_view.hpp"
+#include "top/terminal.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+/// The last two sweeps, and the picture that points into them.
+class Sweeps {
+public:
+    Sweeps(fabric::Fabric& fabric, const health::Policy& policy)
+        : fabric_(fabric), policy_(policy), now_(fabric.read()), picture_(draw()) {}
+
+    void sweep() {
+        before_ = std::move(now_);
+        try {
+            // Links that were not active when they were found have had no LID.
+            if (std::ranges::count(before_.faults, Cause::inactive, &Fault::cause) != 0)
+                fabric_.discover();
+            now_ = fabric_.read({.stop = stop_is_pending});
+        } catch (const Error& error) {
+            now_ = failed_reading(true, error);
+        }
+        picture_ = draw();
+    }
+
+    top::FabricPicture& picture() { return picture_; }
+
+private:
+    top::FabricPicture draw() {
+        std::vector<health::Finding> congestion;
+        if (!before_.ports.empty())
+            congestion = congestion_between(before_, now_, policy_);
+        const std::vector<bool> chosen = health::choose_ports(now_, policy_);
+        shorten_labels(congestion, now_);
+        shorten_labels(now_);
+        top::FabricPicture picture{Report(before_, now_), causes_text(congestion), {}};
+        std::erase_if(picture.report.rows,
+                      [&](const Report::Row& row) { return !chosen[row.port - now_.ports.data()]; });
+        std::vector<std::string> faults;
+        std::ranges::transform(now_.faults, std::back_inserter(faults), &Fault::text);
+        picture.trouble = join_some(std::move(faults), 1);
+        return picture;
+    }
+
+    fabric::Fabric& fabric_;
+    const health::Policy& policy_;
+    Record before_;
+    Record now_;
+    top::FabricPicture picture_;
+};
+
+} // namespace
+
+void watch_fabric(fabric::Fabric& fabric, const health::Policy& policy, Clock::duration interval) {
+    Sweeps sweeps(fabric, policy);
+    const sigset_t stop = stop_signals();
+    sigprocmask(SIG_BLOCK, &stop, nullptr);
+    const top::Terminal terminal(stop);
+    top::FabricView view;
+    for (Ticker ticker(Clock::now(), interval);;) {
+        terminal.paint(render(sweeps.picture(), view, terminal.canvas()));
+        const std::optional<top::Key> key = terminal.wait_for_key(ticker.due());
+        if (key == top::Key::quit)
+            return;
+        if (key)
+            view.press(*key);
+        if (Clock::now() >= ticker.due()) {
+            if (!view.paused)
+                sweeps.sweep();
+            ticker.advance(Clock::now());
+        }
+    }
+}
+
+} // namespace ibpma::cli
