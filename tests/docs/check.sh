@@ -29,11 +29,15 @@ done
 } | g++ -std=c++20 -Wall -Werror -Iuserspace/include -fsyntax-only -xc++ -
 
 state=$(mktemp -d)
-trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
+manager=
+trap '[[ -z $manager ]] || kill -KILL $manager; "$ibsim" stop "$state"; rm -rf "$state"' EXIT
 "$ibsim" start "$state"
 "$ibsim" console "$state" 'PerformanceSet "leaf0"[2] PortCounters.PortXmitWait=1800000' \
     'PerformanceSet "leaf0"[3] PortCounters.SymbolErrorCounter=312' \
     'PerformanceSet "leaf1"[5] PortCounters.PortXmitWait=4294967295' >/dev/null
+"$ibsim" manage "$state" &
+manager=$!
+until "$ibsim" run "$state" /usr/sbin/sminfo 2>&1 | grep MASTER >/dev/null; do kill -0 $manager && sleep 0.1; done
 # ibsim has room for few clients, so only the commands themselves may be one.
 PATH=$root/build/bin:$PATH:/usr/sbin tests/docs/run-shown.sh fabric "$ibsim run $state" "${pages[@]}"
 

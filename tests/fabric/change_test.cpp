@@ -69,6 +69,7 @@ TEST_F(Changed, AnUnpluggedLinkIsDownAtBothEndsAndKeepsItsPeerAndErrors) {
     EXPECT_EQ(discovered.status, 0);
     EXPECT_THAT(lines_of(discovered.out),
                 ElementsAre(testing::_, testing::MatchesRegex("leaf3/5 +4  - +DOWN .* 64[01] +-"), "",
+                            "PORT     ERRORS", testing::StartsWith("leaf3/5  symbol_error 640"), "",
                             testing::StartsWith("1 of 31 links"), "", testing::_));
 }
 
@@ -86,9 +87,8 @@ TEST_F(Changed, TwoNodesWithOneGuidAreNotTakenForOne) {
     fabric.console(R"(Guid "host9" 0x0002c90300100080)");
     const Outcome outcome = fabric.ibpma("fabric");
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(
-        outcome.err,
-        HasSubstr("0x0002c90300100080: two cables lead to its port 1; several nodes may have this GUID"));
+    EXPECT_THAT(outcome.err,
+                HasSubstr("host8 mlx5_0/1: has GUID 0x0002c90300100080, as does 'host9 mlx5_0' on leaf2/2"));
 }
 
 TEST_F(Changed, AHoleInTheCacheCostsOnlyThatNode) {
@@ -145,8 +145,8 @@ TEST(Wait, IsAShareOfCapacityWhereTheTickIsKnown) {
     const json port = json::parse(fabric.ibpma("fabric --since before.json --json").out)["ports"].at(0);
     // A Quantum's tick is 8 bytes, and 4X HDR carries 25 GB/s.
     EXPECT_DOUBLE_EQ(port.at("xmit_wait_share"), 1e6 * 8 / 25e9 / port.at("interval_seconds").get<double>());
-    EXPECT_THAT(lines_of(fabric.ibpma("fabric --since before.json").out).at(0),
-                testing::EndsWith("WAITING  PEER-WAITING"));
+    EXPECT_THAT(lines_of(fabric.ibpma("fabric --since before.json").out).at(1),
+                testing::ContainsRegex("[0-9]% +0 +0 +0$"));
     const std::string page = Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric").scrape();
     EXPECT_THAT(lines_of(page), Contains(testing::StartsWith("ibpma_fabric_wait_tick_bytes")).Times(1));
     EXPECT_THAT(lines_of(page),

@@ -17,15 +17,17 @@ protected:
         write_file(fabric.folder() / "before", fabric.ibpma("fabric --json").out);
     }
 
-    /// Each finding without its message, which is tested on made-up records.
+    /// Each finding without its message, which is tested on made-up records. No manager runs, so that none
+    /// sends a MAD or changes a route unasked, and the warning of that is left out.
     std::vector<std::string> findings(const std::string& flags, int status) const {
         const Outcome outcome = fabric.ibpma("check --fabric --json --timeout 300ms " + flags);
         EXPECT_EQ(outcome.status, status) << outcome.err;
         const json report = json::parse(outcome.out);
         std::vector<std::string> found;
         for (const json& finding : report["findings"])
-            found.push_back(finding.value("kind", "") + " " + finding.value("port", "") + " " +
-                            finding.value("peer", ""));
+            if (finding["message"] != "no master subnet manager answers")
+                found.push_back(finding.value("kind", "") + " " + finding.value("port", "") + " " +
+                                finding.value("peer", ""));
         return found;
     }
 
@@ -35,6 +37,7 @@ protected:
 };
 
 TEST_F(FabricCheck, AHealthyFabricIsOk) {
+    const auto manager = fabric.manage();
     for (const char* flags :
          {"--since before", "--since before --load-cache topo", "-i 10ms --expect 32xHDR"})
         EXPECT_THAT(fabric.ibpma(std::string("check --fabric ") + flags).out,
@@ -51,7 +54,7 @@ TEST_F(FabricCheck, EachBadCableIsNamedOnceByBothEnds) {
                                                     "errors spine1/6 leaf2/8"))
             << flags;
     EXPECT_THAT(fabric.ibpma("check --fabric --since before").out,
-                testing::StartsWith("FAIL: leaf1/5 down, and 2 more\nfail  down    leaf1/5 - "
+                testing::StartsWith("FAIL: leaf1/5 down, and 3 more\nfail  down    leaf1/5 - "
                                     "spine0/3         was 4X HDR; Polling\n"));
     // The sweep from the cache asked for host13, and leaf0 counted what it dropped.
     fabric.set("leaf0", 1, {{"PortCounters.PortRcvSwitchRelayErrors", 0}});
@@ -124,6 +127,7 @@ TEST_F(FabricCheck, OneStateServesTwoFabrics) {
     EXPECT_THAT(findings(state + " -i 10ms", 0), testing::IsEmpty());
     const SimFabric other(
         "caguid=0x7100\nCa 1 \"h\"\n[1] \"s\"[1]\n\nswitchguid=0x7200\nSwitch 4 \"s\"\n[1] \"h\"[1]\n");
+    const auto manager = other.manage("h");
     EXPECT_THAT(other.ibpma("check --fabric -i 10ms " + state).out, testing::StartsWith("OK: 1 link active"));
     fabric.set("leaf2", 3, {{"PortCounters.LinkDownedCounter", 1}});
     EXPECT_THAT(findings(state, 1), ElementsAre("errors leaf2/3 host10 mlx5_0/1"));
@@ -132,7 +136,7 @@ TEST_F(FabricCheck, OneStateServesTwoFabrics) {
 TEST_F(FabricCheck, PrometheusAlertsOnASwitchsErrorsAndOnACableThatDiedWhileTheExporterWasOff) {
     EXPECT_THAT(findings("--state state -i 10ms", 0), testing::IsEmpty());
     fabric.console(R"(Unlink "leaf3"[2])");
-    reroute();
+    const auto manager = fabric.manage();
     const Exporter exporter(fabric.script("run") + " " IBPMA_PROGRAM
                                                    " serve --fabric -i 300ms --state state");
     EXPECT_THAT(
@@ -182,6 +186,7 @@ TEST_F(FabricCheck, SincePairsPortsByGuidThoughTheirLidsHaveChanged) {
 
 TEST(StoredSweep, OfTheFirstReleaseOpens) {
     const SimFabric fabric(2, 4);
+    const auto manager = fabric.manage();
     fabric.set("leaf0", 2, {{"PortCounters.LinkDownedCounter", 3}});
     const Outcome outcome =
         fabric.ibpma("check --fabric --since " IBPMA_ROOT "/tests/stored/fabric-0.1.0.json");

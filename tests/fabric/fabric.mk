@@ -10,7 +10,7 @@ $(OPENSM):
 	@scripts/unpack.sh $@ opensm
 
 fabric-tools: $(OPENSM)
-	@$(NEED) curl ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
+	@$(NEED) curl tmux ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
 
 test-fabric: release-tests fabric-tools $(PROMETHEUS)
 	@$(call gtest,$(BUILD)/release/tests/fabric_tests)

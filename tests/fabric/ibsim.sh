@@ -6,8 +6,10 @@
 #   ibsim.sh run DIR COMMAND...                   as a program on host0, in DIR/cwd
 #   ibsim.sh console DIR LINE...                  give ibsim commands; prints its replies
 #   ibsim.sh configure DIR [OPTION...]            one more pass of opensm
-#   ibsim.sh manage DIR                           opensm in the foreground, until killed
+#   ibsim.sh manage DIR [OPTION...]               opensm in the foreground, until killed
 #   ibsim.sh stop DIR
+#
+# With IBPMA_UNMANAGED set, start leaves out the first pass of opensm.
 set -euo pipefail
 
 fail() {
@@ -82,7 +84,7 @@ start() {
     trap stop EXIT
     until alive || ! kill -0 $! 2>/dev/null; do sleep 0.005; done
     console >/dev/null # it says that it is ready before it has sockets
-    configure
+    [[ -n ${IBPMA_UNMANAGED-} ]] || configure
     trap - EXIT
 }
 
@@ -99,7 +101,7 @@ start) start "$@" ;;
 run) run "$@" ;;
 console) console "$@" ;;
 configure) configure "$@" ;;
-manage) opensm ;;
+manage) opensm "$@" ;;
 stop) stop ;;
 *) fail "no such action: $action" ;;
 esac

@@ -48,7 +48,7 @@ TEST_F(Names, NodesWithOneNameGetDistinctLabels) {
     for (const char* spine : {"spine0", "spine1"})
         fabric.set(spine, 2, {{"PortCounters.PortXmitWait", 4294967295}});
     EXPECT_THAT(fabric.ibpma("fabric" + map).out,
-                HasSubstr("counter: core@0x0002c90300200005/2, core@0x0002c90300200006/2\n"));
+                HasSubstr("--saturated': core@0x0002c90300200005/2 and 1 more\n"));
     EXPECT_THAT(fabric.ibpma("query 1" + map).out, testing::AllOf(HasSubstr("core@0x0002c90300200005/1\n"),
                                                                   HasSubstr("core@0x0002c90300200006/1\n")));
     EXPECT_THAT(lines_of(Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric" + map).scrape()),

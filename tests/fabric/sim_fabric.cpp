@@ -66,6 +66,16 @@ void SimFabric::silence(const std::string& node, unsigned attribute) const {
     console("Error \"" + node + "\" 100 " + (attribute != 0 ? std::to_string(attribute) : ""));
 }
 
+std::unique_ptr<Process> SimFabric::manage(const std::string& host, const std::string& state,
+                                           const std::string& options) const {
+    const std::string on_host = "export SIM_HOST=" + host + "; ";
+    auto manager = std::make_unique<Process>(on_host + "exec " + script("manage") + " " + options);
+    if (!eventually(
+            [&] { return test::run(on_host + command("sminfo -D 0")).out.find(state) != std::string::npos; }))
+        throw std::runtime_error("opensm on " + host + " is not " + state);
+    return manager;
+}
+
 void SimFabric::revive(const std::string& node) const {
     console("Error \"" + node + "\" 0");
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 
 #include "support/process.hpp"
@@ -40,6 +41,10 @@ public:
     void silence(const std::string& node, unsigned attribute = 0) const;
     void revive(const std::string& node) const;
     std::string console(const std::string& line) const;
+
+    /// Runs opensm on this host until the result is destroyed, and returns once it is in that state.
+    std::unique_ptr<Process> manage(const std::string& host = "host0", const std::string& state = "MASTER",
+                                    const std::string& options = "") const;
 
     /// ibsim.sh with this action, for a shell.
     std::string script(const std::string& action) const;

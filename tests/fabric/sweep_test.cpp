@@ -25,6 +25,7 @@ TEST_F(Sweep, RanksLinksAndNamesBothEnds) {
         ElementsAre(testing::StartsWith("PORT"),
                     testing::MatchesRegex("leaf3/5 +4  spine0/7 +200 Gb/s( +[0-9.]+ kB){2} +3.00G +20 +0 +0"),
                     testing::MatchesRegex("host9 mlx5_0/1  1009  leaf2/2 .* 10 +0 +>=255 +0"), "",
+                    "PORT            ERRORS", "host9 mlx5_0/1  link_downed >=255", "",
                     testing::StartsWith("2 of 32 links, by total wait"), "", "Asked from ibsim0/1."));
 }
 
@@ -45,7 +46,7 @@ TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
     EXPECT_EQ(all[0]["xmit_wait_per_second"], 600 / all[0]["interval_seconds"].get<double>());
     EXPECT_EQ(std::pair(label(all.back()), all.back().contains("xmit_wait_per_second")),
               std::pair(std::string("leaf2/1"), false));
-    EXPECT_THAT(fabric.ibpma("fabric -i 200ms").out, HasSubstr("clears the counter: leaf2/1\n"));
+    EXPECT_THAT(fabric.ibpma("fabric -i 200ms").out, HasSubstr("--saturated': leaf2/1\n"));
 }
 
 TEST_F(Sweep, ACacheGivesTheSameFabricAndADeadSwitchFailsTheSweep) {

@@ -10,6 +10,7 @@ void parse_as_each_reply(ibpma::netlink::Bytes payload) {
     if (const auto device = netlink::parse_device(payload); device && device->name.empty())
         std::abort();
     netlink::parse_port(payload);
+    netlink::parse_resources(payload);
 
     const CounterFilter all;
     const auto probed = local::NetlinkCounters(all).take({0, {payload.begin(), payload.end()}}, {});

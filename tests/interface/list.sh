@@ -137,6 +137,7 @@ list() {
     formats watch on_host watch -i 200ms -n 3
     formats stat on_host stat -o - -- true
     formats doctor on_host doctor
+    "$ibpma" who --csv --exclude . 2>/dev/null | tr , '\n' | sed 's/^/csv who /'
     on_host link --json | json_keys link
     on_host link --csv | head -n 1 | tr , '\n' | grep -E '^(signal|cable|last_down|pcie|pause)_' | sed 's/^/csv link /'
     { on_host check --json -i 10ms --state "$work/state" || true; } | json_keys check
@@ -156,6 +157,9 @@ list() {
     on_fabric check --fabric --json -i 10ms --state state | json_keys check
     "$ibsim" console "$work" 'PerformanceSet "leaf0"[1] PortCounters.SymbolErrorCounter=1' >/dev/null
     on_fabric check --fabric --json --state state --nodes host0 | json_keys check
+    "$ibsim" console "$work" 'PerformanceSet "leaf0"[2] PortCounters.PortXmitWait=4000000000' >/dev/null
+    on_fabric check --fabric --json --state state --routes | json_keys check
+    on_fabric check --fabric --csv --state state | head -n 1 | tr , '\n' | sed 's/^/csv check /'
     on_fabric history --json --state state | json_keys history
     fabric_page | metrics
     formats reset on_fabric reset 1 1 --counters symbol_error

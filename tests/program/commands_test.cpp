@@ -220,5 +220,17 @@ TEST_F(Program, BashCompletesCommandsFlagsAndDevices) {
     EXPECT_EQ(complete("--sysfs-root " + tree.root() + " --timeout ml"), "\n");
 }
 
+TEST_F(Program, AMistypedCommandIsNamedUnlessADeviceHasThatName) {
+    for (const auto& [typed, meant] :
+         {std::pair("chek --fabric", "check"), {"Check", "check"}, {"fabirc", "fabric"}, {"stats", "stat"}}) {
+        const Outcome outcome = ibpma(typed);
+        EXPECT_EQ(outcome.status, 2);
+        EXPECT_THAT(outcome.err, HasSubstr(std::string("did you mean 'ibpma ") + meant + "'?"));
+    }
+    EXPECT_THAT(ibpma("banana").err, HasSubstr("no such device"));
+    tree.add_stock_port("tap");
+    EXPECT_EQ(ibpma("tap").status, 0);
+}
+
 } // namespace
 } // namespace ibpma::test

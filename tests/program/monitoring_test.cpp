@@ -56,6 +56,8 @@ TEST_F(Monitoring, EachFindingRaisesOneAlertAndEachAlertHasItsFinding) {
                                   {"fabric_", "errors", "fail", "port_rcv_errors", "FabricErrorRate"},
                                   {"fabric_", "errors", "warn", "symbol_error", "PacketLoss"},
                                   {"fabric_", "congested", "warn", "port_xmit_wait", "Congestion"},
+                                  {"fabric_", "subnet", "fail", "", "FabricSubnet"},
+                                  {"fabric_", "odd", "warn", "", "FabricWrongRail"},
                                   {"fabric_", "moved", "warn", "", "Moved"},
                                   {"fabric_", "blind", "warn", "stuck", "CounterStuck"},
                                   {"fabric_", "blind", "unknown", "", "FabricUnreadable"}};

@@ -72,6 +72,26 @@ TEST_F(Tracing, AProfileKeepsItsBytesItsModeAndItsCompressionAndLendsItsClock) {
     }
 }
 
+TEST_F(Tracing, AFolderOrAPatternTakesEachNewProfileOfThisHost) {
+    write_file(here + "/made", std::string(kHead) + kTail);
+    write_file(here + "/remote", R"({"host_name": "elsewhere", "traceEvents": []})");
+    const std::string job =
+        "mkdir -p out/sub; cp made out/r0.json; gzip <made >out/sub/r1.json.gz; cp remote out/r2.json; "
+        "ln -sf r0.json out/z.json; echo x >out/log";
+    const std::string with_rates =
+        "cd " + here + "; zgrep -c 'last sample' out/*.json out/*/*.gz | tr '\\n' ' '";
+    output_of("cd " + here + "; mkdir out; cp made out/old.json");
+    const Outcome folder = stat("--trace-into out/ --json -o out/summary.json", job);
+    EXPECT_EQ(folder.err, "ibpma: 'out/r2.json' is left alone, since it is from elsewhere\n");
+    EXPECT_EQ(
+        output_of(with_rates),
+        "out/old.json:0 out/r0.json:1 out/r2.json:0 out/summary.json:0 out/z.json:1 out/sub/r1.json.gz:1 ");
+    stat("--trace-into 'out/r[0-9].json'", job);
+    EXPECT_THAT(output_of(with_rates), testing::AllOf(HasSubstr("r0.json:1"), HasSubstr("r1.json.gz:0")));
+    EXPECT_THAT(stat("--trace-into out").err,
+                HasSubstr("nothing was added to 'out': the command wrote no profile there"));
+}
+
 TEST_F(Tracing, AProfileLargerThanTheMemoryLimitIsAddedTo) {
     const std::string event = R"({"ph":"X","name":")" + std::string(4000, 'k') + "\"},";
     output_of("cd " + here + "; { echo [; yes '" + event + "' | head -n 25000; echo '{}]'; } >p");
@@ -121,7 +141,6 @@ TEST_F(Tracing, AFullDiskLeavesTheProfileAlone) {
 
 TEST_F(Tracing, MistakesAreRefusedBeforeTheCommandRuns) {
     EXPECT_THAT(stat("--trace none/t", "touch ran").err, HasSubstr("cannot write 'none/t'"));
-    EXPECT_THAT(stat("--trace-into .", "touch ran").err, HasSubstr("is a folder"));
     EXPECT_THAT(stat("--trace p --trace-into ./p", "touch ran").err,
                 HasSubstr("would overwrite the profile"));
     EXPECT_TRUE(std::filesystem::is_empty(here));

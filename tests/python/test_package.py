@@ -4,6 +4,7 @@
 import contextlib
 import errno
 import gc
+import json
 import multiprocessing
 import os
 import pickle
@@ -39,6 +40,72 @@ class Links(OnHost):
         self.serve(3000, 3 * 10**11, 100)
         signal = ibpma.rates(before, reader.snapshot())["mlx5_0/1"].link["signal"]
         self.assertEqual((signal["seconds"], signal["raw_ber_below"], "raw_ber" in signal), (2, 5e-12, False))
+
+
+class Choosing(OnHost):
+    def setUp(self):
+        super().setUp()
+        for device in ("mlx5_10", "mlx4_0"):
+            add_port(self.root, device)
+        ports = Path(self.root, "class/infiniband/mlx4_0/ports")
+        shutil.copytree(ports / "1", ports / "2")
+
+    def chosen(self, text):
+        with ibpma.measure(text, sysfs_root=self.root) as m:
+            pass
+        return " ".join(m)
+
+    def test_one_string_is_read_as_nccl_reads_it(self):
+        for text, expected in {
+            "mlx5": "mlx5_0/1 mlx5_1/1 mlx5_10/1",
+            "mlx5_1,mlx5_7": "mlx5_1/1 mlx5_10/1",
+            "=mlx5_1:1, MLX4_0:2,": "mlx4_0/2 mlx5_1/1",
+            "^mlx5": "mlx4_0/1 mlx4_0/2",
+            "^=mlx5_1,mlx4_0:1": "mlx4_0/2 mlx5_0/1 mlx5_10/1",
+            "mlx5_1:1:0": "mlx5_1/1",
+            "": "mlx4_0/1 mlx4_0/2 mlx5_0/1 mlx5_1/1 mlx5_10/1",
+            "mlx5_[0,10]": "mlx5_0/1 mlx5_10/1",
+        }.items():
+            self.assertEqual(self.chosen(text), expected, text)
+
+    def test_a_single_name_never_means_another_adapter(self):
+        self.assertEqual(list(ibpma.Reader("mlx5_1", sysfs_root=self.root).snapshot()), ["mlx5_1/1"])
+        shutil.rmtree(Path(self.root, "class/infiniband/mlx5_1"))
+        for text, code in {"mlx5_1": errno.ENODEV, "^mlx": errno.ENODEV, "a b,c": errno.EINVAL}.items():
+            with self.assertRaises(ibpma.Error) as caught:
+                self.chosen(text)
+            self.assertEqual(caught.exception.errno, code, text)
+
+    def test_a_device_stands_for_its_only_port(self):
+        with ibpma.measure(sysfs_root=self.root) as m:
+            write(self.root, "mlx5_1", port_xmit_data=2)
+        self.assertEqual((m["MLX5_1"].tx_bytes, m["mlx4_0:2"].port.name), (8, "mlx4_0/2"))
+        with self.assertRaisesRegex(KeyError, "has several ports"):
+            m["mlx4_0"]
+
+
+class Congestion(unittest.TestCase):
+    def test_a_finding_has_its_role_and_still_unpacks_as_six(self):
+        def sweep(seconds, wait):
+            def port(node, guid, peer, is_switch):
+                counters = {"port_xmit_wait": wait if is_switch else 0, "symbol_error": 0}
+                return {
+                    "node": node,
+                    "guid": guid,
+                    "port": 1,
+                    "switch": is_switch,
+                    "state": "ACTIVE",
+                    "data_bits_per_second": 10**9,
+                    "peer": {"guid": peer, "port": 1},
+                    "counters": {name: {"value": value, "source": "mad"} for name, value in counters.items()},
+                }
+
+            ports = [port("leaf", "0x1", "0x2", True), port("gpu1 mlx5_0", "0x2", "0x1", False)]
+            record = {"version": 1, "time": f"2026-01-01T00:00:0{seconds}.000Z", "time_ns": 0, "fabric": True}
+            return ibpma.Snapshot.from_json(json.dumps({**record, "ports": ports}))
+
+        (finding,) = ibpma.check(sweep(0, 0), sweep(1, 10**7)).findings
+        self.assertEqual((finding.kind, finding.role, finding.behind, len(finding)), ("congested", "cause", 0, 6))
 
 
 class Measuring(OnHost):

@@ -232,7 +232,7 @@ TEST_F(Handles, ACheckGivesTheSameFindingInCAndInCpp) {
     const Check::Result result = Check().judge({before, reader.snapshot()});
     EXPECT_EQ(result.verdict, "fail");
     ASSERT_EQ(result.findings.size(), 1U);
-    const auto& [kind, severity, port, peer, counter, message] = result.findings[0];
+    const auto& [kind, severity, port, peer, counter, message, role, behind] = result.findings[0];
     EXPECT_THAT((std::array{kind, severity, port, peer, counter}),
                 ElementsAre("errors", "fail", "mlx5_0/1", "", "link_downed"));
 

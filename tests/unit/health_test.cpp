@@ -268,7 +268,7 @@ TEST(FabricVerdict, ARepeatedGuidIsHiddenNeitherByAWarningNorByAChoiceOfItsHost)
         policy.hosts = {host};
         return lines(judged(tree.now, policy));
     };
-    const std::string twin = "unknown blind : twin: two cables; run: sudo ibpma fabric";
+    const std::string twin = "fail subnet twin: two cables";
     EXPECT_THAT(narrowed_to("host1"), ElementsAre(twin));
     EXPECT_THAT(narrowed_to("host2"), IsEmpty());
     EXPECT_THAT(narrowed_to("host3"),

@@ -22,7 +22,9 @@ public:
 
     Record record() {
         Record made;
-        auto& [moment, scope, ports, faults, failed, is_totals] = made;
+        auto& [moment, scope, ports, faults, failed, is_totals, managers, routes] = made;
+        managers = maybe(some([&] { return Manager{number(), small(4)}; }));
+        routes = maybe(Routes{number(), number()});
         auto& [fabric, via, named, exclude, counters, others] = scope;
         others = some([&] { return text(); });
         for (bool* each : {&failed, &is_totals, &fabric})
@@ -88,7 +90,7 @@ private:
         cause = cause == Cause::unsupported ? Cause::hole : cause;
         what = text();
         message = text();
-        subject = {maybe(number()), maybe(small())};
+        subject = {maybe(number()), maybe(small()), maybe(static_cast<std::uint16_t>(small()))};
         return made;
     }
 
@@ -115,7 +117,9 @@ private:
 
     Link link() {
         Link made;
-        auto& [state, physical_state, rate, data_rate, mode, offered, tick] = made;
+        auto& [state, physical_state, rate, data_rate, mode, offered, tick, vls, mtu] = made;
+        vls = maybe(small());
+        mtu = maybe(small());
         state = maybe(small(8));
         physical_state = maybe(small(10));
         rate = maybe(number());

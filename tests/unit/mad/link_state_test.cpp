@@ -98,7 +98,7 @@ TEST_F(LinkState, AQuantumsWaitIsShownAsAShareOfItsCapacity) {
     after.ports[0].blocks[0].values[0].number = 1'000'000'000;
     const Report report(before, after);
     EXPECT_EQ(cli::wait_shares_text(report), "leaf/3 lost 3.2% of its capacity to waiting\n");
-    EXPECT_THAT(cli::ranking_text(report, RankBy::wait, 1), testing::ContainsRegex(" 3.2% +-\n"));
+    EXPECT_THAT(cli::ranking_text(report, RankBy::wait, 1), testing::ContainsRegex(" 3.2% +- +- +-\n"));
 
     after.ports[0].blocks[0].values[0].number = 31'250'000'000;
     EXPECT_EQ(intervals(before, after)[0].wait_share(), 1);

@@ -108,8 +108,10 @@ TEST(Naming, AWholeNameGoesBeforeAShortOne) {
     const fabric::Naming naming({{1, "rail1"}});
     for (const auto& [typed, guid] : std::map<std::string, unsigned>{
              {"N1 MLX5_0", 0}, {"rail1", 1}, {"n1 mlx5_1", 1}, {"n2 HCA-1", 2}, {"leaf3", 3}, {"n2", 4}})
-        EXPECT_EQ(naming.find(topology, typed), &topology.nodes[guid]) << typed;
-    EXPECT_EQ(naming.find(topology, "n"), nullptr);
+        EXPECT_THAT(naming.find(topology, typed), ElementsAre(&topology.nodes[guid])) << typed;
+    EXPECT_THAT(naming.find(topology, "n"), IsEmpty());
+    EXPECT_THAT(naming.find(topology, "n1"), ElementsAre(topology.nodes.data(), &topology.nodes[1]));
+    topology.nodes[1].description = "n1 mlx5_0";
     EXPECT_THROW(naming.find(topology, "n1"), Error);
 }
 

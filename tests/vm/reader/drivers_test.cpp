@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The reader on drivers as they are now, with and without the module, and beside a restart of the RDMA stack.
 #include <gmock/gmock.h>
+#include <infiniband/verbs.h>
+#include <unistd.h>
 
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include <ibpma/ibpma.hpp>
 
@@ -137,6 +140,70 @@ TEST_F(RealRxe, LostPacketsAreReportedAndTheBytesAreRight) {
     }
     EXPECT_THAT(output_of(IBPMA_PROGRAM " rxe1"), HasSubstr("losing packets"));
     EXPECT_THAT(output_of(IBPMA_PROGRAM " check --since /run/before.json"), testing::StartsWith("WARN"));
+}
+
+/// A real verbs program that holds rxe2 while it waits for a client, as a user's job would.
+class HeldRxe : public RealRxe {
+protected:
+    HeldRxe() {
+        EXPECT_TRUE(eventually([] { return !output_of("ss -Hltn").empty(); }));
+    }
+
+    static nlohmann::json users(const std::string& prefix = "") {
+        return nlohmann::json::parse(output_of(prefix + IBPMA_PROGRAM " who --json --timeout 60s"))["users"];
+    }
+
+    Process server{R"(job=/run/cgroups/slurmstepd.scope/job_42/step_0
+        mkdir -p /run/cgroups; mountpoint -q /run/cgroups || mount -t cgroup2 none /run/cgroups
+        mkdir -p $job; echo $$ >$job/cgroup.procs; exec ibv_rc_pingpong -d rxe2 -g 1 -n 40 -s 512 -e)"};
+};
+
+TEST_F(HeldRxe, AnyoneSeesTheHolderThatRdmaResShows) {
+    const nlohmann::json expected{{"device", "rxe2"},
+                                  {"pid", server.pid()},
+                                  {"command", "ibv_rc_pingpong"},
+                                  {"user", "root"},
+                                  {"uid", 0},
+                                  {"job", "42"},
+                                  {"cgroup", "/slurmstepd.scope/job_42/step_0"}};
+    EXPECT_EQ(users("setpriv --reuid 65534 --regid 65534 --clear-groups "),
+              nlohmann::json::array({expected}));
+    const nlohmann::json theirs = nlohmann::json::parse(output_of("rdma -j res show ctx dev rxe2")).at(0);
+    EXPECT_EQ(std::pair(theirs["pid"], theirs["comm"]), std::pair(expected["pid"], expected["command"]));
+    EXPECT_EQ(users("unshare --pid --fork --mount-proc "), nlohmann::json::parse(R"([{"device": "rxe2"}])"));
+    EXPECT_EQ(output_of(IBPMA_PROGRAM " who --timeout 60s RXE1"), "No process holds a device.\n");
+    EXPECT_THAT(output_of("(sleep 3; echo q) | TERM=xterm script -qec 'stty rows 24 cols 80; " IBPMA_PROGRAM
+                          " top --timeout 60s' /dev/null"),
+                HasSubstr("rxe2 is held by ibv_rc_pingpong (pid " + std::to_string(server.pid()) +
+                          ", root, job 42)"));
+}
+
+TEST_F(HeldRxe, AContextBelongsToTheProcessThoughItsThreadHasEnded) {
+    const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> devices(ibv_get_device_list(nullptr),
+                                                                       ibv_free_device_list);
+    ibv_context* context = nullptr;
+    std::thread([&] {
+        context = ibv_open_device(*devices);
+        EXPECT_THAT(users(), testing::Contains(
+                                 testing::Truly([](const auto& user) { return user["pid"] == getpid(); })));
+    }).join();
+    std::set<int> pids;
+    for (const nlohmann::json& user : users())
+        pids.insert(user.value("pid", 0));
+    EXPECT_EQ(pids, (std::set{getpid(), server.pid()}));
+    ibv_close_device(context);
+}
+
+TEST_F(HeldRxe, StatSaysWhoElseHeldADeviceAndNotItsOwnCommand) {
+    const nlohmann::json job =
+        nlohmann::json::parse(output_of(IBPMA_PROGRAM " stat --timeout 60s --json -o - -- sh -c 'timeout 3 "
+                                                      "ibv_rc_pingpong -d rxe1 -g 1 -p 9999 >&2; true'"));
+    ASSERT_EQ(job["other_users"].size(), 1U) << job["other_users"];
+    EXPECT_EQ(std::tuple(job["other_users"][0]["pid"], job["ports"][0].contains("shared"),
+                         job["ports"][1]["shared"]),
+              std::tuple(server.pid(), false, true));
+    EXPECT_THAT(run(IBPMA_PROGRAM " stat --timeout 60s -- true").err,
+                HasSubstr("\nrxe2 was also held by ibv_rc_pingpong (pid "));
 }
 
 } // namespace

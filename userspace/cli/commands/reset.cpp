@@ -77,7 +77,8 @@ void Reset::check() const {
 }
 
 int Reset::print_result(ResetReport result) const {
-    if (format.for_people())
+    // A sweep knew more nodes, and has chosen the labels already.
+    if (format.for_people() && !whole_fabric)
         shorten_labels(result.last);
     Report report(result.last);
     for (size_t i = 0; i < report.rows.size(); ++i) {

@@ -45,7 +45,8 @@ void shorten_labels(Record& record) {
     const ShortNames shorten(record);
     std::map<const Node*, std::pair<Shared<Node>, Shared<Node>>> done; // The old one is kept for its address.
     const auto relabel = [&](Shared<Node>& node) {
-        if (node->adapter || (node->label.empty() && !node->name.starts_with("MF")))
+        if (node->adapter || (node->label.empty() ? !node->name.starts_with("MF")
+                                                  : node->label.find('@') == std::string::npos))
             return;
         const auto [entry, is_new] = done.try_emplace(&*node, node, node);
         if (is_new)

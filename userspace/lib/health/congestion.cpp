@@ -182,9 +182,12 @@ private:
     bool only_fills_hosts(size_t at) {
         if (const auto [known, is_new] = only_fills_hosts_.emplace(at, false); !is_new)
             return known->second;
+        // If others wait there, a full input that does not is held back by nothing beyond itself.
+        if (std::ranges::any_of(held_inputs_[at], [&](size_t input) { return is_waiting(input); }))
+            return false;
         const std::vector<size_t>& outputs = full_outputs_[at];
         return only_fills_hosts_[at] =
-                   full_inputs_[at] <= outputs.size() && std::ranges::all_of(outputs, [&](size_t output) {
+                   full_inputs_[at] == outputs.size() && std::ranges::all_of(outputs, [&](size_t output) {
                        return !leads_to_switch(output) || only_fills_hosts(node(far(output)));
                    });
     }

@@ -40,8 +40,8 @@ std::string job_in(const std::vector<std::string_view>& folders) {
 std::string container_in(const std::vector<std::string_view>& folders) {
     std::string found;
     for (std::string_view name : folders) {
+        name.remove_prefix(name.find_last_of("-:") + 1);
         name = name.substr(0, name.find('.'));
-        name.remove_prefix(name.rfind(name.find(':') == name.npos ? '-' : ':') + 1);
         if (name.size() == 64 && name.find_first_not_of("0123456789abcdef") == name.npos)
             found = name.substr(0, 12);
     }

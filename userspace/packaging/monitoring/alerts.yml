@@ -64,8 +64,8 @@ groups:
         for: 5m
         labels: *by_finding
         annotations:
-          summary: "{{ $labels.port }} has waited for much of its capacity"
-          description: Run "ibpma fabric -i 5s" to find the link that holds it up.
+          summary: "The link from {{ $labels.port }} to {{ $labels.peer }} is congested, and may hold others up"
+          description: Run "ibpma fabric -i 5s" to see whether it still does.
 
       - alert: InfiniBandPoorSignal
         expr: ibpma_finding{kind="signal"}
@@ -147,6 +147,21 @@ groups:
         annotations:
           summary: "{{ $labels.counter }} of {{ $labels.port }} has passed its limit"
           description: Check the cable to {{ $labels.peer }}.
+
+      - alert: InfiniBandFabricSubnet
+        expr: ibpma_fabric_finding{kind="subnet"}
+        for: 2m
+        labels: *by_finding
+        annotations:
+          summary: '{{ if $labels.port }}{{ $labels.port }} is set up wrongly{{ else }}The subnet has no master, or several{{ end }}'
+          description: Run "ibpma check --fabric" for the cause.
+
+      - alert: InfiniBandFabricWrongRail
+        expr: ibpma_fabric_finding{kind="odd"}
+        for: 15m
+        labels: *by_finding
+        annotations:
+          summary: "{{ $labels.port }} is on another rail than the rest of the leaf of {{ $labels.peer }}"
 
       - alert: InfiniBandFabricUnreadable
         expr: ibpma_fabric_finding{kind="blind"} unless on (job, instance, counter) ibpma_fabric_saturated
