@@ -56,13 +56,11 @@ TEST_F(Managed, NoMasterIsAWarningAndAStandbyIsNone) {
 }
 
 TEST_F(Managed, TwoMastersFail) {
-    // Two subnets are joined, and no trap tells their masters.
-    constexpr unsigned notice = 2;
+    // Two subnets are joined, whose masters have different keys and so yield nothing to each other.
     for (int port = 5; port <= 8; ++port)
         fabric.console("Unlink \"leaf2\"[" + std::to_string(port) + "]");
-    const auto one = fabric.manage("host5"), other = fabric.manage("host9");
-    fabric.silence("host5", notice);
-    fabric.silence("host9", notice);
+    const auto one = fabric.manage("host5", "MASTER", "--smkey 5 -y");
+    const auto other = fabric.manage("host9", "MASTER", "--smkey 9 -y");
     fabric.console(R"(ReLink "leaf2"[5])");
     EXPECT_THAT(findings("subnet"),
                 ElementsAre("fail : 2 subnet managers are master: on host5 mlx5_0, host9 mlx5_0"));

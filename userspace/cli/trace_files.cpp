@@ -121,8 +121,8 @@ Flag TraceRequest::file_flag() {
 }
 
 Flag TraceRequest::profile_flag() {
-    return text_flag("--trace-into", "PATH",
-                     "Add the rates to the command's profiles: a file, folder or pattern", profile);
+    return text_flag("--trace-into", "FILE",
+                     "Add the rates to the command's profile, or a folder or pattern of them", profile);
 }
 
 TraceFiles::TraceFiles(const TraceRequest& request)
