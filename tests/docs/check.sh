@@ -37,6 +37,7 @@ trap '[[ -z $manager ]] || kill -KILL $manager; "$ibsim" stop "$state"; rm -rf "
     'PerformanceSet "leaf1"[5] PortCounters.PortXmitWait=4294967295' >/dev/null
 "$ibsim" manage "$state" &
 manager=$!
+disown
 until "$ibsim" run "$state" /usr/sbin/sminfo 2>&1 | grep MASTER >/dev/null; do kill -0 $manager && sleep 0.1; done
 # ibsim has room for few clients, so only the commands themselves may be one.
 PATH=$root/build/bin:$PATH:/usr/sbin tests/docs/run-shown.sh fabric "$ibsim run $state" "${pages[@]}"

@@ -105,7 +105,9 @@ class Congestion(unittest.TestCase):
             return ibpma.Snapshot.from_json(json.dumps({**record, "ports": ports}))
 
         (finding,) = ibpma.check(sweep(0, 0), sweep(1, 10**7)).findings
-        self.assertEqual((finding.kind, finding.role, finding.behind, len(finding)), ("congested", "cause", 0, 6))
+        self.assertEqual(
+            (finding.kind, finding.role, finding.behind, len(finding)), ("congested", "cause", 0, 6)
+        )
 
 
 class Measuring(OnHost):
@@ -272,7 +274,7 @@ class Reading(OnHost):
                 ibpma.measure(sysfs_root=self.root, **keywords)
             self.assertEqual(caught.exception.errno, number)
         reader = ibpma.Reader(sysfs_root=self.root)
-        self.assertRaisesRegex(KeyError, "'mlx5_0'.*mlx5_0/1", lambda: reader.snapshot()["mlx5_0"])
+        self.assertRaisesRegex(KeyError, "'mlx5_9'.*mlx5_0/1", lambda: reader.snapshot()["mlx5_9"])
         self.assertRaisesRegex(ValueError, "null", ibpma.Reader, "mlx5_0\0x")
         self.assertRaisesRegex(TypeError, "not Reader", ibpma.rates, reader, reader)
         self.assertRaisesRegex(TypeError, "pickled", pickle.dumps, reader.snapshot())

@@ -113,7 +113,8 @@ std::vector<Flag> LocalRequest::port_flags() {
                  throw Error(std::errc::invalid_argument, "--sysfs-root: the folder's name is empty");
              options.sysfs_root = value;
          }},
-        text_flag("--exclude", "REGEX", "Never touch devices whose name matches", options.exclude),
+        text_flag("--exclude", "REGEX", "Leave out devices, or a fabric's nodes, whose name matches",
+                  options.exclude),
 
         {"--timeout", Flag::Takes::value, "TIME", "Give up on a device after this long (default: 2s)",
          [this](const std::string& value) {

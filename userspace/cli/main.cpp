@@ -37,6 +37,23 @@ std::vector<Command> all_commands() {
     };
 }
 
+/// Calls a positional argument by the name of its value, as the manual does.
+class HelpFormatter final : public CLI::Formatter {
+public:
+    std::string make_option_name(const CLI::Option* option, bool positional) const override {
+        return positional ? option->get_type_name() : Formatter::make_option_name(option, false);
+    }
+
+    std::string make_option_opts(const CLI::Option* option) const override {
+        return option->get_positional() ? "" : Formatter::make_option_opts(option);
+    }
+
+    std::string make_option_usage(const CLI::Option* option) const override {
+        return option->get_allow_extra_args() ? "[" + option->get_type_name() + "...]"
+                                              : option->get_type_name();
+    }
+};
+
 /// Splits at commas, but not those in brackets, as in 'mlx5_[0,3-5]'.
 void handle_items(const Flag& flag, const std::string& list) {
     std::string item;
@@ -169,6 +186,9 @@ std::function<int()> parse(std::vector<std::string> words) {
     const std::vector<Command> commands = all_commands();
     CLI::App parser("InfiniBand port counters that are right, or marked, or absent.", "ibpma");
     parser.set_version_flag("-V,--version", "ibpma " IBPMA_VERSION);
+    parser.formatter(std::make_shared<HelpFormatter>());
+    parser.get_formatter()->label("SUBCOMMAND", "COMMAND");
+    parser.get_formatter()->label("Positionals", "Arguments");
     parser.require_subcommand(1);
     for (const Command& command : commands) {
         CLI::App* subparser = parser.add_subcommand(command.name, command.summary)->group("Commands");

@@ -32,7 +32,7 @@ constexpr const char* kFabricExamples =
   ibpma fabric --since monday.json --sort errors
   ibpma fabric --load-cache topo.cache --csv
 
-Exit status: 1 if any node did not answer; the rest is still printed.)";
+Exit status: 1 if a node did not answer or a host was not found; the rest is still printed.)";
 
 /// Shows progress on one line of standard error, if that is a terminal. The destructor erases the line.
 class ProgressLine {

@@ -69,7 +69,7 @@ struct Query {
 
 Command query_command() {
     const auto query = std::make_shared<Query>();
-    Command command{"query", "Counters of any port on the fabric, by MAD", kQueryExamples, {}, [query] {
+    Command command{"query", "Counters of any port, node or host on the fabric", kQueryExamples, {}, [query] {
                         return query->run();
                     }};
     command.add(

@@ -206,9 +206,10 @@ struct Stat {
 Command stat_command() {
     const auto stat = std::make_shared<Stat>();
     Command command{"stat", "Run a command, then print what each port did meanwhile",
-                    "  ibpma stat -- mpirun ./job                    a summary on standard error\n"
-                    "  ibpma stat mlx5_0 --json -o job.json -- ./job one device, to a file\n"
-                    "  ibpma stat --since before.json                since 'ibpma --json >before.json'\n\n"
+                    "  ibpma stat -- mpirun ./job                      a summary on standard error\n"
+                    "  ibpma stat mlx5_0 --json -o job.json -- ./job   one device, to a file\n"
+                    "  ibpma stat --trace-into logs/ -- torchrun ...   into each rank's profile\n"
+                    "  ibpma stat --since before.json                  since 'ibpma --json >before.json'\n\n"
                     "The exit status is the command's."};
     command.add(
         {interval_flag("Time between samples, for the peak (default: 100ms)", stat->interval),

@@ -125,7 +125,7 @@ struct Top {
 
 Command top_command() {
     const auto top = std::make_shared<Top>();
-    Command command{"top", "A live view with plots",
+    Command command{"top", "A live view of this host's ports, or of the fabric",
                     "  ibpma top                     every port, and who holds it; press ? for the keys\n"
                     "  ibpma top -i 250ms --lanes    faster, with lanes in the details\n"
                     "  ibpma top --fabric --nodes 'gpu[01-16]'"};
