@@ -87,8 +87,7 @@ TEST_F(Changed, TwoNodesWithOneGuidAreNotTakenForOne) {
     fabric.console(R"(Guid "host9" 0x0002c90300100080)");
     const Outcome outcome = fabric.ibpma("fabric");
     EXPECT_EQ(outcome.status, 1);
-    EXPECT_THAT(outcome.err,
-                HasSubstr("host8 mlx5_0/1: has GUID 0x0002c90300100080, as does 'host9 mlx5_0' on leaf2/2"));
+    EXPECT_THAT(outcome.err, HasSubstr("host8 mlx5_0/1: has the GUID of 'host9 mlx5_0' on leaf2/2"));
 }
 
 TEST_F(Changed, AHoleInTheCacheCostsOnlyThatNode) {

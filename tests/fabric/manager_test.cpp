@@ -83,10 +83,8 @@ TEST(Unmanaged, LinksAreListedAsIblinkinfoListsThem) {
             ours.insert(port.value("node", "") + "/" + port["port"].dump() + " " +
                         port["peer"].value("node", "") + "/" + port["peer"]["port"].dump());
     EXPECT_EQ(ours, theirs);
-    EXPECT_EQ(
-        std::tuple(ours.size(), listed.status, listed.err),
-        std::tuple(64U, 1,
-                   "ibpma: ibsim0/1: it is INIT, so no counter can be read; is a subnet manager running?\n"));
+    EXPECT_EQ(std::tuple(ours.size(), listed.status, listed.err),
+              std::tuple(64U, 1, "ibpma: ibsim0/1: it is INIT; is a subnet manager running?\n"));
     EXPECT_THAT(fabric.ibpma("fabric").out,
                 testing::ContainsRegex("host0 mlx5_0/1 +1000 +leaf0/1 +200 Gb/s INIT +- "));
     EXPECT_THAT(lines_of(fabric.ibpma("check --fabric -i 10ms").out),
@@ -126,7 +124,7 @@ TEST_F(Managed, ARepeatedGuidNamesBothNodes) {
     fabric.console(R"(Guid "host9" 0x2c90300100050)");
     EXPECT_THAT(
         findings("subnet"),
-        ElementsAre("fail host5 mlx5_0/1: has GUID 0x0002c90300100050, as does 'host9 mlx5_0' on leaf2/2",
+        ElementsAre("fail host5 mlx5_0/1: has the GUID of 'host9 mlx5_0' on leaf2/2: 0x0002c90300100050",
                     no_master));
 }
 
@@ -152,6 +150,9 @@ TEST_F(Managed, SoundRoutesAreCalledStaticAndAJobsTakeFewerTables) {
 }
 
 TEST_F(Managed, ALostRouteIsBlamedOnItsSwitchJustWhereIbtracertFails) {
+    misroute(1013, {{"leaf0", 0}});
+    EXPECT_THAT(fabric.ibpma("fabric").err,
+                HasSubstr("what is sent to it arrives at 0x0002c90300200001; a route is wrong"));
     misroute(1013, {{"leaf1", 2}});
     EXPECT_THAT(findings("route"), IsEmpty());
     EXPECT_THAT(findings("route", "--routes"),
@@ -176,6 +177,23 @@ TEST_F(Managed, ALoopAndADeadCableBreakRoutes) {
     EXPECT_THAT(findings("route", "--routes"),
                 Contains(testing::ContainsRegex(
                     "fail leaf2: loses .*: its table leads to port 6, which is not active")));
+}
+
+TEST_F(Managed, AnAdapterThatACacheStillHasIsNotRoutedTo) {
+    fabric.run("ibnetdiscover --cache topo");
+    fabric.console("Guid \"host5\" 0x7770\nGuid \"host5\"[1] 0x7771\nBaselid \"host5\"[1] 2000");
+    output_of(fabric.script("configure"));
+    EXPECT_THAT(findings("route", "--routes --load-cache topo"), IsEmpty());
+}
+
+TEST(DualPort, AnAdaptersTwoPortsMayNotShareALid) {
+    const SimFabric fabric(
+        "Ca 2 \"h\" # \"h mlx4_0\"\n[1] \"s\"[1]\n[2] \"s\"[2]\n\nSwitch 4 \"s\"\n[1] \"h\"[1]\n[2] "
+        "\"h\"[2]\n");
+    EXPECT_EQ(json::parse(fabric.ibpma("query h --json").out)["ports"].size(), 2U);
+    fabric.console("Baselid \"h\"[1] 9\nBaselid \"h\"[2] 9");
+    EXPECT_THAT(fabric.ibpma("check --fabric -i 10ms").out,
+                StartsWith("FAIL: h mlx4_0/1 has LID 9, as does h mlx4_0/2"));
 }
 
 TEST_F(Managed, ATableThatCannotBeReadIsUnknown) {

@@ -109,6 +109,25 @@ TEST_F(Site, AQueryTakesALabelAHostOrALocalDevice) {
     EXPECT_THAT(fabric.ibpma("query su2-leaf4/1").out, HasSubstr("\nsu2-leaf4/1  ACTIVE"));
 }
 
+TEST_F(Site, OneAdapterThatCannotBeAskedHidesNoOtherOfItsHost) {
+    fabric.console("Baselid \"b0\"[1] " +
+                   json::parse(fabric.ibpma("query ibsim0 --json").out)["ports"][0]["lid"].dump());
+    const Outcome outcome = fabric.ibpma("query gpu041");
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("mlx5_1/1  ACTIVE"),
+                                            HasSubstr("\ngpu041.example.org mlx5_0/1: node: ")));
+}
+
+TEST_F(Site, EveryCommandTakesALabelAsItIsPrinted) {
+    fabric.ibpma("check --fabric -i 10ms --state state");
+    for (const std::string label : {"su2-leaf5/1", "gpu040 mlx5_1/1"}) {
+        EXPECT_THAT(fabric.ibpma("link --fabric --timeout 100ms " + label).out,
+                    HasSubstr("su2-leaf5/1 - gpu040 mlx5_1/1"));
+        EXPECT_EQ(fabric.ibpma("history --state state " + label).status, 0);
+        EXPECT_EQ(fabric.ibpma("check --fabric --state state --accept '" + label + "'").status, 0);
+    }
+}
+
 TEST_F(Site, AResetTakesALocalDeviceAndGuessesNothing) {
     for (const char* name : {"ibsim0", "IBSIM0/1", "gpu040 mlx5_0/1"}) {
         fabric.set("a0", 1, {{"PortCounters.SymbolErrorCounter", 9}});
@@ -123,6 +142,9 @@ TEST_F(Site, AResetTakesALocalDeviceAndGuessesNothing) {
 TEST_F(Site, WhatIsStuckIsShownAndClearedOnlyAfterYes) {
     fabric.set("l1", 2, {{"PortCounters.PortXmitWait", UINT32_MAX}, {"PortCounters.SymbolErrorCounter", 7}});
     fabric.set("a1", 1, {{"PortCounters.PortXmitWait", 5}, {"PortCounters.LinkDownedCounter", 255}});
+    EXPECT_THAT(fabric.ibpma("check --fabric -i 10ms").err,
+                HasSubstr("congestion cannot be seen on 1 switch port whose wait is stuck; run: sudo ibpma "
+                          "reset --fabric --saturated\n"));
     const auto answering = [&](const std::string& answer, const std::string& flags = "") {
         write_file(fabric.folder() / "answer", answer);
         return fabric.ibpma("reset --fabric --saturated " + flags + " <" +

@@ -44,7 +44,7 @@ TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
     const json all = json::parse(read_file(out))["ports"];
     EXPECT_EQ(label(all[0]), "leaf1/3");
     EXPECT_EQ(all[0]["xmit_wait_per_second"], 600 / all[0]["interval_seconds"].get<double>());
-    EXPECT_EQ(std::pair(label(all.back()), all.back().contains("xmit_wait_per_second")),
+    EXPECT_EQ(std::pair(label(all[1]), all[1].contains("xmit_wait_per_second")),
               std::pair(std::string("leaf2/1"), false));
     EXPECT_THAT(fabric.ibpma("fabric -i 200ms").out, HasSubstr("--saturated': leaf2/1\n"));
 }

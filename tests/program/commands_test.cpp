@@ -227,6 +227,8 @@ TEST_F(Program, AMistypedCommandIsNamedUnlessADeviceHasThatName) {
         EXPECT_EQ(outcome.status, 2);
         EXPECT_THAT(outcome.err, HasSubstr(std::string("did you mean 'ibpma ") + meant + "'?"));
     }
+    EXPECT_THAT(ibpma("hist").err, HasSubstr("'ibpma history'"));
+    EXPECT_THAT(ibpma("check --node x").err, HasSubstr("did you mean --nodes?"));
     EXPECT_THAT(ibpma("banana").err, HasSubstr("no such device"));
     tree.add_stock_port("tap");
     EXPECT_EQ(ibpma("tap").status, 0);

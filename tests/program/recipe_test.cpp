@@ -52,9 +52,10 @@ TEST_F(Recipe, NhcFailsOnlyOnAFaultAndTellsOfAllElse) {
         return said(run("bash " + file("nhc")));
     };
     EXPECT_EQ(nhc(), Said(0, ""));
-    EXPECT_EQ(nhc(" --limt 1"), Said(0,
-                                     "logger -s -t ibpma -p daemon.crit\nthe check did not run: ibpma: there "
-                                     "is no flag --limt (see 'ibpma check --help')\n"));
+    EXPECT_EQ(nhc(" --limt 1"),
+              Said(0,
+                   "logger -s -t ibpma -p daemon.crit\nthe check did not run: ibpma: there "
+                   "is no flag --limt; did you mean --limit? (see 'ibpma check --help')\n"));
     tree.write(kCounters, {{"symbol_error", 1}});
     EXPECT_THAT(nhc(), testing::Pair(0, StartsWith("syslog ibpma: WARN: mlx5_0/1 has errors")));
     tree.write("mlx5_0/ports/1/counters/symbol_error", "junk");

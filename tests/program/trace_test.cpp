@@ -77,18 +77,21 @@ TEST_F(Tracing, AFolderOrAPatternTakesEachNewProfileOfThisHost) {
     write_file(here + "/remote", R"({"host_name": "elsewhere", "traceEvents": []})");
     const std::string job =
         "mkdir -p out/sub; cp made out/r0.json; gzip <made >out/sub/r1.json.gz; cp remote out/r2.json; "
-        "ln -sf r0.json out/z.json; echo x >out/log";
+        "ln -sf r0.json out/z.json; echo x >out/log; echo [{}] >out/loss.json; echo {} >out/set.json";
     const std::string with_rates =
         "cd " + here + "; zgrep -c 'last sample' out/*.json out/*/*.gz | tr '\\n' ' '";
     output_of("cd " + here + "; mkdir out; cp made out/old.json");
     const Outcome folder = stat("--trace-into out/ --json -o out/summary.json", job);
     EXPECT_EQ(folder.err, "ibpma: 'out/r2.json' is left alone, since it is from elsewhere\n");
-    EXPECT_EQ(
-        output_of(with_rates),
-        "out/old.json:0 out/r0.json:1 out/r2.json:0 out/summary.json:0 out/z.json:1 out/sub/r1.json.gz:1 ");
+    EXPECT_EQ(output_of(with_rates),
+              "out/loss.json:0 out/old.json:0 out/r0.json:1 out/r2.json:0 out/set.json:0 out/summary.json:0 "
+              "out/z.json:1 out/sub/r1.json.gz:1 ");
     stat("--trace-into 'out/r[0-9].json'", job);
     EXPECT_THAT(output_of(with_rates), testing::AllOf(HasSubstr("r0.json:1"), HasSubstr("r1.json.gz:0")));
-    EXPECT_THAT(stat("--trace-into out").err,
+    // Another rank's ibpma has been there first.
+    stat("--trace-into out", "touch out/r0.json");
+    EXPECT_THAT(output_of(with_rates), HasSubstr("r0.json:1"));
+    EXPECT_THAT(stat("--trace-into out", "touch out/loss.json").err,
                 HasSubstr("nothing was added to 'out': the command wrote no profile there"));
 }
 
@@ -106,6 +109,7 @@ TEST_F(Tracing, AProfileThatCannotBeAddedToIsLeftAlone) {
     output_of("cd " + here + "; echo [] | gzip | head -c -4 >cut.gz; mkfifo pipe");
     write_file(here + "/relative", R"({"traceEvents":[{"ph":"X","ts":120.5,"dur":9}]})");
     write_file(here + "/comma", "[{},]");
+    write_file(here + "/other", "{}");
     const std::string listing = "cd " + here + "; ls -li --full-time";
     const std::string before = output_of(listing);
     for (const auto& [name, why] : {std::pair<std::string, std::string>{"cut", "it is cut short"},
@@ -113,6 +117,7 @@ TEST_F(Tracing, AProfileThatCannotBeAddedToIsLeftAlone) {
                                     {"pipe", "it is not a regular file"},
                                     {"relative", "its times are not on the wall clock"},
                                     {"comma", "it is not JSON"},
+                                    {"other", "it has no traceEvents list"},
                                     {"absent", "the command wrote no such file"}}) {
         const Outcome outcome = stat("--trace-into " + name, "exit 4");
         EXPECT_EQ(outcome.status, 4);

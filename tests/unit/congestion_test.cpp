@@ -8,6 +8,8 @@
 namespace ibpma::test {
 namespace {
 
+using namespace std::string_literals;
+
 /// Three leaves under one spine, each with hosts on ports 1 to 3 and the spine on port 4.
 class Congestion : public testing::Test, protected StagedFabric {
 protected:
@@ -97,8 +99,57 @@ TEST_F(Congestion, OfTwoSlowReceiversTheOneThatHoldsUpMoreComesFirst) {
     load("a/2", 0.1, 0.9);
     load("c/4", 0.1, 0.5);
     load("c1 mlx5_0/1", 0.1, 0.5);
-    EXPECT_THAT(lines(), ElementsAre(HasSubstr("b1 mlx5_0 drains slowly; 4 links"),
+    EXPECT_THAT(lines(), ElementsAre(HasSubstr("b1 mlx5_0 drains slowly; 5 links"),
                                      HasSubstr("a2 mlx5_0 drains slowly; 1 link")));
+}
+
+TEST_F(Congestion, AMildReceiverNearTheSendersTakesNoVictimFromAWorseOne) {
+    slow_b1();
+    load("a/2", 0.8, 0.15);
+    load("a3 mlx5_0/1", 0.1, 0.8);
+    EXPECT_THAT(lines(), ElementsAre(HasSubstr("b1 mlx5_0 drains slowly; 4 links"),
+                                     HasSubstr("a2 mlx5_0 drains slowly; 2 links")));
+    load("spine/2", 0.4, 0.03);
+    EXPECT_THAT(lines(), testing::Contains("warn congested a/4: waited for 70% of its capacity"));
+}
+
+TEST(Congested, AllOverGivesCountsThatAreMarkedAsLowerBounds) {
+    StagedFabric fabric;
+    for (int number = 1; number <= 12; ++number) {
+        const std::string leaf = "leaf" + std::to_string(number), down = "spine/" + std::to_string(number);
+        fabric.connect(leaf + "/1", "h" + std::to_string(number) + " mlx5_0/1");
+        fabric.connect(leaf + "/2", down);
+        fabric.load(leaf + "/1", 0, 0.9 - 0.01 * number);
+        fabric.load(down, 0, 0.5);
+        fabric.load(leaf + "/2", 0, 0.5);
+    }
+    const std::vector<std::string> lines = fabric.lines();
+    ASSERT_EQ(lines.size(), 12U);
+    EXPECT_THAT(lines.front(), HasSubstr("h1 mlx5_0 drains slowly; 12 links wait"));
+    EXPECT_THAT(lines.back(), HasSubstr("h12 mlx5_0 drains slowly; at least 1 link waits"));
+}
+
+TEST_F(Congestion, AMeasuredCandidateComesBeforeAStuckOne) {
+    stick("a/3");
+    load("a/4", 0.99, 0);
+    load("a1 mlx5_0/1", 0.5, 0.5);
+    EXPECT_THAT(lines(), ElementsAre(HasSubstr("a/4: a candidate"), HasSubstr("a/3: a candidate")));
+}
+
+TEST_F(Congestion, WhereTheUplinksAreStuckTooNoNeighbourIsBlamed) {
+    for (const char* port : {"a/2", "a/3", "a/4"})
+        stick(port);
+    load("a1 mlx5_0/1", 0.5, 0.5);
+    EXPECT_THAT(lines(), ElementsAre(testing::EndsWith(
+                             "stuck counters hide on what; run: sudo ibpma reset --fabric --saturated")));
+}
+
+TEST_F(Congestion, ACounterThatFillsBetweenTwoSweepsOfTheExporterHasWaited) {
+    const Record earlier = moved(now, now.moment->time - 30s, -30s);
+    stick("b/1");
+    EXPECT_THAT(
+        store::Checker().judge(std::array<const Record*, 2>{&earlier, &now}, policy).findings.at(0).message,
+        HasSubstr("drains slowly; no other link waits behind it; its switch waited for at least 4%"));
 }
 
 TEST_F(Congestion, AStuckPortOnTheWayBreaksNoChainAndIsNotCounted) {
@@ -166,6 +217,8 @@ TEST_F(Congestion, AStateKeepsTheCauseForAnHourAndPutsAPresentOneFirst) {
     EXPECT_EQ(std::tuple(found[0].port, found[1].port, found[1].role_name(), found[1].behind),
               std::tuple("c/1", "b/1", "cause", 3U));
     EXPECT_THAT(found[1].message, testing::EndsWith("10 min ago"));
+    EXPECT_EQ(health::Verdict{.findings = {found[1]}}.summary(),
+              std::pair("b1 mlx5_0"s, " drained slowly 10 min ago"s));
     EXPECT_THAT(judged({&late}), IsEmpty());
 }
 

@@ -77,6 +77,18 @@ TEST_F(Rails, AnotherStyleOfNamesIsNoFinding) {
     EXPECT_THAT(lines(), IsEmpty());
 }
 
+TEST_F(Rails, NorIsAHostThatNumbersItsAdaptersOtherwiseOrHasOnlyOne) {
+    build(
+        [](int leaf, int port, const std::string& usual) {
+            return port == 2   ? "gpu2 mlx5_" + std::to_string(leaf + 1)
+                   : port < 9  ? usual
+                   : leaf == 1 ? "ufm mlx5_0"
+                               : "";
+        },
+        9);
+    EXPECT_THAT(lines(), IsEmpty());
+}
+
 TEST_F(Rails, WithoutRailsNoAdapterIsOnAnother) {
     build(
         [](int leaf, int port, const std::string&) {

@@ -103,7 +103,6 @@ TEST(Profiles, WhatIsNotAWholeTraceIsRefused) {
     EXPECT_EQ(scanned(R"({"traceEvents":[{}])"), "it is cut short, at byte 19");
     EXPECT_EQ(scanned("[}"), "it is not JSON, at byte 1");
     EXPECT_EQ(scanned(R"({"traceEvents":{}})"), "its 'traceEvents' is not a list");
-    EXPECT_EQ(scanned("{}"), "it has no traceEvents list, so it is not a Chrome trace");
     EXPECT_THAT(scanned(R"({"baseTimeNanoseconds":1.7e18,"traceEvents":[]})"),
                 HasSubstr("whole nanoseconds"));
     EXPECT_EQ(scanned(std::string(2000, '[')), "it is nested over 1000 deep");

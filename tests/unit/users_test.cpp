@@ -97,6 +97,17 @@ TEST_F(Holders, ACommandsOwnProcessesAreNoOthersEvenOnceTheyHaveLeftIt) {
     EXPECT_THAT(texts(others.all()), ElementsAre(kPython, kUnseen));
 }
 
+TEST_F(Holders, AnUnseenHolderThatStaysCountsAndAFailedListingIsNoSoleHolder) {
+    OtherUsers others;
+    for (int again = 0; again < 2; ++again)
+        others.add(list({{2}}), true);
+    others.add({.faults = {{Cause::incomplete, "users", "timed out"}}}, true);
+    EXPECT_THAT(
+        cli::sharing_text(others),
+        testing::StartsWith(
+            "Others may have held a device too: users: timed out\nmlx5_0 was also held by a process"));
+}
+
 TEST(Cgroups, GiveTheJobAndTheContainer) {
     const std::string id = "0123456789ab" + std::string(52, 'f');
     const auto of = [](const std::string& text) {

@@ -96,27 +96,6 @@ const Flag* flag_named(const Command& command, const std::string& name) {
     return found == command.flags.end() ? nullptr : &*found;
 }
 
-/// Names a mistyped flag before anything can quote the word after it, which may be the subnet's key.
-void refuse_unknown_flags(const std::vector<std::string>& words, const Command& command) {
-    for (size_t index = 1; index < words.size() && words[index] != "--"; ++index) {
-        const std::string& word = words[index];
-        const bool is_long = word.starts_with("--");
-        const bool is_flag = is_long || (word.size() > 1 && word[0] == '-');
-        const std::string name = word.substr(0, is_long ? word.find('=') : 2);
-        const Flag* flag = is_flag ? flag_named(command, name) : nullptr;
-        if (flag && flag->takes != Flag::Takes::nothing && name == word)
-            ++index;
-        if (flag || name == "-h" || name == "--help" || (!is_flag && word.find("m_key") == std::string::npos))
-            continue;
-        const std::string letters =
-            name.substr(0, name.find_first_not_of("-_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
-        throw Error(std::errc::invalid_argument,
-                    (is_flag ? "there is no flag " + letters + (letters == name ? "" : "...")
-                             : "m_key needs two dashes") +
-                        " (see 'ibpma " + command.name + " --help')");
-    }
-}
-
 /// The fewest letters to add, drop, change or swap to make one word of the other.
 size_t edit_distance(std::string_view a, std::string_view b) {
     std::vector<std::vector<size_t>> steps(a.size() + 1, std::vector<size_t>(b.size() + 1));
@@ -132,13 +111,49 @@ size_t edit_distance(std::string_view a, std::string_view b) {
     return steps[a.size()][b.size()];
 }
 
+/// Such as "; did you mean --nodes?", or nothing.
+std::string nearby_flag(const std::string& typed, const Command& command) {
+    for (const Flag& flag : command.flags)
+        if (const std::string_view name = split(flag.names, ',').back();
+            typed.size() > 4 && typed.size() < 20 && name.starts_with("--") &&
+            edit_distance(typed, name) == 1)
+            return "; did you mean " + std::string(name) + "?";
+    return {};
+}
+
+/// Names a mistyped flag before anything can quote the word after it, which may be the subnet's key.
+void refuse_unknown_flags(const std::vector<std::string>& words, const Command& command) {
+    for (size_t index = 1; index < words.size() && words[index] != "--"; ++index) {
+        const std::string& word = words[index];
+        const bool is_long = word.starts_with("--");
+        const bool is_flag = is_long || (word.size() > 1 && word[0] == '-');
+        const std::string name = word.substr(0, is_long ? word.find('=') : 2);
+        const Flag* flag = is_flag ? flag_named(command, name) : nullptr;
+        if (flag && flag->takes != Flag::Takes::nothing && name == word)
+            ++index;
+        if (flag || name == "-h" || name == "--help" || (!is_flag && word.find("m_key") == std::string::npos))
+            continue;
+        const std::string letters =
+            name.substr(0, name.find_first_not_of("-_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
+        throw Error(
+            std::errc::invalid_argument,
+            (is_flag ? "there is no flag " + letters + (letters == name ? nearby_flag(name, command) : "...")
+                     : "m_key needs two dashes") +
+                " (see 'ibpma " + command.name + " --help')");
+    }
+}
+
 /// A first word that is no command is a device's name, unless it is close to a command and no device has it.
 void refuse_mistyped_command(const std::string& typed, const std::vector<std::string>& words,
                              const std::vector<Command>& commands) {
     const std::string word = lower_case(typed);
     if (word.size() > 12 || word.find_first_not_of("abcdefghijklmnopqrstuvwxyz") != std::string::npos)
         return;
-    const auto distance = [&](const Command& command) { return edit_distance(word, command.name); };
+    const auto distance = [&](const Command& command) {
+        const bool begins_alike =
+            word.size() > 3 && (command.name.starts_with(word) || word.starts_with(command.name));
+        return begins_alike ? 0 : edit_distance(word, command.name);
+    };
     const auto nearest = std::ranges::min_element(commands, {}, distance);
     if (distance(*nearest) > (word.size() < 6 ? 1 : 2))
         return;

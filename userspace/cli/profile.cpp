@@ -28,13 +28,23 @@ ProfileLayout scan_profile(const io::Input& profile) {
         layout.latest = std::max(layout.latest, std::chrono::duration<double, std::micro>(microseconds));
         return true;
     };
+    const auto take_process = [&](std::string_view digits) {
+        layout.has_our_tracks =
+            layout.has_our_tracks || parse_digits(digits).value_or(0) / kBeyondProcessIds == 1;
+        return true;
+    };
     const auto any = [](std::string_view /*text*/) { return true; };
     const std::vector<store::Slot> events{
         {store::kAny,
          Type::object,
          "",
          {},
-         {{"ts", Type::number, "a time", take_time}, {"ts", Type::text, "a time", take_time}}},
+         {{"ts", Type::number, "a time", take_time},
+          {"ts", Type::text, "a time", take_time},
+          {"ph", Type::text, "text",
+           [&](std::string_view /*phase*/) { return layout.is_surely_trace = true; }},
+          {"pid", Type::number, "an id", take_process},
+          {"pid", Type::text, "an id", any}}},
         {store::kAny, Type::list, ""},
         {store::kAny, Type::number, "", any},
         {store::kAny, Type::text, "", any},
@@ -46,12 +56,11 @@ ProfileLayout scan_profile(const io::Input& profile) {
           Type::object,
           "",
           {},
-          {{"traceEvents", Type::list, "a list", end_events, events},
+          {{"traceEvents", Type::list, "a list",
+            [&](std::string_view key) { return layout.is_surely_trace = end_events(key); }, events},
            {"host_name", Type::text, "text", [&](std::string_view name) { return layout.host = name, true; }},
            {"baseTimeNanoseconds", Type::number, a_time, take_base},
            {"baseTimeNanoseconds", Type::text, a_time, take_base}}}});
-    if (!layout.events_end)
-        throw std::runtime_error("it has no traceEvents list, so it is not a Chrome trace");
     return layout;
 }
 

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sys/file.h>
 
 #include <unistd.h>
 #define ZLIB_CONST
@@ -18,9 +19,6 @@
 
 namespace ibpma::cli {
 namespace {
-
-/// No process has an id this high, so the events cannot land in one of the profile's own.
-constexpr unsigned kBeyondProcessIds = 1U << 22;
 
 /// In the temporary file, this comes before each event's text.
 struct SpoolHeader {
@@ -188,17 +186,27 @@ void TraceFiles::save_alone() const {
 }
 
 /// Reads the profile twice, because the time base may follow the events.
-void TraceFiles::add_to_profile(const std::string& name, bool one_of_many) const try {
-    const std::filesystem::path path = std::filesystem::weakly_canonical(name);
+bool TraceFiles::add_to_profile(const std::string& name, bool one_of_many) const try {
+    const std::filesystem::path path = std::filesystem::weakly_canonical("." / std::filesystem::path(name));
     if (!is_regular_file(path))
         throw std::runtime_error(exists(path) ? "it is not a regular file"
                                               : "the command wrote no such file");
+    // Each rank may have an ibpma of its own. Not every file system has locks, so one that fails is done
+    // without.
+    const io::UniqueFd folder(one_of_many ? open(path.parent_path().c_str(), O_RDONLY | O_CLOEXEC) : -1);
+    flock(folder.get(), LOCK_EX);
     const auto written = last_write_time(path);
     const io::UniqueFd profile = io::open_file(path, O_RDONLY);
     const ProfileLayout layout = scan_profile(stream_input(read_from_start(profile.get()).get()));
+    if (one_of_many && (!layout.is_surely_trace || layout.has_our_tracks))
+        return layout.is_surely_trace;
+    if (!layout.events_end)
+        throw std::runtime_error("it has no traceEvents list, so it is not a Chrome trace");
     // The ranks of other hosts may write to the same folder, and these are not their ports.
-    if (one_of_many && !layout.host.empty() && host_name(layout.host) != host_name(Moment::now().host))
-        return tell("'" + name + "' is left alone, since it is from " + layout.host);
+    if (one_of_many && !layout.host.empty() && host_name(layout.host) != host_name(Moment::now().host)) {
+        tell("'" + name + "' is left alone, since it is from " + layout.host);
+        return true;
+    }
 
     // Some profilers count from their own start or from the boot, and do not say when that was.
     constexpr std::chrono::years tolerance{1};
@@ -220,6 +228,7 @@ void TraceFiles::add_to_profile(const std::string& name, bool one_of_many) const
     });
     if (const auto old = written_.find(name); old != written_.end() && old->second == written)
         tell("'" + name + "' is older than the command, so its own events come before the rates");
+    return true;
 } catch (const std::runtime_error& error) {
     throw std::runtime_error("nothing was added to '" + name + "': " + error.what());
 }
@@ -254,12 +263,13 @@ int TraceFiles::save() {
     };
     if (file_)
         attempt([&] { save_alone(); });
-    if (profiles_.empty() && !request_.profile.empty()) {
+    size_t others = 0;
+    for (const std::string& name : profiles_)
+        attempt([&] { others += add_to_profile(name, means_many(request_.profile)) ? 0 : 1; });
+    if (others == profiles_.size() && !request_.profile.empty()) {
         tell("nothing was added to '" + request_.profile + "': the command wrote no profile there");
         return kFailure;
     }
-    for (const std::string& name : profiles_)
-        attempt([&] { add_to_profile(name, means_many(request_.profile)); });
     return status;
 }
 

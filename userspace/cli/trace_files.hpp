@@ -46,7 +46,8 @@ private:
     void spool(const TraceEvents& events);
     void write_events(gzFile_s* out, bool after_others, std::chrono::nanoseconds base) const;
     void save_alone() const;
-    void add_to_profile(const std::string& name, bool one_of_many) const;
+    /// Returns false for one of many files that is no profile.
+    bool add_to_profile(const std::string& name, bool one_of_many) const;
 
     TraceRequest request_;
     std::optional<OutputFile> file_;

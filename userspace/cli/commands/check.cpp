@@ -52,6 +52,8 @@ struct CheckCommand {
             throw Error(std::errc::invalid_argument, "--accept needs --state");
         if (std::ranges::count(std::array{json, csv, nagios}, true) > 1)
             throw Error(std::errc::invalid_argument, "give only one of --json, --csv and --nagios");
+        if (whole_fabric && !judging.accepted.empty() && !request.options.ports.empty())
+            throw Error(std::errc::invalid_argument, "--accept: put a name that has a space in quotes");
         request.check_fabric_flags(whole_fabric, fabric_flag);
     }
 
@@ -70,7 +72,7 @@ struct CheckCommand {
     }
 
     void add_routes(Record& sweep) try {
-        if (routes && !sweep.ports.empty())
+        if (routes && std::ranges::any_of(sweep.ports, &Link::active, &PortRecord::link))
             fabric->add_routes(sweep, judging.ports_to_judge(sweep));
     } catch (const Error& error) {
         sweep.faults.push_back({Cause::incomplete, "routes", error.what()});
@@ -126,6 +128,16 @@ struct CheckCommand {
             shorten_labels(verdict.findings, now);
             print(nagios ? nagios_text(verdict) : verdict_text(verdict));
             // Standard output has only the verdict and its findings, for the programs that cut it short.
+            const auto hides_congestion = [](const PortRecord* port) {
+                const Value* wait =
+                    port->node->is_switch && port->link.active() ? port->find(kXmitWait) : nullptr;
+                return wait && wait->saturated;
+            };
+            if (const auto stuck = std::ranges::count_if(verdict.ports, hides_congestion))
+                tell(
+                    fmt::format("congestion cannot be seen on {} whose wait is stuck; run: sudo ibpma reset "
+                                "--fabric --saturated",
+                                counted(stuck, "switch port")));
             if (now.routes)
                 tell(fmt::format(
                     "judged the static paths to {} through {} switch{}; adaptive routing may take others",

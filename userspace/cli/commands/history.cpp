@@ -14,7 +14,7 @@ namespace {
 
 struct History {
     std::string state_path;
-    std::vector<std::string> names;
+    std::vector<std::string> words;
     bool json = false;
 
     struct Entry {
@@ -31,6 +31,11 @@ struct History {
 
     /// The oldest comes first.
     std::vector<Entry> chosen_from(const std::vector<health::Memory>& memories) const {
+        PortPointers ports;
+        for (const health::Memory& memory : memories)
+            for (const health::KnownPort& known : memory.ports)
+                ports.push_back(&known.port);
+        const std::vector<std::string> names = health::join_labels(words, ports);
         std::vector<Entry> entries;
         const std::vector<NamePattern> patterns(names.begin(), names.end());
         std::vector<bool> found(names.size());
@@ -109,7 +114,7 @@ Command history_command() {
     Flag state = file_flag("--state", "The state of check, serve or metrics", history->state_path);
     state.required = true;
     command.add({std::move(state),
-                 list_flag("NAMES", "NAME", "Only these ports, devices, nodes or hosts", history->names),
+                 list_flag("NAMES", "NAME", "Only these ports, devices, nodes or hosts", history->words),
                  switch_flag("--json", "Print JSON", history->json)});
     command.run = [history] { return history->run(); };
     return command;

@@ -169,7 +169,7 @@ struct LinkCommand {
                 allowed[index] && (port.peer || port.link.up() || total(port, Group::error).value > 0U);
         }
         const Graph graph(sweep.ports);
-        for (const std::string& name : named) {
+        for (const std::string& name : health::join_labels(named, ports_of(sweep))) {
             const NamePattern pattern(name);
             bool found = false;
             for (size_t index = 0; index < allowed.size(); ++index)

@@ -97,11 +97,15 @@ bool Reset::confirm(const Record& stuck) const {
         count += port.values().size();
     }
     // Standard output is for the result.
-    fmt::print(stderr, "{}\nClear {} of {}? Every other monitor will see it. [yes/no] ", table.text(),
-               counted(count, "counter"), counted(stuck.ports.size(), "port"));
+    const std::string what = counted(count, "counter") + " of " + counted(stuck.ports.size(), "port");
+    fmt::print(
+        stderr, "{}\n{}", table.text(),
+        yes ? "Clearing " + what + ".\n" : "Clear " + what + "? Every other monitor will see it. [yes/no] ");
+    if (yes)
+        return true;
     std::array<char, 64> line{};
-    const bool answered = !yes && std::fgets(line.data(), line.size(), stdin);
-    const std::string answer = yes ? "yes" : lower_case(trim(line.data()));
+    const bool answered = std::fgets(line.data(), line.size(), stdin) != nullptr;
+    const std::string answer = lower_case(trim(line.data()));
     if (!answered || isatty(STDIN_FILENO) == 0)
         fmt::print(stderr, "{}\n", printable(answer));
     return answer == "yes" || answer == "y";

@@ -36,14 +36,15 @@ public:
                   lock.unlock();
                   Record record = collector.read();
                   const Clock::time_point now = Clock::now();
-                  const Users users = now < listing.due() ? Users() : collector.users();
+                  const auto users = now < listing.due() ? std::nullopt : std::optional(collector.users());
                   listing.advance(now);
                   lock.lock();
                   reading_ = false;
                   changed_.notify_all();
                   if (abandoned_)
                       return;
-                  others.add(users, true);
+                  if (users)
+                      others.add(*users, true);
                   trace.add(record);
                   totals.add(std::move(record));
               }
@@ -103,12 +104,13 @@ struct Stat {
         std::ranges::transform(others.all(), std::back_inserter(users), user_figures);
         if (!users.empty())
             report.extra.push_back({"other_users", std::move(users)});
+        report.extra.push_back({"other_users_unknown", known_text(others.doubt())});
         for (Report::Row& row : report.rows)
             row.extra.push_back({"shared", if_set(others.hold(row.port->node->name))});
         const auto table = [&](const Report&) {
             return fmt::format("\nPort counters for '{}' ({:.3f} s, exit status {}):\n\n{}",
                                printable(join(command, " ")), seconds, status,
-                               paragraphs({job_text(job, all_counters()), sharing_text(others.all())}));
+                               paragraphs({job_text(job, all_counters()), sharing_text(others)}));
         };
         return format.writer(request.filter(), table)(report);
     }

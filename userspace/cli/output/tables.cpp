@@ -103,6 +103,8 @@ std::string ports_table(const Record& record) {
                        total_cell(port, Group::wait), total_cell(port, Group::error),
                        or_dash(source_name(port)), port.peer ? port_label(*port.peer) : "-"},
                       with_loss, total_cell(port, Group::loss), 2));
+    if (record.scope.fabric)
+        table.fit(kTableWidth, {"SOURCE", "RX-PKTS", "TX-PKTS"});
     return table.text();
 }
 

@@ -73,11 +73,13 @@ std::string users_table(const Users& users) {
     return paragraphs({table.empty() ? none : table.text(), notes});
 }
 
-std::string sharing_text(const std::vector<User>& others) {
+std::string sharing_text(const OtherUsers& others) {
     std::map<std::string, std::vector<std::string>> by_device;
-    for (const User& user : others)
+    for (const User& user : others.all())
         by_device[user.device].push_back(user_text(user));
-    std::string text;
+    std::string text = others.doubt().empty()
+                           ? ""
+                           : printable("Others may have held a device too: " + others.doubt()) + "\n";
     for (auto& [device, names] : by_device)
         text += printable(fmt::format("{} was also held by {}; its figures include any traffic of theirs",
                                       device, join_some(std::move(names), 3))) +

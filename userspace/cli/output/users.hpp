@@ -16,6 +16,6 @@ std::string user_text(const User& user);
 std::string users_table(const Users& users);
 
 /// A line for each device, such as "mlx5_0 was also held by ...".
-std::string sharing_text(const std::vector<User>& others);
+std::string sharing_text(const OtherUsers& others);
 
 } // namespace ibpma::cli

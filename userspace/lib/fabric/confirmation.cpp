@@ -58,10 +58,7 @@ public:
             if (!answered_[index] || confirmed(index))
                 continue;
             Endport& endport = layout_.endports[index];
-            discard_counters(endport.ports_in(record_), !owners_[index] ? identity_unknown()
-                                                        : shared_lids.contains(endport.pma.address.lid)
-                                                            ? lid_is_shared(*owners_[index])
-                                                            : lid_has_moved(*owners_[index]));
+            discard_counters(endport.ports_in(record_), why_unconfirmed(index, shared_lids));
             endport.pma.forget();
         }
         const size_t silent_pmas = count_silent(true);
@@ -70,6 +67,15 @@ public:
 
 private:
     bool is_most(size_t endports) const { return endports > owners_.size() / 2; }
+
+    Fault why_unconfirmed(size_t endport, const std::unordered_set<std::uint16_t>& shared_lids) const {
+        const std::optional<std::uint64_t> owner = owners_[endport];
+        if (!owner)
+            return identity_unknown();
+        if (shared_lids.contains(layout_.endports[endport].pma.address.lid))
+            return lid_is_shared(*owner);
+        return still_has_lid_.contains(endport) ? lid_is_misrouted(*owner) : lid_has_moved(*owner);
+    }
 
     size_t count_silent(bool only_confirmed) const {
         size_t count = 0;
@@ -192,8 +198,11 @@ private:
             if (node == nodes.end())
                 continue;
             if (const Topology::Port* first = node->second->port(record_.ports[endport.first].number))
-                if (const auto management = node->second->management(*first))
+                if (const auto management = node->second->management(*first)) {
                     endport.management = management;
+                    if (management->lid == endport.pma.address.lid)
+                        still_has_lid_.insert(index);
+                }
             for (size_t port = endport.first; port < endport.first + endport.count; ++port)
                 take_link(port, now, *node->second);
         }
@@ -224,6 +233,7 @@ private:
     const std::function<bool()>& stop_;
     std::vector<bool> answered_;                       // Whether each endport gave counters.
     std::vector<std::optional<std::uint64_t>> owners_; // The port GUID that holds each endport's LID.
+    std::unordered_set<size_t> still_has_lid_;         // The endports that a walk found with it.
 };
 
 } // namespace

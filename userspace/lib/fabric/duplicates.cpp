@@ -29,9 +29,9 @@ public:
 
     std::vector<Fault> run() && {
         for (const Topology::Twin& twin : topology_.twins)
-            add(twin.port,
-                fmt::format("has GUID {}, as does '{}' on {}", guid_text(guid_of(twin.port)),
-                            twin.description, port_label(layout_.peer_for(topology_, twin.reached_from))));
+            add(twin.port, fmt::format("has the GUID of '{}' on {}: {}", twin.description,
+                                       port_label(layout_.peer_for(topology_, twin.reached_from)),
+                                       guid_text(guid_of(twin.port))));
         find_port_guids();
         find_lids();
         return std::move(faults_);
@@ -52,7 +52,7 @@ private:
     void add_pair(const Holder& a, const Holder& b, const std::string& address,
                   std::optional<std::uint16_t> lid) {
         // The planes of one port have one GUID and one LID.
-        if (a.end.node == b.end.node)
+        if (a.end.node == b.end.node && a.port->guid == b.port->guid)
             return;
         add(a.end, fmt::format("has {}, as does {}", address, label(b.end)), lid);
         add(b.end, fmt::format("has {}, as does {}", address, label(a.end)), lid);

@@ -50,45 +50,52 @@ ResetReport reset_port(const PortRecord& port, mad::Exchange& exchange, const Lo
     return report;
 }
 
-/// A name of one of this host's devices stands for its own ports, each asked from itself.
-NodeRequest with_own_device(NodeRequest request) {
-    const std::vector<unsigned> numbers =
-        request.target.name.empty() ? std::vector<unsigned>() : ports_of_device(request.target.name);
+/// A name of one of this host's devices stands for its own ports, which are asked from itself.
+NodeRequest with_own_device(NodeRequest request, bool is_reset) {
+    const std::string name = request.target.name;
+    const std::vector<unsigned> numbers = name.empty() ? std::vector<unsigned>() : ports_of_device(name);
     if (numbers.empty())
         return request;
-    const PortList ports = ports_for(request.target, request.ports);
-    const std::vector<unsigned>& meant = ports.all || ports.numbers.empty() ? numbers : ports.numbers;
-    if (meant.size() != 1)
-        refuse_value("", request.target.name,
-                     fmt::format("is a device of this host; name one port of it, as in {}/{}",
-                                 request.target.name, meant.front()));
-    request.connection.device = request.target.name;
-    request.connection.port = meant.front();
+    request.ports = ports_for(request.target, request.ports);
+    if (!request.ports.all && request.ports.numbers.empty() && numbers.size() > 1) {
+        if (is_reset)
+            refuse_value("", name,
+                         fmt::format("has several ports; name one, as in {}/{}", name, numbers.front()));
+        request.ports.all = true;
+    }
+    request.connection.device = name;
+    request.connection.port = request.ports.numbers.size() == 1 ? request.ports.numbers.front() : 0;
     request.target = {.guid = choose_local_port(request.connection).guid};
-    request.ports = {meant};
     return request;
 }
 
 /// What a request names, with an exchange of its own.
 class OpenNodes final : public RecordReader {
 public:
-    explicit OpenNodes(const NodeRequest& request)
-        : request_(with_own_device(request)),
+    OpenNodes(const NodeRequest& request, bool is_reset)
+        : request_(with_own_device(request, is_reset)),
           local_(choose_local_port(request_.connection)),
           exchange_(open_exchange(local_)) {
         Naming naming(load_name_map(request_.connection));
         const std::vector<Location> places =
             locate(request_.target, request_.ports, naming, local_, exchange_);
         for (const Location& found : places) {
-            nodes_.emplace_back(exchange_, found.address, Target{.guid = found.guid}, found.ports, naming,
-                                local_.directed);
+            try {
+                nodes_.emplace_back(exchange_, found.address, Target{.guid = found.guid}, found.ports, naming,
+                                    local_.directed);
+            } catch (const Error& error) {
+                // One of a host's adapters does not hide the others.
+                if (places.size() == 1 || is_reset)
+                    throw;
+                unread_.emplace_back(found.port).faults = {{Cause::unread, "node", error.what()}};
+            }
             has_ports_ = found.ports.all || !found.ports.numbers.empty();
         }
     }
 
     Record read(const ReadOptions& /*options*/) override {
         const Selection& selection = request_.selection;
-        Record record;
+        Record record{.moment = Moment::now(), .scope = {.fabric = true}};
         for (RemoteNode& node : nodes_) {
             Record own = request_.sum ? node.read_sum(selection.wanted) : node.read(selection.wanted);
             if (record.ports.empty())
@@ -96,6 +103,7 @@ public:
             else
                 std::ranges::move(own.ports, std::back_inserter(record.ports));
         }
+        record.ports.insert(record.ports.end(), unread_.begin(), unread_.end());
         record.stamp(record.moment);
         record.keep_only(selection.filter);
         finish(record, local_);
@@ -129,6 +137,7 @@ private:
     LocalPort local_;
     mad::Exchange exchange_;
     std::deque<RemoteNode> nodes_;
+    std::vector<PortRecord> unread_;
     bool has_ports_ = false;
 };
 
@@ -210,8 +219,7 @@ Record Fabric::read(const ReadOptions& options) {
             : sweeper_->list_links(
                   exchange, options,
                   {Cause::inactive, local.name(),
-                   fmt::format("it is {}, so no counter can be read; is a subnet manager running?",
-                               state_name(local.state))});
+                   fmt::format("it is {}; is a subnet manager running?", state_name(local.state))});
     record.scope.via = local.name();
     if (for_verdict_ && !(options.stop && options.stop()))
         record.managers = find_managers(exchange, sweeper_->layout(), record, local);
@@ -230,14 +238,14 @@ void Fabric::add_link_health(Record& record, const std::vector<bool>& chosen) co
 }
 
 std::unique_ptr<RecordReader> open_node(const NodeRequest& request) {
-    auto open = std::make_unique<OpenNodes>(request);
+    auto open = std::make_unique<OpenNodes>(request, false);
     if (!request.sum)
         open->find_peers();
     return open;
 }
 
 ResetReport reset_counters(const NodeRequest& request) {
-    return OpenNodes(request).reset();
+    return OpenNodes(request, true).reset();
 }
 
 ResetReport reset_counters(const Connection& connection, const std::vector<PortRecord>& ports) {

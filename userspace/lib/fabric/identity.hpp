@@ -22,6 +22,10 @@ inline Fault lid_is_shared(std::uint64_t other) {
     return {Cause::unread, "LID", guid_text(other) + " has it too, and may be the one that answers"};
 }
 
+inline Fault lid_is_misrouted(std::uint64_t other) {
+    return {Cause::unread, "LID", "what is sent to it arrives at " + guid_text(other) + "; a route is wrong"};
+}
+
 inline Fault identity_unknown() {
     return {Cause::unread, "NodeInfo", "no answer, so the counters at this LID may be another node's"};
 }

@@ -52,15 +52,18 @@ Location place_of(const Topology::Node& node, std::uint64_t guid, const PortList
 }
 
 std::vector<Location> places_of(const std::vector<const Topology::Node*>& nodes, const PortList& ports,
-                                const std::string& title) {
+                                const Naming& naming, const std::string& title) {
     std::vector<Location> places;
     for (const Topology::Node* node : nodes) {
         std::set<std::uint16_t> lids;
         for (const Topology::Port& port : node->ports)
             if (mad::is_unicast(port.lid) && lids.insert(port.lid).second &&
-                (lids.size() == 1 || (!ports.all && ports.numbers.empty())))
+                (lids.size() == 1 || (!ports.all && ports.numbers.empty()))) {
                 places.push_back(
                     place_of(*node, ports.numbers.empty() ? port.guid : node->info.guid, ports, title));
+                places.back().port = {naming.node(node->info, node->description), port.guid, port.number,
+                                      port.lid};
+            }
     }
     // This throws if no port has a LID.
     return places.empty() ? std::vector{place_of(*nodes.front(), 0, ports, title)} : places;
@@ -90,9 +93,9 @@ std::vector<Location> locate(const Target& target, const PortList& ports, Naming
             if (guid != 0 && (port.guid == guid || node.info.guid == guid))
                 return {place_of(node, guid, wanted(), title)};
     if (const auto nodes = naming.find(topology, target.whole); !nodes.empty())
-        return places_of(nodes, ports, title);
+        return places_of(nodes, ports, naming, title);
     if (const auto nodes = naming.find(topology, target.name); !nodes.empty())
-        return places_of(nodes, wanted(), title);
+        return places_of(nodes, wanted(), naming, title);
     throw Error(std::errc::no_such_device, fmt::format("no port or node {} is on this fabric", title));
 }
 

@@ -11,6 +11,7 @@ struct Location {
     mad::Address address;
     std::uint64_t guid = 0; // The port or node that must answer there; 0 if any may.
     PortList ports{};
+    PortId port{}; // As the topology has it, for each of a host's.
 };
 
 /// Finds the LID of a GUID or a name by asking the subnet administrator, or else by discovery. Of an

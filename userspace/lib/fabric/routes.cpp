@@ -28,8 +28,15 @@ struct Break {
     size_t at; // A switch, as one of the graph's nodes.
     std::string verb;
     std::string why;
+    unsigned dead_port = 0; // The way out, if that was not active in the sweep.
 
     auto operator<=>(const Break&) const = default; // NOLINT(modernize-use-nullptr): a hidden 0.
+};
+
+/// The adapters that one break cuts off.
+struct CutOff {
+    size_t count = 0;
+    std::vector<std::string> first;
 };
 
 class RouteWalker {
@@ -47,8 +54,9 @@ public:
             const PortRecord& port = sweep_.ports[endport.first];
             const std::optional<size_t> far = graph_.peer(endport.first);
             if (!chosen[endport.first] || port.node->is_switch || is_aggregation_node(port.node->name) ||
-                !far || !port.peer->node->is_switch || !sweep_.ports[*far].link.active() ||
-                !endport.management || !mad::is_unicast(endport.management->lid))
+                !far || graph_.peer(*far) != endport.first || !port.peer->node->is_switch ||
+                !sweep_.ports[*far].link.active() || !endport.management ||
+                !mad::is_unicast(endport.management->lid))
                 continue;
             leaves_.insert(graph_.node_of(*far));
             const unsigned count = 1U << endport.management->lid_mask_bits;
@@ -58,11 +66,8 @@ public:
         Routes routes;
         for (const auto& [block, destinations] : blocks) {
             routes.lids += destinations.size();
-            // A subnet manager may be in the middle of rewriting the tables, so a break must be seen twice.
-            if (const auto first = walk_block(block, destinations); !first.empty())
-                for (const auto& found : walk_block(block, destinations))
-                    if (first.contains(found))
-                        broken_[found.first].insert(found.second);
+            if (const Breaks first = walk_block(block, destinations); !first.empty())
+                keep_what_lasts(first, walk_block(block, destinations));
         }
         routes.switches =
             std::ranges::count_if(switches_, [](const Switch& each) { return each.top.has_value(); });
@@ -71,6 +76,8 @@ public:
     }
 
 private:
+    using Breaks = std::set<std::pair<Break, size_t>>; // Each with the port that it cuts off.
+
     struct Switch {
         std::optional<unsigned> top; // It drops any higher LID.
         bool asked = false;          // For the present block.
@@ -91,9 +98,39 @@ private:
         mad::ask(exchange_, mad::subnet_get(*paths_[node], UMAD_SM_ATTR_LINEAR_FT, block), asked.table);
     }
 
-    /// Gives each break with the port that it cuts off.
-    std::set<std::pair<Break, size_t>> walk_block(unsigned block,
-                                                  const std::vector<Destination>& destinations) {
+    /// Unknown if the switch does not say.
+    std::optional<bool> is_active_now(size_t node, unsigned number) {
+        const auto [known, is_new] = states_.try_emplace({node, number});
+        if (is_new && paths_[node]) {
+            mad::ask(exchange_, mad::subnet_get(*paths_[node], UMAD_SM_ATTR_PORT_INFO, number),
+                     [&active = known->second](const mad::SubnetData& data) {
+                         active = mad::PortInfo::decode(data).state >= kStateActive;
+                     });
+            exchange_.run();
+        }
+        return known->second;
+    }
+
+    /// The tables may be in the middle of a rewrite, and links may have come or gone since the sweep. So a
+    /// break must be seen twice, and the links that it rests on are asked again.
+    void keep_what_lasts(const Breaks& first, const Breaks& second) {
+        states_.clear();
+        for (const auto& found : second) {
+            const auto& [where, port] = found;
+            const size_t far = graph_.peer(port).value_or(port);
+            if (!first.contains(found) ||
+                is_active_now(graph_.node_of(far), sweep_.ports[far].number) == false)
+                continue;
+            if (where.dead_port != 0 && is_active_now(where.at, where.dead_port) == true) {
+                dead_ends_.insert(fmt::format("{}/{}", node_label(first_port(where.at)), where.dead_port));
+                continue;
+            }
+            if (CutOff& cut_off = broken_[where]; ++cut_off.count <= 3)
+                cut_off.first.push_back(port_label(sweep_.ports[port]));
+        }
+    }
+
+    Breaks walk_block(unsigned block, const std::vector<Destination>& destinations) {
         for (Switch& each : switches_) {
             each.asked = false;
             each.table.reset();
@@ -101,7 +138,7 @@ private:
         for (const size_t leaf : leaves_)
             ask_for_table(leaf, block);
         exchange_.run();
-        std::set<std::pair<Break, size_t>> breaks;
+        Breaks breaks;
         for (const Destination& destination : destinations) {
             const size_t first_walk = walks_ + 1;
             for (const size_t leaf : leaves_)
@@ -134,7 +171,7 @@ private:
             const std::optional<size_t> far = graph_.peer(*exit);
             if (port.link.state && !port.link.active())
                 return Break{at, "loses",
-                             fmt::format("its table leads to port {}, which is not active", number)};
+                             fmt::format("its table leads to port {}, which is not active", number), number};
             if (!far || !port.link.state) {
                 dead_ends_.insert(port_label(port));
                 return std::nullopt;
@@ -153,12 +190,11 @@ private:
 
     void add_faults() {
         std::map<size_t, std::vector<std::string>> phrases;
-        for (const auto& [where, ports] : broken_) {
-            std::vector<std::string> names;
-            for (const size_t port : ports)
-                names.push_back(port_label(sweep_.ports[port]));
-            phrases[where.at].push_back(fmt::format("{} what is sent to {}: {}", where.verb,
-                                                    join_some(std::move(names), 3), where.why));
+        for (const auto& [where, cut_off] : broken_) {
+            const size_t more = cut_off.count - cut_off.first.size();
+            phrases[where.at].push_back(
+                fmt::format("{} what is sent to {}{}: {}", where.verb, join(cut_off.first),
+                            more == 0 ? "" : fmt::format(" and {} more", more), where.why));
         }
         for (auto& [at, all] : phrases)
             sweep_.faults.push_back({Cause::route, node_label(first_port(at)),
@@ -180,7 +216,8 @@ private:
     std::vector<Switch> switches_; // By the graph's nodes.
     std::set<size_t> leaves_;
     size_t walks_ = 0;
-    std::map<Break, std::set<size_t>> broken_;
+    std::map<Break, CutOff> broken_;
+    std::map<std::pair<size_t, unsigned>, std::optional<bool>> states_;
     std::set<std::string> dead_ends_; // Ports whose state or far end is unknown.
 };
 

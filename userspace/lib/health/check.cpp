@@ -10,6 +10,22 @@
 #include "model/words.hpp"
 
 namespace ibpma::health {
+namespace {
+
+std::pair<std::string, std::string> congestion_summary(const Finding& worst, size_t others) {
+    const std::string rest = others == 0 ? "" : "; " + counted(others, "more finding");
+    const std::string receiver = worst.peer.substr(0, worst.peer.rfind('/'));
+    const std::string links = counted(worst.behind, "link");
+    const std::string ago = duration_text(worst.age) + " ago";
+    if (worst.role == Role::cause)
+        return {receiver, (worst.age > Time() ? " drained slowly " + ago
+                                              : " drains slowly; " + behind_text(worst.behind)) +
+                              rest};
+    return {worst.port + " to " + receiver,
+            (worst.age > Time() ? " may have held up " + links + " " + ago : " may hold up " + links) + rest};
+}
+
+} // namespace
 
 std::string_view to_string(Severity severity) {
     constexpr std::array names{"ok", "warn", "unknown", "fail"};
@@ -48,11 +64,8 @@ std::pair<std::string, std::string> Verdict::summary() const {
         return {worst.message, rest};
     if (worst.kind > Kind::congested)
         return {worst.port + " " + worst.message, rest};
-    if (worst.role == Role::cause)
-        return {worst.peer.substr(0, worst.peer.rfind('/')),
-                " drains slowly; " + behind_text(worst.behind) + rest};
-    if (worst.role == Role::candidate)
-        return {worst.port, fmt::format(" is a candidate; {}{}", behind_text(worst.behind), rest)};
+    if (worst.role > Role::none)
+        return congestion_summary(worst, findings.size() - 1);
     const std::string_view what =
         worst.kind == Kind::errors ? "has errors"
         : worst.kind == Kind::signal

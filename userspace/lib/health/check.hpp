@@ -33,6 +33,7 @@ struct Finding {
     std::string message{};
     Role role = Role::none;
     std::uint64_t behind = 0; // The links that wait on a cause or a candidate.
+    Time age{};               // Of congestion that has passed.
 
     /// "cause", "candidate" or nothing.
     std::string_view role_name() const;

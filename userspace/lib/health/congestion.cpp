@@ -16,11 +16,11 @@ namespace {
 
 constexpr double kWaiting = 0.1;
 constexpr double kFull = 0.9;
-/// Less waiting than kWaiting is no finding, but it still leads to one.
-constexpr double kTrace = 0.02;
+/// A counter that has filled hides how much more it would have counted, so less is enough.
+constexpr double kWaitingUntilStuck = 0.02;
 /// The shortest tick that is published. An unknown one is taken to be no longer, which understates its wait.
 constexpr double kShortestTickBytes = 8;
-/// Bounds the work where full links meet from everywhere.
+/// A switch is searched for this many causes at most, which bounds the work where all of a fabric waits.
 constexpr size_t kMostSources = 8;
 
 double share_of(const Link& link, std::optional<double> bytes_per_second) {
@@ -54,22 +54,27 @@ public:
     }
 
     std::vector<std::pair<size_t, Event>> run() && {
-        const Trees slow = blame_slow_receivers();
+        blame_slow_receivers();
         blame_full_links();
-        blame_stuck_ports(slow);
+        blame_stuck_ports();
         for (const size_t port : ports_)
             if (is_waiting(port))
-                add(port, Role::none, 0, wait_text(port));
+                add(port, Role::none, 0,
+                    wait_text(port) +
+                        (stuck_switches_.contains(node(far(port)))
+                             ? ", and stuck counters hide on what; run: sudo ibpma reset --fabric --saturated"
+                             : ""));
         return {std::make_move_iterator(events_.begin()), std::make_move_iterator(events_.end())};
     }
 
 private:
-    /// The ports that are held up behind some outputs of switches. Each belongs to the nearest such switch,
-    /// which is its root.
-    struct Trees {
-        std::map<size_t, size_t> root_of;
-        std::map<size_t, size_t> links; // For each root, how many of its links wait.
+    /// The ports that are held up behind some outputs of one switch, which is their root.
+    struct Tree {
+        std::set<size_t> ports;
+        size_t links = 0; // That are seen to wait.
+        bool cut_short = false;
     };
+    using Trees = std::map<size_t, Tree>; // By root.
 
     const PortHistory& end(size_t port) const { return histories_.ports[port]; }
     const Link& link(size_t port) const { return end(port).latest().link; }
@@ -83,7 +88,7 @@ private:
     bool is_waiting(size_t port) const { return waits(link(port), loads_[port]); }
     bool is_full(size_t port) const { return sent(port) > kFull && !is_waiting(port); }
     bool may_be_held(size_t port) const {
-        return waited(port) > kTrace || loads_[port].at_least || !loads_[port].ticks_per_second;
+        return is_waiting(port) || loads_[port].at_least || !loads_[port].ticks_per_second;
     }
 
     std::vector<size_t> outputs_that(const auto& fit) const {
@@ -93,39 +98,58 @@ private:
         return outputs;
     }
 
+    /// The roots are searched from in the order of their first outputs.
     Trees follow_upstream(const std::vector<size_t>& outputs) const {
-        Trees trees;
-        std::vector<std::vector<size_t>> inputs = held_inputs_;
-        std::vector<std::pair<size_t, size_t>> queue;
-        queue.reserve(outputs.size());
-        for (const size_t output : outputs)
-            queue.emplace_back(output, node(output));
-        for (size_t next = 0; next < queue.size(); ++next) {
-            const size_t output = queue[next].first, root = queue[next].second;
-            std::erase_if(inputs[node(output)], [&](size_t input) {
-                // No route turns back to the node that it came from.
-                if (node(input) == node(far(output)))
-                    return false;
-                trees.links[root] += is_waiting(input) && !is_counted(trees, far(input), root) ? 1 : 0;
-                trees.root_of.emplace(input, root);
-                if (on_switch(input))
-                    queue.emplace_back(input, root);
-                return true;
-            });
+        std::vector<size_t> roots;
+        std::map<size_t, std::vector<size_t>> outputs_of;
+        for (const size_t output : outputs) {
+            if (outputs_of[node(output)].empty())
+                roots.push_back(node(output));
+            outputs_of[node(output)].push_back(output);
         }
+        Trees trees;
+        std::vector<size_t> searches(held_inputs_.size());
+        for (const size_t root : roots)
+            trees[root] = grow(std::move(outputs_of[root]), searches);
         return trees;
     }
 
-    bool is_counted(const Trees& trees, size_t port, size_t root) const {
-        const auto found = trees.root_of.find(port);
-        return found != trees.root_of.end() && found->second == root && is_waiting(port);
+    Tree grow(std::vector<size_t> outputs, std::vector<size_t>& searches) const {
+        Tree tree;
+        const size_t root = node(outputs.front());
+        std::map<size_t, std::vector<size_t>> left; // The inputs of each switch that the tree lacks so far.
+        for (size_t next = 0; next < outputs.size(); ++next) {
+            const size_t output = outputs[next], at = node(output);
+            if (!left.contains(at) && !held_inputs_[at].empty() && at != root &&
+                searches[at]++ >= kMostSources) {
+                tree.cut_short = true;
+                continue;
+            }
+            std::erase_if(left.try_emplace(at, held_inputs_[at]).first->second, [&](size_t input) {
+                // No route turns back to the node that it came from.
+                if (node(input) == node(far(output)))
+                    return false;
+                tree.links += is_waiting(input) && !is_counted(tree, far(input)) ? 1 : 0;
+                tree.ports.insert(input);
+                if (on_switch(input))
+                    outputs.push_back(input);
+                return true;
+            });
+        }
+        return tree;
+    }
+
+    bool is_counted(const Tree& tree, size_t port) const {
+        return tree.ports.contains(port) && is_waiting(port);
     }
 
     /// The output's own link may wait the other way, on another output of its switch.
-    size_t links_behind(const Trees& trees, size_t output, size_t root) const {
-        const auto links = trees.links.find(root);
-        return links == trees.links.end() ? 0
-                                          : links->second - (is_counted(trees, far(output), root) ? 1 : 0);
+    size_t links_behind(const Tree& tree, size_t output) const {
+        return tree.links - (is_counted(tree, far(output)) ? 1 : 0);
+    }
+
+    static std::string behind_words(size_t links, bool cut_short) {
+        return (cut_short && links != 0 ? "at least " : "") + behind_text(links);
     }
 
     /// A port keeps the gravest part that it is given.
@@ -141,10 +165,10 @@ private:
             known->second = event;
     }
 
-    /// The switches on the way are noted even if they hardly wait, so that the way can be found again.
-    void add_victims(const Trees& trees, const std::set<size_t>& roots) {
-        for (const auto& [port, root] : trees.root_of)
-            if (roots.contains(root) && trees.links.at(root) != 0 && (is_waiting(port) || on_switch(port)))
+    /// The switches on the way are noted even if their wait is unknown, so that the way can be found again.
+    void add_victims(const Tree& tree) {
+        for (const size_t port : tree.ports)
+            if (tree.links != 0 && (is_waiting(port) || on_switch(port)) && !events_.contains(port))
                 add(port, Role::victim, 0, wait_text(port) + ", upstream of congestion");
     }
 
@@ -161,21 +185,22 @@ private:
 
     std::string receiver(size_t output) const { return node_label(end(output).far->latest()); }
 
-    Trees blame_slow_receivers() {
+    void blame_slow_receivers() {
         std::vector<size_t> outputs =
             outputs_that([&](size_t port) { return is_waiting(port) && !leads_to_switch(port); });
         std::ranges::stable_sort(outputs, std::greater(), [&](size_t port) { return waited(port); });
-        Trees trees = follow_upstream(outputs);
-        std::set<size_t> roots;
+        const Trees trees = follow_upstream(outputs);
         for (const size_t output : outputs) {
-            const size_t behind = links_behind(trees, output, node(output));
+            const Tree& tree = trees.at(node(output));
+            const size_t behind = links_behind(tree, output);
             add(output, Role::cause, behind,
-                fmt::format("{} drains slowly; {}; its switch {}", receiver(output), behind_text(behind),
-                            wait_text(output)));
-            roots.insert(node(output));
+                fmt::format("{} drains slowly; {}; its switch {}", receiver(output),
+                            behind_words(behind, tree.cut_short), wait_text(output)));
         }
-        add_victims(trees, roots);
-        return trees;
+        for (const auto& [root, tree] : trees) {
+            add_victims(tree);
+            explained_.insert(tree.ports.begin(), tree.ports.end());
+        }
     }
 
     /// Whether all that fills the switch's inputs goes on, over full links, to fill the links of hosts.
@@ -205,7 +230,7 @@ private:
                 queue.emplace_back(output, root);
         };
         for (const size_t output : outputs)
-            if (links_behind(trees, output, node(output)) != 0)
+            if (links_behind(trees.at(node(output)), output) != 0)
                 reach(output, node(output));
         for (size_t next = 0; next < queue.size(); ++next) { // NOLINT(modernize-loop-convert): it grows.
             const auto [input, root] = queue[next];
@@ -228,34 +253,67 @@ private:
                 add(output, Role::victim, 0, full + ", on the way from congestion");
                 continue;
             }
-            size_t behind = 0;
-            for (const size_t root : roots)
-                behind += links_behind(trees, output, root);
+            const auto [behind, cut_short] = links_behind_all(trees, roots, output);
             add(output, Role::candidate, behind,
                 fmt::format("a candidate: the link to {} is full; {}; its switch {}", receiver(output),
-                            behind_text(behind), full));
+                            behind_words(behind, cut_short), full));
         }
-        add_victims(trees, all_roots);
+        for (const size_t root : all_roots)
+            add_victims(trees.at(root));
     }
 
+    /// Counts each link once, though the trees overlap. Ports that share their roots share the work.
+    std::pair<size_t, bool> links_behind_all(const Trees& trees, const std::set<size_t>& roots,
+                                             size_t output) {
+        const auto [known, is_new] = unions_.try_emplace(roots);
+        auto& [links, cut_short] = known->second;
+        bool has_own = false;
+        std::set<size_t> cables;
+        for (const size_t root : roots) {
+            const Tree& tree = trees.at(root);
+            has_own = has_own || is_counted(tree, far(output));
+            cut_short = cut_short || tree.cut_short;
+            for (auto port = tree.ports.begin(); is_new && port != tree.ports.end(); ++port)
+                if (is_waiting(*port))
+                    cables.insert(std::min(*port, far(*port)));
+        }
+        links = is_new ? cables.size() : links;
+        return {links - (has_own ? 1 : 0), cut_short};
+    }
+
+    bool hides_wait(size_t port) const { return loads_[port].stuck && !is_waiting(port) && !is_full(port); }
+
     /// A stuck counter may hide a slow receiver, if some link waits that no other slow receiver explains.
-    void blame_stuck_ports(const Trees& slow) {
+    /// Where the waiting may as well go on over a stuck uplink, any host could be the one, so none is named.
+    void blame_stuck_ports() {
+        std::set<size_t> with_stuck_uplink;
+        for (const size_t output : outputs_that([&](size_t port) { return hides_wait(port); })) {
+            stuck_switches_.insert(node(output));
+            if (leads_to_switch(output))
+                with_stuck_uplink.insert(node(output));
+        }
+        const auto comes_down = [&](size_t input) { return on_switch(input) && is_waiting(input); };
+        std::erase_if(with_stuck_uplink,
+                      [&](size_t at) { return std::ranges::any_of(held_inputs_[at], comes_down); });
         const std::vector<size_t> outputs = outputs_that([&](size_t port) {
-            return loads_[port].stuck && !is_waiting(port) && !is_full(port) && !leads_to_switch(port);
+            return hides_wait(port) && !leads_to_switch(port) && !with_stuck_uplink.contains(node(port));
         });
-        const Trees trees = follow_upstream(outputs);
-        std::set<size_t> roots;
-        for (const auto& [port, root] : trees.root_of)
-            if (is_waiting(port) && !slow.root_of.contains(port))
-                roots.insert(root);
-        for (const size_t output : outputs)
-            if (const size_t behind = links_behind(trees, output, node(output));
-                behind != 0 && roots.contains(node(output)))
+        Trees trees = follow_upstream(outputs);
+        std::erase_if(trees, [&](const auto& entry) {
+            return std::ranges::none_of(entry.second.ports, [&](size_t port) {
+                return is_waiting(port) && !explained_.contains(port);
+            });
+        });
+        for (const size_t output : outputs) {
+            const auto tree = trees.find(node(output));
+            if (const size_t behind = tree == trees.end() ? 0 : links_behind(tree->second, output))
                 add(output, Role::candidate, behind,
                     fmt::format(
                         "a candidate: {} may drain slowly; {}; its switch's {} is stuck at the maximum",
-                        receiver(output), behind_text(behind), kXmitWait));
-        add_victims(trees, roots);
+                        receiver(output), behind_words(behind, tree->second.cut_short), kXmitWait));
+        }
+        for (const auto& [root, tree] : trees)
+            add_victims(tree);
     }
 
     const Histories& histories_;
@@ -266,6 +324,9 @@ private:
     std::map<size_t, size_t> full_inputs_;
     std::map<size_t, std::vector<size_t>> full_outputs_;
     std::map<size_t, bool> only_fills_hosts_;
+    std::set<size_t> stuck_switches_;
+    std::set<size_t> explained_; // Ports that a slow receiver holds up.
+    std::map<std::set<size_t>, std::pair<size_t, bool>> unions_;
     std::map<size_t, Event> events_; // By port.
 };
 
@@ -277,7 +338,7 @@ std::string behind_text(size_t links) {
 }
 
 bool waits(const Link& link, const Load& load) {
-    return least_wait_share(link, load) > kWaiting;
+    return least_wait_share(link, load) > (load.stuck ? kWaitingUntilStuck : kWaiting);
 }
 
 std::vector<std::pair<size_t, Event>> trace_congestion(const Histories& histories,

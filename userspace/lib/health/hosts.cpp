@@ -149,6 +149,19 @@ bool is_called(const PortId& port, const NamePattern& pattern) {
             (pattern.fits(by_guid) || pattern.fits(by_guid + "/" + std::to_string(port.number))));
 }
 
+std::vector<std::string> join_labels(std::vector<std::string> words, const PortPointers& ports) {
+    std::set<std::string> labels;
+    for (const PortRecord* port : words.size() > 1 ? ports : PortPointers())
+        labels.insert({lower_case(port_label(*port)), lower_case(node_label(*port))});
+    std::vector<std::string> joined;
+    for (std::string& word : words)
+        if (!joined.empty() && labels.contains(lower_case(joined.back() + " " + word)))
+            joined.back().append(" ").append(word);
+        else
+            joined.push_back(std::move(word));
+    return joined;
+}
+
 std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Policy& policy) {
     const Record& now = *sight.record;
     std::vector<Fault> faults = now.faults;

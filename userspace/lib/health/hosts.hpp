@@ -18,6 +18,9 @@ std::string host_of(const Node& node);
 /// Whether the pattern fits the port's label or GUID, or its node, bus address or host.
 bool is_called(const PortId& port, const NamePattern& pattern);
 
+/// Joins the two words of each label, such as "gpu07 mlx5_0/1", that was pasted without quotes.
+std::vector<std::string> join_labels(std::vector<std::string> words, const PortPointers& ports);
+
 using PortsByHost = std::map<std::string, std::vector<const PortHistory*>>;
 
 /// Each of the hosts, in lower case, with the ports that have its name.

@@ -2,6 +2,7 @@
 #include "model/ranking.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "model/graph.hpp"
 
@@ -28,8 +29,13 @@ Amount<double> score(const Report::Row& row, RankBy key) {
 void rank(Report& report, RankBy key) {
     std::vector<std::pair<double, size_t>> order;
     order.reserve(report.rows.size());
-    for (const Report::Row& row : report.rows)
-        order.emplace_back(-score(row, key).value.value_or(-1), order.size());
+    for (const Report::Row& row : report.rows) {
+        const Amount<double> amount = score(row, key);
+        const Link& link = row.port->link;
+        const bool in_trouble = amount.stuck || (row.port->peer && link.state && !link.active());
+        const double least = in_trouble ? std::numeric_limits<double>::min() : -1;
+        order.emplace_back(-std::max(amount.value.value_or(-1), least), order.size());
+    }
     std::ranges::sort(order);
     std::vector<Report::Row> rows;
     rows.reserve(order.size());

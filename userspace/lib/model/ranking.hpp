@@ -15,7 +15,8 @@ enum class RankBy : std::uint8_t { wait, utilization, errors };
 Amount<double> score(const Report::Row& row, RankBy key);
 Amount<double> score(const Report::Row& row, Traffic traffic);
 
-/// Sorts the rows by score. Ports without one come last.
+/// Sorts the rows by score. A port that is stuck, or whose cable is not active, comes before the idle ones.
+/// Others without a score come last.
 void rank(Report& report, RankBy key);
 
 struct Cable {

@@ -2,18 +2,24 @@
 #include "model/users.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace ibpma {
 
 void OtherUsers::add(const Users& users, bool command_runs) {
     constexpr std::ptrdiff_t most_for_a_device = 256;
+    if (doubt_.empty() && !users.faults.empty())
+        doubt_ = users.faults.front().text();
+    const std::set<std::string> had_unseen = std::exchange(with_unseen_, {});
     for (const User& user : users.processes) {
+        if (!user.pid)
+            with_unseen_.insert(user.device);
         const auto is_same = [&](const User& other) {
             return other.device == user.device && other.pid == user.pid;
         };
         if (user.is_descendant)
             own_.insert(user.pid.value_or(0));
-        else if ((user.pid ? !own_.contains(*user.pid) : !command_runs) &&
+        else if ((user.pid ? !own_.contains(*user.pid) : !command_runs || had_unseen.contains(user.device)) &&
                  std::ranges::none_of(others_, is_same) &&
                  std::ranges::count(others_, user.device, &User::device) < most_for_a_device)
             others_.push_back(user);

@@ -44,15 +44,20 @@ struct Users {
 /// Gathers those who hold a device beside a command that this process has started.
 class OtherUsers {
 public:
-    /// While the command runs, a holder that cannot be seen may be one of its own.
+    /// While the command runs, a holder that cannot be seen may be one of its own that is just ending. It
+    /// counts once it has been there twice in a row.
     void add(const Users& users, bool command_runs);
 
     const std::vector<User>& all() const { return others_; }
+    /// Why some may have been missed; empty if every listing worked.
+    const std::string& doubt() const { return doubt_; }
     bool hold(const std::string& device) const;
 
 private:
     std::vector<User> others_;
-    std::set<std::uint32_t> own_; // One that has left its parent is still the command's.
+    std::string doubt_;
+    std::set<std::string> with_unseen_; // Devices, as of the last listing.
+    std::set<std::uint32_t> own_;       // One that has left its parent is still the command's.
 };
 
 } // namespace ibpma

@@ -5,6 +5,7 @@
 
 #include "health/commands.hpp"
 #include "health/rules.hpp"
+#include "model/words.hpp"
 
 namespace ibpma::health {
 namespace {
@@ -59,8 +60,10 @@ std::vector<Part> parts_worst_first(const FabricCase& fabric) {
             parts.push_back({&port, event});
     std::ranges::stable_sort(parts, std::greater(), [&](const Part& part) {
         const Event& event = *part.event;
+        const bool is_measured = event.percent != 0;
         const bool to_host = part.port->peer() && !part.port->peer()->node->is_switch;
-        return std::tuple(event.time >= fabric.time, event.role, event.count, to_host, event.percent);
+        return std::tuple(event.time >= fabric.time, event.role, event.count, is_measured, to_host,
+                          event.percent);
     });
     return parts;
 }
@@ -71,7 +74,8 @@ std::vector<Finding> congested_rule(const FabricCase& fabric) {
     std::vector<Finding> findings;
     std::map<const PortHistory*, size_t> finding_of;
     for (const auto& [port, event] : parts_worst_first(fabric)) {
-        std::string message = dated(*event, fabric.time);
+        const Time age = std::max(fabric.time - event->time, Time());
+        std::string message = event->text() + (age > Time() ? ", " + duration_text(age) + " ago" : "");
         if (const Value* wait = port->now->find(kXmitWait);
             wait && wait->saturated && event->role > Role::none)
             message += "; run: " + reset_command(*port->now, {kXmitWait}, fabric.record.scope.via);
@@ -88,6 +92,7 @@ std::vector<Finding> congested_rule(const FabricCase& fabric) {
             finding_at(*port, Kind::congested, Severity::warn, std::move(message), event->counter));
         findings.back().role = event->role;
         findings.back().behind = event->count;
+        findings.back().age = age;
     }
     return findings;
 }

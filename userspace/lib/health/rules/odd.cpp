@@ -132,39 +132,66 @@ std::optional<std::pair<std::string, size_t>> common_rail(const Adapters& adapte
     return std::nullopt;
 }
 
-void add_strays(const FabricCase& fabric, std::vector<Finding>& findings) {
-    std::map<std::pair<Leaf, std::string>, Adapters> by_leaf_and_style;
-    for (const PortHistory& port : fabric.whole.ports)
-        if (!port.latest().node->is_switch && port.active() && port.far)
-            if (const std::string rail = rail_of(port); !rail.empty())
-                by_leaf_and_style[{leaf_of(port), style_of(rail)}].push_back(&port);
-
-    std::set<std::string> rails_with_a_leaf;
-    std::map<std::pair<std::string, std::string>, Leaf> leaf_by_host_and_rail;
-    for (const auto& [key, adapters] : by_leaf_and_style) {
-        if (const auto common = common_rail(adapters))
-            rails_with_a_leaf.insert(common->first);
-        for (const PortHistory* adapter : adapters)
-            leaf_by_host_and_rail.emplace(std::pair(host_of(*adapter->now->node), rail_of(*adapter)),
-                                          key.first);
+class Strays {
+public:
+    explicit Strays(const FabricCase& fabric) {
+        for (const PortHistory& port : fabric.whole.ports) {
+            if (const std::string rail = port.active() && port.far ? rail_of(port) : ""; !rail.empty()) {
+                by_leaf_and_style_[{leaf_of(port), style_of(rail)}].push_back(&port);
+                by_host_[host_of(*port.now->node)].push_back(&port);
+            }
+        }
+        for (const auto& [key, adapters] : by_leaf_and_style_)
+            if (const auto common = common_rail(adapters))
+                rails_with_a_leaf_.insert(common->first);
     }
-    for (const auto& [key, adapters] : by_leaf_and_style) {
-        const auto common = common_rail(adapters);
-        for (const PortHistory* adapter : common ? adapters : Adapters()) {
-            const std::string rail = rail_of(*adapter);
-            if (rail == common->first || !fabric.judges(*adapter))
+
+    void add_findings(const FabricCase& fabric, std::vector<Finding>& findings) const {
+        for (const auto& [key, adapters] : by_leaf_and_style_) {
+            const auto common = common_rail(adapters);
+            if (!common)
                 continue;
-            // Where there are no rails, a host may merely number its adapter otherwise.
-            const auto twin = leaf_by_host_and_rail.find({host_of(*adapter->now->node), common->first});
-            if (rails_with_a_leaf.contains(rail) ||
-                (twin != leaf_by_host_and_rail.end() && twin->second != key.first))
-                findings.push_back(
-                    finding_at(*adapter, Kind::odd, Severity::warn,
-                               fmt::format("is on a leaf of another rail: {} adapters there are {}",
-                                           common->second, common->first)));
+            const auto& [rail, count] = *common;
+            const PortHistory* usual = *std::ranges::find(
+                adapters, rail, [](const PortHistory* adapter) { return rail_of(*adapter); });
+            for (const PortHistory* adapter : adapters)
+                if (rail_of(*adapter) != rail && fabric.judges(*adapter) && is_astray(*adapter, *usual))
+                    findings.push_back(finding_at(
+                        *adapter, Kind::odd, Severity::warn,
+                        fmt::format("is on a leaf of another rail: {} adapters there are {}", count, rail)));
         }
     }
-}
+
+private:
+    const Adapters& all_of_host(const PortHistory& adapter) const {
+        return by_host_.at(host_of(*adapter.now->node));
+    }
+
+    /// Its place among its host's rails, and how many those are.
+    std::pair<std::ptrdiff_t, size_t> place_of(const PortHistory& adapter) const {
+        std::set<std::string, decltype(&natural_less)> rails(natural_less);
+        for (const PortHistory* each : all_of_host(adapter))
+            rails.insert(rail_of(*each));
+        return {std::distance(rails.begin(), rails.find(rail_of(adapter))), rails.size()};
+    }
+
+    /// A host may merely number its adapters otherwise, or have a single one that belongs to no rail.
+    bool is_astray(const PortHistory& adapter, const PortHistory& usual) const {
+        const Adapters& own = all_of_host(adapter);
+        const bool among_rails = all_of_host(usual).size() > 1;
+        if (among_rails && (own.size() == 1 || place_of(adapter) == place_of(usual)))
+            return false;
+        const auto is_elsewhere = [&](const PortHistory* other) {
+            return leaf_of(*other) != leaf_of(adapter);
+        };
+        return rails_with_a_leaf_.contains(rail_of(adapter)) ||
+               (among_rails && std::ranges::any_of(own, is_elsewhere));
+    }
+
+    std::map<std::pair<Leaf, std::string>, Adapters> by_leaf_and_style_;
+    PortsByHost by_host_;
+    std::set<std::string> rails_with_a_leaf_;
+};
 
 } // namespace
 
@@ -172,7 +199,7 @@ std::vector<Finding> odd_rule(const FabricCase& fabric) {
     std::vector<Finding> findings;
     if (!fabric.policy.hosts.empty())
         ShortHosts(fabric).add_findings(fabric, findings);
-    add_strays(fabric, findings);
+    Strays(fabric).add_findings(fabric, findings);
     return findings;
 }
 
