@@ -32,7 +32,7 @@ for earlier in "--since before" "--state state" "--state state --load-cache topo
     for _ in {1..7}; do
         seconds fabric "${words[@]:2}" >>"$state/sweep"
         seconds check --fabric "${words[@]}" >>"$state/check"
-        grep -q '^OK: ' "$state/cwd/out"
+        grep -qx 'WARN: no master subnet manager answers' "$state/cwd/out"
     done
     awk -v how="$earlier" -v sweep="$(median "$state/sweep")" -v check="$(median "$state/check")" \
         'BEGIN { printf "%-36s sweep %.2f s   check %.2f s   %.2f times\n", how, sweep, check, check / sweep }'

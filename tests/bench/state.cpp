@@ -37,7 +37,8 @@ void time_state(unsigned ports) {
     std::vector<double> times(6);
     for (double& time : times) {
         for (PortRecord& port : record.ports)
-            port.blocks[0].values[IBPMA_XMIT_PACKETS].number += 1000;
+            for (const auto counter : {IBPMA_XMIT_PACKETS, IBPMA_XMIT_DATA})
+                port.blocks[0].values[counter].number += 1000;
         record.stamp(Moment::now());
         time = milliseconds_of([&] { store::Checker(path).judge(std::array{&std::as_const(record)}, {}); });
     }

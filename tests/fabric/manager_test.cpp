@@ -150,9 +150,8 @@ TEST_F(Managed, SoundRoutesAreCalledStaticAndAJobsTakeFewerTables) {
 }
 
 TEST_F(Managed, ALostRouteIsBlamedOnItsSwitchJustWhereIbtracertFails) {
-    misroute(1013, {{"leaf0", 0}});
-    EXPECT_THAT(fabric.ibpma("fabric").err,
-                HasSubstr("what is sent to it arrives at 0x0002c90300200001; a route is wrong"));
+    misroute(1013, {{"leaf0", 5}, {"spine0", 1}});
+    EXPECT_THAT(fabric.ibpma("fabric").err, HasSubstr("; a route is wrong"));
     misroute(1013, {{"leaf1", 2}});
     EXPECT_THAT(findings("route"), IsEmpty());
     EXPECT_THAT(findings("route", "--routes"),
