@@ -39,13 +39,13 @@ for earlier in "--since before" "--state state" "--state state --load-cache topo
 done
 "$root/build/release/tests/bench_state"
 
-: >"$state/log"
-"$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 2>"$state/log" &
-until grep -q listening "$state/log"; do kill -0 $! && sleep 0.1; done
+: >"$state/exporter"
+"$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 2>"$state/exporter" &
+until grep -q listening "$state/exporter"; do kill -0 $! && sleep 0.1; done
 for _ in {1..5}; do
     sleep 1
-    bytes=$(curl -sS --noproxy '*' -o /dev/null -w '%{size_download}' "$(grep -o 'http://.*' "$state/log")")
-    curl -sS --noproxy '*' -o /dev/null -H 'Accept-Encoding: gzip' "$(grep -o 'http://.*' "$state/log")"
+    bytes=$(curl -sS --noproxy '*' -o /dev/null -w '%{size_download}' "$(grep -o 'http://.*' "$state/exporter")")
+    curl -sS --noproxy '*' -o /dev/null -H 'Accept-Encoding: gzip' "$(grep -o 'http://.*' "$state/exporter")"
 done
 awk -v bytes="$bytes" '/VmHWM/ { printf "serve --fabric: a page of %.0f MB, and a peak of %.0f MB\n", bytes / 1e6, $2 * 1024 / 1e6 }' \
     "/proc/$!/status"
