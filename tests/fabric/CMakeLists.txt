@@ -13,6 +13,12 @@ target_link_libraries(vendor_agent PRIVATE ibumad ${CMAKE_DL_LIBS})
 target_compile_definitions(fabric_tests PRIVATE VENDOR_AGENT="$<TARGET_FILE:vendor_agent>")
 add_dependencies(fabric_tests vendor_agent)
 
+add_library(latency MODULE latency.cpp)
+target_link_libraries(latency PRIVATE ibumad ${CMAKE_DL_LIBS})
+set_target_properties(latency PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+target_compile_definitions(fabric_tests PRIVATE LATENCY="$<TARGET_FILE:latency>")
+add_dependencies(fabric_tests latency)
+
 # This needs Debian 13's mstlink, so it runs only on request.
 ibpma_add_test(witness_tests witness.cpp)
 target_link_libraries(witness_tests PRIVATE test_fabric nlohmann_json::nlohmann_json)

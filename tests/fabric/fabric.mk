@@ -21,7 +21,7 @@ test-witness: test-deps fabric-tools
 	$(call cmake,release,$(RELEASE_OPTIONS),witness_tests)
 	@$(call gtest,$(BUILD)/release/tests/witness_tests)
 
-bench-fabric: deps all fabric-tools
+bench-fabric: release-tests fabric-tools
 	@$(NEED) time
 	@tests/bench/fabric.sh
 

@@ -2,7 +2,8 @@
 # awk -v hosts=N -v radix=PORTS -f fat-tree.awk: a non-blocking fat tree of 4xHDR links, for ibsim.
 #
 # It has two levels while the hosts fit, and otherwise three. Switches (leafN, aggN,
-# spineN) have LIDs from 1; hostN has LID 1000 + N. Programs attach at host0.
+# spineN) have LIDs from 1; hostN has LID 1000 + N, or follows the switches if there are more.
+# Programs attach at host0.
 
 function ceiling(a, b) { return int((a + b - 1) / b) }
 
@@ -31,8 +32,8 @@ function add_spines(first, count, step,    spines, spine, i) {
 
 BEGIN {
     half = radix / 2
-    if (radix % 2 || radix < 4 || radix > 254 || hosts < 1 || hosts > radix ^ 3 / 4 || hosts > 8000) {
-        print "fat-tree.awk: give an even radix from 4 to 254, and up to radix^3/4 or 8000 hosts" >"/dev/stderr"
+    if (radix % 2 || radix < 4 || radix > 254 || hosts < 1 || hosts > radix ^ 3 / 4 || hosts > 25000) {
+        print "fat-tree.awk: give an even radix from 4 to 254, and up to radix^3/4 or 25000 hosts" >"/dev/stderr"
         exit 2
     }
     leaves = ceiling(hosts, half)
@@ -54,7 +55,7 @@ BEGIN {
     # ibsim takes descriptions, LIDs, width and speed from the comments.
     for (i = 0; i < hosts; i++) {
         printf "caguid=0x2c903001%05x\nCa 1 \"host%d\" # \"host%d mlx5_0\"\n", 16 * i, i, i
-        printf "[1] %s # lid %d lmc 0 \"\" lid 0 4xHDR\n\n", far["host" i, 1], 1000 + i
+        printf "[1] %s # lid %d lmc 0 \"\" lid 0 4xHDR\n\n", far["host" i, 1], (switches < 1000 ? 1000 : switches + 1) + i
     }
     for (i = 1; i <= switches; i++) {
         printf "switchguid=0x2c903002%05x\n", i

@@ -9,7 +9,8 @@
 #   ibsim.sh manage DIR [OPTION...]               opensm in the foreground, until killed
 #   ibsim.sh stop DIR
 #
-# With IBPMA_UNMANAGED set, start leaves out the first pass of opensm.
+# With IBPMA_UNMANAGED set, start leaves out the first pass of opensm. IBPMA_PRELOAD names a library that
+# run puts before ibsim's.
 set -euo pipefail
 
 fail() {
@@ -34,7 +35,8 @@ alive() {
 run() {
     alive || fail "no simulator in $dir" # a client would wait for one for ever
     cd "$dir/cwd"                        # each client writes a stand-in for sysfs there
-    IBSIM_SOCKNAME=$(<"$dir/socket") LD_PRELOAD=/usr/lib/$(uname -m)-linux-gnu/umad2sim/libumad2sim.so exec "$@"
+    IBSIM_SOCKNAME=$(<"$dir/socket") LD_PRELOAD="${IBPMA_PRELOAD-} /usr/lib/$(uname -m)-linux-gnu/umad2sim/libumad2sim.so" \
+        exec "$@"
 }
 
 # The console acknowledges nothing, but it echoes comments.

@@ -69,8 +69,8 @@ public:
     bool for_people() const { return format_ == nullptr; }
     bool is(std::string_view flag) const { return format_ && format_->flag == flag; }
     /// `table` is the command's own text for people. `filter` says which counters the reports may have.
-    Writer writer(const CounterFilter& filter, const Writer& table) const {
-        return format_ ? format_->open(filter) : table;
+    Writer writer(const CounterFilter& filter, const Writer& table, const Spill& spill = {}) const {
+        return format_ ? format_->open(filter, spill) : table;
     }
 
 private:

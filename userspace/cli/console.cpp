@@ -13,6 +13,7 @@
 
 #include "io/files.hpp"
 #include "output/text.hpp"
+#include "progress.hpp"
 
 namespace ibpma::cli {
 
@@ -39,11 +40,13 @@ bool names_descriptor(const fs::path& path) {
 } // namespace
 
 void print(std::string_view text) {
+    end_progress();
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
 void tell(std::string_view message) {
+    end_progress();
     std::fprintf(stderr, "ibpma: %s\n", printable(message).c_str());
 }
 

@@ -2,12 +2,14 @@
 #include "fabric_top.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "health/hosts.hpp"
 #include "judging.hpp"
 #include "output/short_names.hpp"
 #include "output/verdict.hpp"
 #include "process.hpp"
+#include "progress.hpp"
 #include "top/fabric_view.hpp"
 #include "top/terminal.hpp"
 
@@ -21,15 +23,18 @@ public:
         : fabric_(fabric), policy_(policy), now_(fabric.read()), picture_(draw()) {}
 
     void sweep() {
-        before_ = std::move(now_);
+        // The picture is painted meanwhile.
+        Record next;
         try {
             // Links that were not active when they were found have had no LID.
-            if (std::ranges::count(before_.faults, Cause::inactive, &Fault::cause) != 0)
+            if (std::ranges::count(now_.faults, Cause::inactive, &Fault::cause) != 0)
                 fabric_.discover();
-            now_ = fabric_.read({.stop = stop_is_pending});
+            next = fabric_.read({.stop = stop_is_pending});
         } catch (const Error& error) {
-            now_ = failed_reading(true, error);
+            next = failed_reading(true, error);
         }
+        end_progress();
+        before_ = std::exchange(now_, std::move(next));
         picture_ = draw();
     }
 
@@ -67,8 +72,13 @@ void watch_fabric(fabric::Fabric& fabric, const health::Policy& policy, Clock::d
     sigprocmask(SIG_BLOCK, &stop, nullptr);
     const top::Terminal terminal(stop);
     top::FabricView view;
-    for (Ticker ticker(Clock::now(), interval);;) {
+    const auto paint = [&](const std::string& progress) {
+        view.progress = progress;
         terminal.paint(render(sweeps.picture(), view, terminal.canvas()));
+    };
+    const ProgressElsewhere in_title(paint);
+    for (Ticker ticker(Clock::now(), interval);;) {
+        paint("");
         const std::optional<top::Key> key = terminal.wait_for_key(ticker.due());
         if (key == top::Key::quit)
             return;

@@ -9,6 +9,7 @@
 #include "command.hpp"
 #include "console.hpp"
 #include "fabric/site_files.hpp"
+#include "progress.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -33,6 +34,7 @@ std::vector<Flag> subnet_flags(fabric::Connection& connection) {
         if (told->insert(message).second)
             tell(message);
     };
+    connection.watcher = progress_watcher();
     return {
         file_flag("--node-name-map", "Names for nodes (default: /etc/rdma/ib-node-name-map)",
                   connection.name_map),

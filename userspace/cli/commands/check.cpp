@@ -121,7 +121,7 @@ struct CheckCommand {
             std::erase_if(report.rows,
                           [&](const Report::Row& row) { return whole_fabric && !judged.contains(row.port); });
             report.extra = verdict.figures();
-            print(store::json_text(report));
+            print(store::json_text(report, {print}));
         } else if (csv) {
             print(verdict_csv(verdict));
         } else {

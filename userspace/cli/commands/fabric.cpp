@@ -1,10 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
-
 #include <thread>
 
 #include "command.hpp"
@@ -16,11 +13,10 @@
 #include "output/short_names.hpp"
 #include "output/tables.hpp"
 #include "output/verdict.hpp"
+#include "progress.hpp"
 
 namespace ibpma::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr size_t kLinksInTable = 20;
 
@@ -33,37 +29,6 @@ constexpr const char* kFabricExamples =
   ibpma fabric --load-cache topo.cache --csv
 
 Exit status: 1 if a node did not answer or a host was not found; the rest is still printed.)";
-
-/// Shows progress on one line of standard error, if that is a terminal. The destructor erases the line.
-class ProgressLine {
-public:
-    ProgressLine() = default;
-    ProgressLine(const ProgressLine&) = delete;
-    ProgressLine& operator=(const ProgressLine&) = delete;
-    ~ProgressLine() { show(""); }
-
-    void show(const std::string& text) {
-        if (!on_terminal_)
-            return;
-        // The cursor stays at the start of the line, so that any message overwrites it.
-        std::fputs(fmt::format("{:{}}\r", text, width_).c_str(), stderr);
-        width_ = std::max<size_t>(text.size(), 1);
-    }
-
-    ReadOptions reading(const char* title) {
-        return {.progress = [this, title](size_t done, size_t ports) {
-            if (!on_terminal_ || (done < ports && Clock::now() < next_))
-                return;
-            next_ = Clock::now() + 100ms;
-            show(fmt::format("{}: {} of {} ports", title, done, ports));
-        }};
-    }
-
-private:
-    bool on_terminal_ = isatty(STDERR_FILENO) != 0;
-    size_t width_ = 1;
-    Clock::time_point next_;
-};
 
 RankBy parse_rank(std::string_view text) {
     const std::string word = fold_name(trim(text));
@@ -106,20 +71,18 @@ void Survey::check() const {
 }
 
 void Survey::sweep(Wanted attributes, Record& before, Record& record) const {
-    ProgressLine progress;
     fabric::Fabric fabric(connection, cache, attributes);
-    progress.show(cache.empty() ? "Discovering the fabric" : "Loading the topology");
     fabric.discover();
     if (interval.count() == 0) {
-        record = fabric.read(progress.reading("Sweeping"));
+        record = fabric.read();
         return;
     }
     const Clock::time_point start = Clock::now();
-    before = fabric.read(progress.reading("First sweep"));
-    progress.show("Waiting for the second sweep");
+    before = fabric.read();
+    show_progress("Waiting for the second sweep");
     std::this_thread::sleep_until(start + interval);
-    record = fabric.read(progress.reading("Second sweep"));
-
+    end_progress();
+    record = fabric.read();
     inherit_faults(before, record);
 }
 
@@ -158,7 +121,7 @@ int Survey::run() const {
     const auto table = [&](const Report&) {
         return paragraphs({causes_text(congestion), ranking_text(report, key, top.value_or(kLinksInTable))});
     };
-    print(format.writer(selection.filter, table)(report));
+    print(format.writer(selection.filter, table, {print})(report));
     tell_problems(record);
     return exit_status(record);
 }

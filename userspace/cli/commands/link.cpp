@@ -109,7 +109,7 @@ struct LinkCommand {
             for (Figure& object : format.is("--csv") ? LinkReport(row).figures() : Figures())
                 for (Figure& member : std::get<Figures>(object.value))
                     row.extra.push_back({object.name + "_" + member.name, std::move(member.value)});
-        print(format.writer(CounterFilter(), table)(report));
+        print(format.writer(CounterFilter(), table, {print})(report));
     }
 
     static std::string details_text(const Report& report, const EarlierDays* earlier) {

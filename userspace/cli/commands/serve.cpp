@@ -10,6 +10,7 @@
 #include "judging.hpp"
 #include "output/metrics.hpp"
 #include "process.hpp"
+#include "progress.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -65,14 +66,15 @@ private:
 class FabricFeed {
 public:
     /// Makes the first sweep. Throws Error if it cannot, so that a bad setup fails at the start.
-    FabricFeed(fabric::Fabric& fabric, Judging& judging, CounterFilter filter, Clock::duration rediscovery)
-        : fabric_(fabric), judging_(judging), filter_(std::move(filter)), rediscovery_(rediscovery) {
+    FabricFeed(fabric::Fabric& fabric, Judging& judging, FabricMetrics metrics, Clock::duration rediscovery)
+        : fabric_(fabric), judging_(judging), metrics_(std::move(metrics)), rediscovery_(rediscovery) {
         publish(failed_sweep_metrics({health::Severity::unknown}));
         sweep({});
     }
 
     /// Sweeps again, after a new discovery if one is due. A failure is logged, and leaves no old counters.
     void refresh() {
+        end_progress();
         std::vector<Fault> problems;
         try {
             if (Clock::now() - discovered_ >= rediscovery_) {
@@ -107,10 +109,9 @@ private:
             record = {};
             return sweep(std::move(problems), true);
         }
-        record.keep_only(filter_);
-        publish(fabric_metrics(record, verdict, sweep_time));
         // The record's errors have a line for each node, where the ports' own errors would give dozens.
         problems.insert(problems.end(), record.faults.begin(), record.faults.end());
+        publish(metrics_(std::move(record), verdict, sweep_time));
         log_.tell_news({.faults = std::move(problems)}, verdict.doubts);
     }
 
@@ -122,7 +123,7 @@ private:
 
     fabric::Fabric& fabric_;
     Judging& judging_;
-    CounterFilter filter_;
+    FabricMetrics metrics_;
     Clock::duration rediscovery_;
     Clock::time_point discovered_ = Clock::now();
     ProblemLog log_;
@@ -138,6 +139,7 @@ struct Serve {
     HttpLimits limits;
 
     bool whole_fabric = false;
+    bool lean = false;
     fabric::Connection connection;
     std::string cache;
     std::chrono::nanoseconds interval = 30s;
@@ -160,13 +162,15 @@ struct Serve {
     }
 
     void serve_fabric() {
+        if (lean && (request.extras.lanes || !request.options.counters.empty()))
+            throw Error(std::errc::invalid_argument, "--lean takes no --counters or --lanes");
         const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
         connection.timeout = request.given_timeout;
         fabric::Fabric fabric(connection, cache, selection.wanted, true);
         fabric.discover();
 
         Ticker ticker(Clock::now(), interval);
-        FabricFeed feed(fabric, judging, selection.filter, rediscovery);
+        FabricFeed feed(fabric, judging, {selection.filter, lean}, rediscovery);
         const HttpServer server = listen([&](auto /*patience*/) { return feed.page(); });
         for (; !wait_for_signal(stop_signals(), ticker.due()); ticker.advance(Clock::now()))
             feed.refresh();
@@ -204,6 +208,7 @@ std::vector<Flag> fabric_only_flags(Serve& serve) {
                      [&serve](const std::string& value) {
                          serve.rediscovery = parse_duration("--rediscover", value, 10ms, 24h * 30);
                      }});
+    flags.push_back(switch_flag("--lean", "Export at most 10 series a port, for a large fabric", serve.lean));
     return noting_use(std::move(flags), serve.fabric_flag);
 }
 
@@ -214,9 +219,11 @@ Command serve_command() {
     Command command{"serve", "A Prometheus exporter",
                     "  ibpma serve                    http://127.0.0.1:9415/metrics\n"
                     "  ibpma serve --listen :9415     on every interface\n"
-                    "  ibpma serve --fabric -i 15s    every port of the fabric, in place of this host's"};
-    command.add({{"--listen", Flag::Takes::value, "ADDR:PORT", "Where to listen (default: 127.0.0.1:9415)",
-                  [serve](const std::string& value) { serve->address = parse_listen_address(value); }}});
+                    "  ibpma serve --fabric -i 15s    every port of the fabric, in place of this host's\n"
+                    "  ibpma serve --fabric --lean    only their traffic, wait, errors and findings"};
+    command.add(
+        {{"--listen", Flag::Takes::last_value, "ADDR:PORT", "Where to listen (default: 127.0.0.1:9415)",
+          [serve](const std::string& value) { serve->address = parse_listen_address(value); }}});
     command.add(serve->judging.flags());
     command.add(serve->request.flags());
     command.add({switch_flag("--fabric", "Export the whole fabric, by MAD; the flags below need it",

@@ -89,7 +89,7 @@ Figures row_figures(const Report::Row& row) {
 /// a device goes into its `errors`.
 class CsvWriter {
 public:
-    explicit CsvWriter(CounterFilter filter) : filter_(std::move(filter)) {}
+    CsvWriter(CounterFilter filter, Spill spill) : filter_(std::move(filter)), spill_(std::move(spill)) {}
 
     std::string operator()(const Report& report);
 
@@ -99,6 +99,7 @@ private:
     void append_row(std::string& text, const std::string& time, const Report::Row& row) const;
 
     CounterFilter filter_;
+    Spill spill_;
     bool started_ = false;
     std::vector<std::string> figure_columns_;
     std::vector<CounterId> counter_columns_;
@@ -193,8 +194,10 @@ void CsvWriter::append_row(std::string& text, const std::string& time, const Rep
 std::string CsvWriter::operator()(const Report& report) {
     std::string text = std::exchange(started_, true) ? "" : heading(report);
     const std::string time = utc_text(report.record->moment->time);
-    for (const Report::Row& row : report.rows)
+    for (const Report::Row& row : report.rows) {
         append_row(text, time, row);
+        spill_.take_from(text);
+    }
     return text;
 }
 
@@ -214,8 +217,8 @@ std::string csv_table(const Figures& columns, const std::vector<Figures>& rows) 
     return text;
 }
 
-Writer csv_writer(const CounterFilter& filter) {
-    return CsvWriter(filter);
+Writer csv_writer(const CounterFilter& filter, const Spill& spill) {
+    return CsvWriter(filter, spill);
 }
 
 } // namespace ibpma::cli

@@ -21,10 +21,11 @@ struct Format {
     const char* flag;
     const char* help;
     /// `filter` says which counters later reports may have.
-    Writer (*open)(const CounterFilter& filter);
+    Writer (*open)(const CounterFilter& filter, const Spill& spill);
 };
 
-#define IBPMA_DECLARE_WRITER(name, help) Writer name##_writer(const CounterFilter& filter);
+#define IBPMA_DECLARE_WRITER(name, help) \
+    Writer name##_writer(const CounterFilter& filter, const Spill& spill = {});
 IBPMA_FORMATS(IBPMA_DECLARE_WRITER)
 
 /// CSV for what is not a record. Each row has the figures of `columns`, in their order.

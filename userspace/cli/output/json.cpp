@@ -5,8 +5,8 @@
 
 namespace ibpma::cli {
 
-Writer json_writer(const CounterFilter& /*filter*/) {
-    return store::json_text;
+Writer json_writer(const CounterFilter& /*filter*/, const Spill& spill) {
+    return [spill](const Report& report) { return store::json_text(report, spill); };
 }
 
 } // namespace ibpma::cli

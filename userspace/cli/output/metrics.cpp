@@ -51,12 +51,13 @@ struct PortMetrics {
     const PortRecord& port;
     std::string labels;
     std::int64_t timestamp = 0; // The counters' time, or 0.
+    bool lean = false;
 
     void add_link() const;
     void add_counters() const;
+    std::string labels_with(std::string_view name, std::string_view value) const;
 
 private:
-    std::string labels_with(std::string_view name, std::string_view value) const;
     void add_counter(const Value& value, Source source) const;
 };
 
@@ -69,11 +70,11 @@ std::string PortMetrics::labels_with(std::string_view name, std::string_view val
 void PortMetrics::add_link() const {
     if (port.link.state)
         out.add(node_prefix, kState, labels, *port.link.state);
-    if (port.link.physical_state)
+    if (port.link.physical_state && !lean)
         out.add(node_prefix, kPhysicalState, labels, *port.link.physical_state);
-    if (port.link.rate)
+    if (port.link.rate && !lean)
         out.add(node_prefix, kRate, labels, *port.link.rate / 8);
-    if (port.link.mode.width)
+    if (port.link.mode.width && !lean)
         out.add(own_prefix, kWidth, labels, *port.link.mode.width);
     if (port.link.data_rate)
         out.add(own_prefix, kCapacity, labels, *port.link.data_rate / 8);
@@ -97,7 +98,7 @@ void PortMetrics::add_counter(const Value& value, Source source) const {
     if (has_own_series && kind.origin == Origin::lane)
         out.add(own_prefix, family, labels_with(kind.lane.kind, std::to_string(kind.lane.number)), scaled,
                 timestamp);
-    else if (has_own_series)
+    else if (has_own_series && !(lean && value.saturated))
         out.add(node_prefix, family, labels, scaled, timestamp);
     // counters/ gives such a value only while its file in counters_ext/ is 0.
     if (value.legacy)
@@ -273,6 +274,21 @@ constexpr Family kWaitTick{
 constexpr Family kFabricInfo{"info", gauge, "Always 1; the label names the local port that sweeps"};
 constexpr Family kNodeInfo{"node_info", gauge, "Always 1; 'label' tells apart nodes that have one name"};
 constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked"};
+constexpr Family kErrorTotal{"errors_total", counter,
+                             "Errors of all kinds since the exporter first read the port"};
+constexpr Family kStuckPorts{"saturated_ports", gauge, "The number of ports on which a counter is stuck"};
+
+void add_stuck_ports(Exposition& out, const Record& record) {
+    std::map<std::string_view, size_t> counts;
+    for (const PortRecord& port : record.ports)
+        for (const std::string_view name : marked_counters(port, &Value::saturated))
+            ++counts[name];
+    for (const auto& [name, count] : counts) {
+        std::string label;
+        add_label(label, "counter", name);
+        out.add(kFabric, kStuckPorts, label, count);
+    }
+}
 
 void add_fabric_names(Exposition& out, const Record& record) {
     std::string labels;
@@ -349,28 +365,43 @@ std::string host_metrics(const Record& record, const health::Verdict& verdict) {
     return out.text();
 }
 
-Exposition fabric_metrics(const Record& record, const health::Verdict& verdict, Clock::duration sweep_time) {
+FabricMetrics::FabricMetrics(CounterFilter filter, bool lean)
+    : filter_(lean ? CounterFilter({"port_rcv_data", "port_xmit_data", "port_xmit_wait"})
+                   : std::move(filter)),
+      lean_(lean) {}
+
+Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdict,
+                                     Clock::duration sweep_time) {
     using Seconds = std::chrono::duration<double>;
     const auto wall_minus_steady =
         std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
 
     Exposition out;
     out.add(kFabric, kFabricUp, "", 1);
-    out.add(kFabric, kHoles, "", record.faults.size());
+    out.add(kFabric, kHoles, "", sweep.faults.size());
     out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
-    out.add_real(kFabric, kSweepTime, "", Seconds(record.moment->time.time_since_epoch()).count());
+    out.add_real(kFabric, kSweepTime, "", Seconds(sweep.moment->time.time_since_epoch()).count());
     add_verdict(out, kFabric, verdict);
-    add_fabric_names(out, record);
-    for (const PortRecord& port : record.ports) {
+    add_fabric_names(out, sweep);
+    add_stuck_ports(out, sweep);
+    const auto totals = error_totals_.advance(sweep);
+    for (size_t index = 0; index < totals.size(); ++index) {
+        // The page takes over the memory of each port in turn.
+        PortRecord port = std::move(sweep.ports[index]);
         const auto taken =
             std::chrono::round<std::chrono::milliseconds>(port.taken.middle + wall_minus_steady);
-        const PortMetrics metrics{out, kFabric, kFabric, port, link_labels(port), taken.count()};
+        const PortMetrics metrics{out, kFabric, kFabric, port, link_labels(port), taken.count(), lean_};
         out.share_labels(metrics.labels);
         out.add(kFabric, kPortUp, metrics.labels, port.unreadable() ? 0 : 1);
-        if (port.lid)
+        if (port.lid && !lean_)
             out.add(kFabric, kPortLid, metrics.labels, *port.lid);
         if (port.link.bytes_per_wait_tick)
             out.add(kFabric, kWaitTick, metrics.labels, *port.link.bytes_per_wait_tick);
+        if (const auto& errors = totals[index])
+            out.add(kFabric, kErrorTotal, metrics.labels, *errors, metrics.timestamp);
+        if (total(port, Group::error).stuck)
+            out.add(kFabric, kMarkFamilies[0], metrics.labels_with("counter", "errors"), 1);
+        port.keep_only([&](const CounterKind& kind) { return filter_.wants(kind.name); });
         metrics.add_link();
         metrics.add_counters();
     }

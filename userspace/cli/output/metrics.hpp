@@ -5,6 +5,7 @@
 #include <string>
 
 #include "health/check.hpp"
+#include "output/error_totals.hpp"
 #include "output/exposition.hpp"
 
 namespace ibpma::cli {
@@ -14,7 +15,18 @@ std::string host_metrics(const Record& record, const health::Verdict& verdict);
 
 /// A sweep's series are under ibpma_fabric_, and each port is labelled with both ends of its link.
 /// Counters carry the time of their reading, since scrapes do not keep step with sweeps.
-Exposition fabric_metrics(const Record& record, const health::Verdict& verdict, Clock::duration sweep_time);
+class FabricMetrics {
+public:
+    /// A `lean` page has only traffic, wait, the total of errors, and what it takes to read those.
+    FabricMetrics(CounterFilter filter, bool lean);
+
+    Exposition operator()(Record sweep, const health::Verdict& verdict, Clock::duration sweep_time);
+
+private:
+    CounterFilter filter_;
+    bool lean_;
+    ErrorTotals error_totals_;
+};
 
 /// The page after a sweep that could not be made at all.
 Exposition failed_sweep_metrics(const health::Verdict& verdict);

@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "fabric/duplicates.hpp"
 #include "fabric/identity.hpp"
@@ -19,6 +18,8 @@ namespace ibpma::fabric {
 namespace {
 
 using Endport = Layout::Endport;
+
+constexpr size_t kMostRefusals = 4;
 
 /// Whether the link is active, runs as the topology knew it, and could run no better at this end.
 bool is_settled(const Link& link, const Link& before) {
@@ -30,217 +31,198 @@ bool is_settled(const Link& link, const Link& before) {
            is_best(link.mode.speed, link.offered.speeds);
 }
 
-class Confirmation {
-public:
-    Confirmation(Layout& layout, mad::Exchange& exchange, Record& record, const std::function<bool()>& stop)
-        : layout_(layout),
-          exchange_(exchange),
-          record_(record),
-          stop_(stop),
-          owners_(layout.endports.size()) {
-        for (const Endport& endport : layout.endports)
-            answered_.push_back(!std::ranges::all_of(endport.ports_in(record), &PortRecord::unreadable));
-    }
-
-    size_t run(const ConfirmationPlan& plan) {
-        if (!plan.links_known)
-            for (PortRecord& port : record_.ports)
-                port.link = {};
-        const bool mostly_silent = is_most(count_silent(false));
-        if (plan.directed || plan.cables_in_doubt || mostly_silent || !ask_each_lid() ||
-            !(plan.links_known || ask_each_link(plan.swap_ends)))
-            walk();
-        record_.faults.insert(record_.faults.end(), layout_.faults.begin(), layout_.faults.end());
-        std::unordered_set<std::uint16_t> shared_lids;
-        for (const Fault& fault : layout_.faults)
-            shared_lids.insert(fault.subject.lid.value_or(0));
-        for (size_t index = 0; index < owners_.size(); ++index) {
-            if (!answered_[index] || confirmed(index))
-                continue;
-            Endport& endport = layout_.endports[index];
-            discard_counters(endport.ports_in(record_), why_unconfirmed(index, shared_lids));
-            endport.pma.forget();
-        }
-        const size_t silent_pmas = count_silent(true);
-        return is_most(silent_pmas) ? silent_pmas : 0;
-    }
-
-private:
-    bool is_most(size_t endports) const { return endports > owners_.size() / 2; }
-
-    Fault why_unconfirmed(size_t endport, const std::unordered_set<std::uint16_t>& shared_lids) const {
-        const std::optional<std::uint64_t> owner = owners_[endport];
-        if (!owner)
-            return identity_unknown();
-        if (shared_lids.contains(layout_.endports[endport].pma.address.lid))
-            return lid_is_shared(*owner);
-        return still_has_lid_.contains(endport) ? lid_is_misrouted(*owner) : lid_has_moved(*owner);
-    }
-
-    size_t count_silent(bool only_confirmed) const {
-        size_t count = 0;
-        for (size_t index = 0; index < owners_.size(); ++index)
-            if (!answered_[index] && layout_.endports[index].pma.silent &&
-                (!only_confirmed || confirmed(index)))
-                ++count;
-        return count;
-    }
-
-    bool confirmed(size_t endport) const { return owners_[endport] == layout_.endports[endport].port_guid; }
-    bool can_ask(size_t port) const { return confirmed(layout_.endport_of[port]); }
-    const Endport& endport_of(size_t port) const { return layout_.endports[layout_.endport_of[port]]; }
-
-    /// Returns false if some node gave counters and does not say who it is, or is another. A node that gave
-    /// none is not asked, as each would cost a timeout in a narrow window.
-    bool ask_each_lid() {
-        size_t failures = 0;
-        for (size_t index = 0; index < owners_.size(); ++index) {
-            if (!answered_[index])
-                continue;
-            const auto keep = [this, index, &failures](const mad::Reply& reply) {
-                if (reply.ok())
-                    owners_[index] = mad::NodeInfo::decode(mad::subnet_data(reply.packet)).port_guid;
-                else
-                    ++failures;
-            };
-            const auto request =
-                mad::subnet_get(layout_.endports[index].pma.address.lid, UMAD_SM_ATTR_NODE_INFO);
-            exchange_.submit(request.to, {request.packet, keep, true});
-        }
-        exchange_.run({.stop = [&] { return failures >= mad::kSubnetWindow || (stop_ && stop_()); }});
-        for (size_t index = 0; index < owners_.size(); ++index)
-            failures += owners_[index] && !confirmed(index) ? 1 : 0;
-        return failures == 0;
-    }
-
-    void ask_ports(const std::vector<size_t>& ports) {
-        std::vector<std::optional<mad::LinkState>> links(ports.size());
-        for (size_t i = 0; i < ports.size(); ++i) {
-            const Endport& endport = endport_of(ports[i]);
-            mad::ask_for_link(exchange_, endport.pma.address.lid, endport.node,
-                              record_.ports[ports[i]].number, links[i]);
-        }
-        exchange_.run({.stop = stop_});
-        for (size_t i = 0; i < ports.size(); ++i)
-            if (const auto& link = links[i]) {
-                const Endport& endport = endport_of(ports[i]);
-                set_link(ports[i], describe_link(*link, endport.node, endport.management));
-            }
-    }
-
-    /// The layout keeps what each end last said of its settings, so that ends which differ are both asked.
-    void set_link(size_t port, const Link& link) {
-        record_.ports[port].link = link;
-        layout_.ports[port].link.vls = link.vls;
-        layout_.ports[port].link.mtu = link.mtu;
-    }
-
-    /// The switch's end goes first, since an adapter that gave its counters has shown that it is active.
-    bool goes_first(size_t port, bool swap_ends) const {
-        const std::optional<size_t> far = layout_.graph.peer(port);
-        if (!far || !can_ask(*far) || layout_.graph.peer(*far) != port)
-            return true;
-        const bool is_switch = record_.ports[port].node->is_switch;
-        return is_switch == record_.ports[*far].node->is_switch ? (port < *far) != swap_ends : is_switch;
-    }
-
-    /// Returns false if the answers show that cables have been moved or added.
-    bool ask_each_link(bool swap_ends) {
-        std::vector<size_t> first;
-        std::vector<size_t> others;
-        for (size_t port = 0; port < record_.ports.size(); ++port)
-            if (can_ask(port))
-                (goes_first(port, swap_ends) ? first : others).push_back(port);
-        ask_ports(first);
-
-        std::vector<size_t> second;
-        for (const size_t port : others) {
-            const size_t far = layout_.graph.peer(port).value_or(port);
-            const Link &asked = record_.ports[far].link, &known = layout_.ports[port].link;
-            if (is_settled(asked, layout_.ports[far].link) && asked.vls == known.vls &&
-                asked.mtu == known.mtu)
-                record_.ports[port].link = link_from_far_end(record_.ports[far].link, endport_of(port).node);
-            else
-                second.push_back(port);
-        }
-        ask_ports(second);
-
-        for (size_t index = 0; index < record_.ports.size(); ++index) {
-            const PortRecord& port = record_.ports[index];
-            const std::optional<size_t> far = layout_.graph.peer(index);
-            if (port.link.up() && (far ? record_.ports[*far].link.down() : !layout_.ports[index].link.up()))
-                return false;
-        }
-        return true;
-    }
-
-    void walk() {
-        const Topology now = walk_fabric(exchange_, stop_);
-        layout_.faults = duplicates_in(now, layout_);
-        std::unordered_map<std::uint64_t, const Topology::Node*> nodes;
-        std::unordered_multimap<std::uint16_t, std::uint64_t> holders; // The port GUIDs that claim each LID.
-        for (const Topology::Node& node : now.nodes) {
-            nodes.emplace(node.info.guid, &node);
-            for (const Topology::Port& port : node.ports)
-                if (node.info.is_switch ? port.number == 0
-                                        : port.link && port.link->info.state >= kStateActive)
-                    holders.emplace(port.lid, port.guid);
-        }
-        for (size_t index = 0; index < owners_.size(); ++index) {
-            Endport& endport = layout_.endports[index];
-            // If two ports claim a LID, either may have answered.
-            if (!owners_[index])
-                for (auto [holder, end] = holders.equal_range(endport.pma.address.lid); holder != end;
-                     ++holder)
-                    if (!owners_[index] || holder->second != endport.port_guid)
-                        owners_[index] = holder->second;
-            const auto node = nodes.find(endport.node.guid);
-            if (node == nodes.end())
-                continue;
-            if (const Topology::Port* first = node->second->port(record_.ports[endport.first].number))
-                if (const auto management = node->second->management(*first)) {
-                    endport.management = management;
-                    if (management->lid == endport.pma.address.lid)
-                        still_has_lid_.insert(index);
-                }
-            for (size_t port = endport.first; port < endport.first + endport.count; ++port)
-                take_link(port, now, *node->second);
-        }
-    }
-
-    void take_link(size_t index, const Topology& now, const Topology::Node& node) {
-        PortRecord& record = record_.ports[index];
-        const Topology::Port* port = node.port(record.number);
-        if (!port || !port->link)
-            return;
-        set_link(index, describe_link(*port->link, node.info, node.management(*port)));
-        if (!port->peer)
-            return;
-        PortId peer = layout_.peer_for(now, *port->peer);
-        if (layout_.graph.peer(index) && record.peer && record.peer->guid == peer.guid &&
-            record.peer->number == peer.number)
-            return;
-        record_.faults.push_back({Cause::outdated,
-                                  port_label(record),
-                                  "its cable leads to " + port_label(peer) + "; the topology is out of date",
-                                  {record.node->guid, record.number}});
-        record.peer = std::move(peer);
-    }
-
-    Layout& layout_;
-    mad::Exchange& exchange_;
-    Record& record_;
-    const std::function<bool()>& stop_;
-    std::vector<bool> answered_;                       // Whether each endport gave counters.
-    std::vector<std::optional<std::uint64_t>> owners_; // The port GUID that holds each endport's LID.
-    std::unordered_set<size_t> still_has_lid_;         // The endports that a walk found with it.
-};
-
 } // namespace
 
-size_t confirm(Layout& layout, const ConfirmationPlan& plan, mad::Exchange& exchange, Record& record,
-               const std::function<bool()>& stop) {
-    return Confirmation(layout, exchange, record, stop).run(plan);
+Confirmation::Confirmation(Layout& layout, ConfirmationPlan plan, mad::Exchange& exchange, Record& record)
+    : layout_(layout),
+      plan_(plan),
+      exchange_(exchange),
+      record_(record),
+      answered_(layout.endports.size()),
+      owners_(layout.endports.size()) {
+    forget_quick_answers();
+}
+
+void Confirmation::follow_counters(size_t endport) {
+    const Endport& asked = layout_.endports[endport];
+    answered_[endport] = !std::ranges::all_of(asked.ports_in(record_), &PortRecord::unreadable);
+    // A node that gave none is not asked, as each would cost a timeout in a narrow window.
+    if (!answered_[endport] || plan_.must_walk)
+        return;
+    const auto go_on = [this, endport](const mad::Reply& reply) {
+        if (reply.ok())
+            owners_[endport] = mad::NodeInfo::decode(mad::subnet_data(reply.packet)).port_guid;
+        else
+            ++refusals_;
+        const Endport& own = layout_.endports[endport];
+        for (size_t port = own.first; port < own.first + own.count; ++port)
+            if (!plan_.links_known && confirmed(endport) && goes_first(port))
+                ask_port(port);
+    };
+    const auto request = mad::subnet_get(asked.pma.address.lid, UMAD_SM_ATTR_NODE_INFO);
+    exchange_.submit(request.to, {request.packet, go_on, true});
+}
+
+bool Confirmation::is_refused() const {
+    return refusals_ >= kMostRefusals;
+}
+
+size_t Confirmation::finish(bool cables_in_doubt, const std::function<bool()>& stop) {
+    bool must_walk = plan_.must_walk;
+    if (cables_in_doubt || is_most(count_silent(false))) {
+        forget_quick_answers();
+        must_walk = true;
+    }
+    for (size_t index = 0; index < owners_.size(); ++index)
+        must_walk = must_walk || (answered_[index] && !confirmed(index));
+    if (must_walk || !(plan_.links_known || ask_other_ends(stop)))
+        walk(stop);
+
+    record_.faults.insert(record_.faults.end(), layout_.faults.begin(), layout_.faults.end());
+    std::unordered_set<std::uint16_t> shared_lids;
+    for (const Fault& fault : layout_.faults)
+        shared_lids.insert(fault.subject.lid.value_or(0));
+    for (size_t index = 0; index < owners_.size(); ++index) {
+        if (!answered_[index] || confirmed(index))
+            continue;
+        Endport& endport = layout_.endports[index];
+        discard_counters(endport.ports_in(record_), why_unconfirmed(index, shared_lids));
+        endport.pma.forget();
+    }
+    const size_t silent_pmas = count_silent(true);
+    return is_most(silent_pmas) ? silent_pmas : 0;
+}
+
+size_t Confirmation::count_silent(bool only_confirmed) const {
+    size_t count = 0;
+    for (size_t index = 0; index < owners_.size(); ++index)
+        if (!answered_[index] && layout_.endports[index].pma.silent && (!only_confirmed || confirmed(index)))
+            ++count;
+    return count;
+}
+
+Fault Confirmation::why_unconfirmed(size_t endport,
+                                    const std::unordered_set<std::uint16_t>& shared_lids) const {
+    const std::optional<std::uint64_t> owner = owners_[endport];
+    if (!owner)
+        return identity_unknown();
+    if (shared_lids.contains(layout_.endports[endport].pma.address.lid))
+        return lid_is_shared(*owner);
+    return still_has_lid_.contains(endport) ? lid_is_misrouted(*owner) : lid_has_moved(*owner);
+}
+
+/// The switch's end goes first, since an adapter that gave its counters has shown that it is active.
+bool Confirmation::goes_first(size_t port) const {
+    const std::optional<size_t> far = layout_.ports[port].far;
+    if (!far || layout_.ports[*far].far != port)
+        return true;
+    const bool is_switch = record_.ports[port].node->is_switch;
+    return is_switch == record_.ports[*far].node->is_switch ? (port < *far) != plan_.swap_ends : is_switch;
+}
+
+void Confirmation::ask_port(size_t port) {
+    const Endport& endport = layout_.endports[layout_.ports[port].endport];
+    mad::ask_for_link(exchange_, endport.pma.address.lid, endport.node, layout_.ports[port].number,
+                      [this, port](const mad::LinkState& state) {
+                          const Endport& own = layout_.endports[layout_.ports[port].endport];
+                          set_link(port, describe_link(state, own.node, own.management));
+                      });
+}
+
+/// The layout keeps what each end last said of its settings, so that ends which differ are both asked.
+void Confirmation::set_link(size_t port, const Link& link) {
+    record_.ports[port].link = link;
+    if (Shared<Link>& known = layout_.ports[port].link; known->vls != link.vls || known->mtu != link.mtu) {
+        Link& own = known.edit();
+        own.vls = link.vls;
+        own.mtu = link.mtu;
+    }
+}
+
+/// Returns false if the answers show that cables have been moved or added.
+bool Confirmation::ask_other_ends(const std::function<bool()>& stop) {
+    exchange_.stage = {"Checking links"};
+    for (size_t index = 0; index < record_.ports.size(); ++index) {
+        const Layout::Port& port = layout_.ports[index];
+        if (!port.far || !confirmed(port.endport) || goes_first(index))
+            continue;
+        const Link& asked = record_.ports[*port.far].link;
+        if (is_settled(asked, *layout_.ports[*port.far].link) && asked.vls == port.link->vls &&
+            asked.mtu == port.link->mtu)
+            record_.ports[index].link = link_from_far_end(asked, layout_.endports[port.endport].node);
+        else
+            ask_port(index);
+    }
+    exchange_.run({.stop = stop});
+
+    for (size_t index = 0; index < record_.ports.size(); ++index) {
+        const Layout::Port& port = layout_.ports[index];
+        if (record_.ports[index].link.up() &&
+            (port.far ? record_.ports[*port.far].link.down() : !port.link->up()))
+            return false;
+    }
+    return true;
+}
+
+/// Where two nodes have one LID, the right one may have said who it is and the other have given the counters.
+void Confirmation::forget_quick_answers() {
+    for (size_t index = 0; index < owners_.size(); ++index)
+        if (confirmed(index))
+            owners_[index].reset();
+    if (!plan_.links_known)
+        for (PortRecord& port : record_.ports)
+            port.link = {};
+}
+
+void Confirmation::walk(const std::function<bool()>& stop) {
+    const Topology now = walk_fabric(exchange_, stop);
+    layout_.faults = duplicates_in(now, layout_);
+    std::unordered_map<std::uint64_t, const Topology::Node*> nodes;
+    std::unordered_multimap<std::uint16_t, std::uint64_t> holders; // The port GUIDs that claim each LID.
+    for (const Topology::Node& node : now.nodes) {
+        nodes.emplace(node.info.guid, &node);
+        for (const Topology::Port& port : node.ports)
+            if (node.info.is_switch ? port.number == 0 : port.link && port.link->info.state >= kStateActive)
+                holders.emplace(port.lid, port.guid);
+    }
+    for (size_t index = 0; index < owners_.size(); ++index) {
+        Endport& endport = layout_.endports[index];
+        // If two ports claim a LID, either may have answered.
+        if (!owners_[index])
+            for (auto [holder, end] = holders.equal_range(endport.pma.address.lid); holder != end; ++holder)
+                if (!owners_[index] || holder->second != endport.port_guid)
+                    owners_[index] = holder->second;
+        const auto node = nodes.find(endport.node.guid);
+        if (node == nodes.end())
+            continue;
+        if (const Topology::Port* first = node->second->port(record_.ports[endport.first].number))
+            if (const auto management = node->second->management(*first)) {
+                endport.management = management;
+                if (management->lid == endport.pma.address.lid)
+                    still_has_lid_.insert(index);
+            }
+        for (size_t port = endport.first; port < endport.first + endport.count; ++port)
+            take_link(port, now, *node->second);
+    }
+}
+
+void Confirmation::take_link(size_t index, const Topology& now, const Topology::Node& node) {
+    PortRecord& record = record_.ports[index];
+    const Topology::Port* port = node.port(record.number);
+    if (!port || !port->link)
+        return;
+    set_link(index, describe_link(*port->link, node.info, node.management(*port)));
+    if (!port->peer)
+        return;
+    PortId peer = layout_.peer_for(now, *port->peer);
+    if (layout_.ports[index].far && record.peer && record.peer->guid == peer.guid &&
+        record.peer->number == peer.number)
+        return;
+    record_.faults.push_back({Cause::outdated,
+                              port_label(record),
+                              "its cable leads to " + port_label(peer) + "; the topology is out of date",
+                              {record.node->guid, record.number}});
+    record.peer = std::move(peer);
 }
 
 } // namespace ibpma::fabric

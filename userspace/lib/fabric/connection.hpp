@@ -6,6 +6,7 @@
 #include <string>
 
 #include "model/record.hpp"
+#include "model/stage.hpp"
 #include "model/words.hpp"
 
 namespace ibpma::fabric {
@@ -32,6 +33,7 @@ struct Connection {
     std::string name_map;
     std::string chosen_by; // For messages, if `config` chose the port.
     Warn warn = [](const std::string&) {};
+    StageWatcher watcher;
 
     /// Takes the device, and the port if there is one, from such as "mlx5_0/1". Throws Error.
     void send_from(std::string_view name) {

@@ -17,6 +17,7 @@ public:
     explicit Discovery(mad::Exchange& exchange) : exchange_(exchange) {}
 
     Topology run(const std::function<bool()>& stop) && {
+        exchange_.stage = {"Walking the fabric", "nodes"};
         visit(mad::DirectedPath(), std::nullopt);
         exchange_.run({.stop = stop});
         for (const auto& [at, guid] : arrivals_)
@@ -74,6 +75,7 @@ private:
     void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
         const size_t node = topology_.nodes.size();
         topology_.nodes.push_back({info});
+        ++exchange_.stage.done;
         mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_DESC),
                  [=, this](const mad::SubnetData& data) {
                      topology_.nodes[node].description = mad::decode_description(data);

@@ -191,13 +191,19 @@ Fabric::Fabric(Connection connection, std::string cache, Wanted wanted, bool for
     : connection_(std::move(connection)),
       cache_(std::move(cache)),
       wanted_(wanted),
-      for_verdict_(for_verdict) {}
+      for_verdict_(for_verdict),
+      pace_(std::make_shared<mad::SubnetPace>()) {}
 
 Fabric::~Fabric() = default;
 
+mad::Exchange Fabric::open(LocalPort local) const {
+    local.limits.pace = pace_;
+    return open_exchange(local);
+}
+
 void Fabric::discover() {
     const auto walk = [&] {
-        mad::Exchange exchange = open_exchange(choose_port_for_sweep(connection_));
+        mad::Exchange exchange = open(choose_port_for_sweep(connection_));
         return discover_topology(exchange);
     };
     NameMap names = load_name_map(connection_);
@@ -212,7 +218,7 @@ Record Fabric::read(const ReadOptions& options) {
     if (!sweeper_)
         discover();
     const LocalPort local = choose_port_for_sweep(connection_);
-    mad::Exchange exchange = open_exchange(local);
+    mad::Exchange exchange = open(local);
     Record record =
         local.state >= kStateActive
             ? sweeper_->sweep(exchange, options, local.directed)
@@ -228,12 +234,12 @@ Record Fabric::read(const ReadOptions& options) {
 
 void Fabric::add_routes(Record& record, const std::vector<bool>& chosen) const {
     const LocalPort local = choose_port_for_sweep(connection_);
-    mad::Exchange exchange = open_exchange(local);
+    mad::Exchange exchange = open(local);
     walk_routes(exchange, sweeper_->layout(), chosen, local, record);
 }
 
 void Fabric::add_link_health(Record& record, const std::vector<bool>& chosen) const {
-    mad::Exchange exchange = open_exchange(choose_local_port(connection_));
+    mad::Exchange exchange = open(choose_local_port(connection_));
     read_link_registers(exchange, sweeper_->layout(), chosen, record);
 }
 
@@ -255,6 +261,7 @@ ResetReport reset_counters(const Connection& connection, const std::vector<PortR
     ResetReport all{{.scope = {.fabric = true}}, {}};
     const Moment began = Moment::now();
     for (const PortRecord& port : ports) {
+        exchange.stage = {"Resetting", "ports", all.clearings.size(), ports.size()};
         ResetReport report = reset_port(port, exchange, local);
         PortRecord& last = all.last.ports.emplace_back(std::move(report.last.ports.front()));
         last.node = port.node;

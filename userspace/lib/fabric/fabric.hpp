@@ -13,6 +13,11 @@
 #include "fabric/target.hpp"
 #include "model/record.hpp"
 
+namespace ibpma::mad {
+class Exchange;
+struct SubnetPace;
+} // namespace ibpma::mad
+
 namespace ibpma::fabric {
 
 /// The counters that a user named, and the attributes that hold them.
@@ -27,6 +32,7 @@ struct Selection {
 };
 
 class Sweeper;
+struct LocalPort;
 
 /// A whole fabric. It holds no descriptor between calls, so it outlives a restart of the adapter.
 /// Failures are thrown as Error, and leave it usable.
@@ -58,11 +64,14 @@ public:
     const NameMap& names() const { return names_; }
 
 private:
+    mad::Exchange open(LocalPort local) const;
+
     Connection connection_;
     std::string cache_;
     Wanted wanted_;
     bool for_verdict_;
     NameMap names_;
+    std::shared_ptr<mad::SubnetPace> pace_;
     std::unique_ptr<Sweeper> sweeper_;
 };
 

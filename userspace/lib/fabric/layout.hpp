@@ -20,8 +20,17 @@ struct Layout {
         mad::NodeInfo node;
         std::uint64_t port_guid = 0;
         std::optional<mad::PortInfo> management; // Empty if the topology has a hole here.
+        Shared<Node> named;
 
         std::span<PortRecord> ports_in(Record& record) const { return {&record.ports[first], count}; }
+    };
+
+    /// This is small, since it is held beside each sweep's record.
+    struct Port {
+        std::uint32_t endport;
+        unsigned number;
+        Shared<Link> link{};                // As the topology knew it.
+        std::optional<std::uint32_t> far{}; // The other end, if the cable was live.
     };
 
     /// A port that is down keeps the peer that it had in `earlier`, so that a dead link keeps its name.
@@ -30,20 +39,27 @@ struct Layout {
     /// A port of this or a later topology, as the far end of a cable.
     PortId peer_for(const Topology& topology, Topology::End end);
 
+    /// The ports as the topology knew them, without counters.
+    std::vector<PortRecord> records() const;
+
     std::vector<Endport> endports;
-    std::vector<PortRecord> ports;  // As the topology knew them, without counters.
-    std::vector<size_t> endport_of; // One for each port.
-    Graph graph;                    // Of the cables that were live.
-    std::vector<Fault> faults;      // The duplicates, as of the last walk.
+    std::vector<Port> ports;
+    std::vector<Fault> faults; // The duplicates, as of the last walk.
     bool from_cache;
 
 private:
+    using Peers = std::vector<std::optional<PortId>>; // One for each port.
+
     const Shared<Node>& node_for(const Topology::Node& node);
-    void add_node(const Topology& topology, const Topology::Node& node);
-    void keep_peer(const PortId& port, const PortId& peer);
+    PortId id_of(size_t port) const;
+    std::optional<PortId> peer_of(size_t port) const;
+    void add_node(const Topology& topology, const Topology::Node& node, Peers& peers);
+    Graph join(const Peers& peers);
+    void keep_peer(const Graph& graph, const PortId& port, const PortId& peer);
 
     Naming naming_;
     std::unordered_map<std::uint64_t, Shared<Node>> nodes_;
+    std::unordered_map<size_t, PortId> other_peers_; // By port, those that `far` does not give.
     /// Earlier peers of ports whose far ends did not answer, as when a link dies during discovery.
     std::vector<std::pair<size_t, PortId>> unconfirmed_;
 };

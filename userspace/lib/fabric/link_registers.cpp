@@ -152,11 +152,13 @@ private:
 
 void read_link_registers(mad::Exchange& exchange, const Layout& layout, const std::vector<bool>& chosen,
                          Record& record) {
+    exchange.stage = {"Reading links' registers", "nodes", 0, layout.endports.size()};
     auto next = layout.endports.begin();
     exchange.run({[&] {
         if (next == layout.endports.end())
             return false;
         const Layout::Endport& endport = *next++;
+        ++exchange.stage.done;
         std::vector<PortRecord*> ports;
         // The sweep gives no counters for a LID that may be another node's.
         for (size_t index = endport.first; index < endport.first + endport.count; ++index)

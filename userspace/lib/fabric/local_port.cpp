@@ -128,6 +128,7 @@ LocalPort choose_port(const Connection& given, unsigned least_state) {
                                                              local.name(), chosen.p_key_count - 1));
     local.directed = connection.directed || local.endpoint.plane;
     local.limits = {connection.timeout.value_or(local.limits.timeout), connection.window};
+    local.watcher = connection.watcher;
     local.endpoint.m_key = connection.m_key.value_or(0);
     local.endpoint.p_key_index = connection.p_key_index;
     local.endpoint.service_level = connection.service_level;
@@ -158,7 +159,7 @@ std::vector<unsigned> ports_of_device(const std::string& name) {
 }
 
 mad::Exchange open_exchange(const LocalPort& local) {
-    return {mad::open_umad(local.endpoint), local.limits};
+    return {mad::open_umad(local.endpoint), local.limits, local.watcher};
 }
 
 } // namespace ibpma::fabric

@@ -16,6 +16,7 @@ struct LocalPort {
     std::uint64_t guid = 0;
     mad::Limits limits{};
     unsigned state = kStateActive;
+    StageWatcher watcher{};
 
     std::string name() const { return endpoint.general.name(); }
 };

@@ -84,7 +84,9 @@ std::vector<Location> locate(const Target& target, const PortList& ports, Naming
         return {{*address, guid, wanted()}};
 
     // The administrator knows only the GUIDs of ports, and it may not be running.
+    const Stage stage = exchange.stage;
     const Topology topology = discover_topology(exchange);
+    exchange.stage = stage;
     const std::string title = target.name.empty() ? guid_text(guid) : "'" + target.name + "'";
     for (const Topology::Node& node : topology.nodes)
         naming.meet(node.info.guid, node.description);

@@ -13,6 +13,7 @@ namespace ibpma::fabric {
 
 std::vector<Manager> find_managers(mad::Exchange& exchange, const Layout& layout, const Record& sweep,
                                    const LocalPort& local) {
+    exchange.stage = {"Asking the subnet managers"};
     std::map<std::uint64_t, Manager> found;
     const auto ask = [&](const mad::SubnetRoute& route) {
         mad::ask(exchange, mad::subnet_get(route, UMAD_SM_ATTR_SM_INFO), [&](const mad::SubnetData& data) {

@@ -163,7 +163,8 @@ void RemoteNode::describe_ports() {
     if (info_->is_switch)
         ask(exchange_, subnet_get(route_, UMAD_SM_ATTR_PORT_INFO, 0), port0);
     for (size_t i = 0; i < ports_.size(); ++i)
-        mad::ask_for_link(exchange_, route_, *info_, ports_[i].number, links[i]);
+        mad::ask_for_link(exchange_, route_, *info_, ports_[i].number,
+                          [&link = links[i]](const mad::LinkState& state) { link = state; });
     exchange_.run();
 
     bool lid_seen = false;

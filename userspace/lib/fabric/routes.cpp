@@ -64,10 +64,12 @@ public:
                 blocks[lid / kLidsPerBlock].push_back({lid, endport.first});
         }
         Routes routes;
+        exchange_.stage = {"Following routes", "blocks of LIDs", 0, blocks.size()};
         for (const auto& [block, destinations] : blocks) {
             routes.lids += destinations.size();
             if (const Breaks first = walk_block(block, destinations); !first.empty())
                 keep_what_lasts(first, walk_block(block, destinations));
+            ++exchange_.stage.done;
         }
         routes.switches =
             std::ranges::count_if(switches_, [](const Switch& each) { return each.top.has_value(); });

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "fabric/confirmation.hpp"
 #include "fabric/identity.hpp"
 
 namespace ibpma::fabric {
@@ -23,15 +22,16 @@ Sweeper::Sweeper(const Topology& topology, Wanted wanted, NameMap names, const S
     : layout_(topology, std::move(names), earlier ? &earlier->layout_ : nullptr), wanted_(wanted) {}
 
 Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool directed) {
-    Record record{.scope = {.fabric = true}, .ports = layout_.ports};
+    Record record{.scope = {.fabric = true}, .ports = layout_.records()};
     record.stamp(Moment::now());
-    read_counters(exchange, record, hooks);
-    const ConfirmationPlan plan{.links_known = sweeps_ == 0 && !layout_.from_cache,
-                                .directed = directed,
-                                .cables_in_doubt = links_went_down(record) || cables_in_doubt_,
-                                .swap_ends = sweeps_ % 2 != 0};
+    Confirmation confirmation(layout_,
+                              {.links_known = sweeps_ == 0 && !layout_.from_cache,
+                               .must_walk = directed || cables_in_doubt_,
+                               .swap_ends = sweeps_ % 2 != 0},
+                              exchange, record);
+    read_counters(exchange, record, confirmation, hooks);
     ++sweeps_;
-    const size_t silent_pmas = confirm(layout_, plan, exchange, record, hooks.stop);
+    const size_t silent_pmas = confirmation.finish(links_went_down(record), hooks.stop);
     // So far, each fault is one whose end only a walk would show.
     cables_in_doubt_ = !record.faults.empty();
     list_holes(record);
@@ -45,11 +45,11 @@ Record Sweeper::sweep(mad::Exchange& exchange, const ReadOptions& hooks, bool di
 }
 
 Record Sweeper::list_links(mad::Exchange& exchange, const ReadOptions& hooks, const Fault& why) {
-    Record record{.scope = {.fabric = true}, .ports = layout_.ports, .faults = {why}, .failed = true};
+    Record record{.scope = {.fabric = true}, .ports = layout_.records(), .faults = {why}, .failed = true};
     record.stamp(Moment::now());
     discard_counters(record.ports, {Cause::unread, why.what, why.message});
     ++sweeps_;
-    confirm(layout_, {.directed = true}, exchange, record, hooks.stop);
+    Confirmation(layout_, {.must_walk = true}, exchange, record).finish(false, hooks.stop);
     return record;
 }
 
@@ -64,31 +64,32 @@ bool Sweeper::links_went_down(const Record& record) {
     return changed;
 }
 
-void Sweeper::read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks) {
-    size_t ports_done = 0;
-    auto next = layout_.endports.begin();
+void Sweeper::read_counters(mad::Exchange& exchange, Record& record, Confirmation& confirmation,
+                            const ReadOptions& hooks) {
+    exchange.stage = {"Sweeping", "ports", 0, record.ports.size()};
+    size_t next = 0;
     const auto feed = [&] {
-        if (next == layout_.endports.end())
+        if (next == layout_.endports.size())
             return false;
-        Layout::Endport& endport = *next++;
+        Layout::Endport& endport = layout_.endports[next];
         const auto ports = endport.ports_in(record);
-        const auto count = [&hooks, &ports_done, &record, ports] {
-            ports_done += ports.size();
-            if (hooks.progress)
-                hooks.progress(ports_done, record.ports.size());
+        const auto done = [&exchange, &confirmation, index = next++, count = ports.size()] {
+            exchange.stage.done += count;
+            confirmation.follow_counters(index);
         };
         if (mad::is_unicast(endport.pma.address.lid)) {
-            read_into(ports, exchange, endport.pma, wanted_, count);
+            read_into(ports, exchange, endport.pma, wanted_, done);
         } else {
             discard_counters(
                 ports, {Cause::unread, "LID",
                         endport.management ? "it has none; is a subnet manager running?"
                                            : "it is unknown, because the node did not answer discovery"});
-            count();
+            done();
         }
         return true;
     };
-    exchange.run({feed, hooks.stop});
+    exchange.run(
+        {.feed = feed, .stop = hooks.stop, .stop_subnet = [&] { return confirmation.is_refused(); }});
 }
 
 void Sweeper::list_holes(Record& record) const {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #pragma once
 
-#include "fabric/layout.hpp"
+#include "fabric/confirmation.hpp"
 
 namespace ibpma::fabric {
 
@@ -25,7 +25,8 @@ public:
 
 private:
     bool links_went_down(const Record& record);
-    void read_counters(mad::Exchange& exchange, Record& record, const ReadOptions& hooks);
+    void read_counters(mad::Exchange& exchange, Record& record, Confirmation& confirmation,
+                       const ReadOptions& hooks);
     void list_holes(Record& record) const;
 
     Layout layout_;

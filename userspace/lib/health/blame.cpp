@@ -174,7 +174,7 @@ private:
                 return baseline.id->name == limit.counter || baseline.id->stands_for == limit.counter;
             };
             const auto has_it = [&](const End& end) {
-                return std::ranges::any_of(end.known->counters, is_limited);
+                return std::ranges::any_of(end.known->counters.list(), is_limited);
             };
             if (!limit.is_default && verdict_.covered && std::ranges::none_of(ends_, has_it) &&
                 std::ranges::count(idle, limit.counter) == 0)

@@ -24,12 +24,6 @@ void Event::add_earlier(const Event& earlier) {
     span = std::max(span, time - earlier.time + earlier.span);
 }
 
-const Baseline* KnownPort::baseline(std::string_view counter) const {
-    const auto found =
-        std::ranges::find_if(counters, [&](const Baseline& each) { return each.id->name == counter; });
-    return found == counters.end() ? nullptr : &*found;
-}
-
 const Event* KnownPort::last(Event::Kind kind, Time after) const {
     for (auto event = events.rbegin(); event != events.rend() && event->time > after; ++event)
         if (event->kind == kind && event->weight != Event::Weight::forgiven)

@@ -102,6 +102,7 @@ public:
             others_ = now_.scope.others;
 
         note_replacements(pairs);
+        ports_.reserve(present.size());
         std::vector<bool> sighted(ports_.size() + pairs.size());
         for (const Pair& pair : pairs) {
             // A reader lists a port as gone for longer than it may be remembered here.
@@ -213,8 +214,10 @@ private:
         const bool restarted = change == Change::restarted || change == Change::replaced;
         if (restarted) {
             known.settled = false;
-            for (Baseline& baseline : known.counters)
+            std::vector<Baseline> baselines = known.counters.list();
+            for (Baseline& baseline : baselines)
                 baseline.restarted = true;
+            known.counters = Baselines(baselines);
         }
         const Time before = known.seen;
         const Counted counted = count_rises(known, now, time, policy_);
@@ -460,11 +463,13 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
         if (!now && !known.absent)
             continue;
         known.settled = known.settled && !known.absent && known.state > kStateDown;
-        for (Baseline& baseline : known.counters) {
+        std::vector<Baseline> baselines = known.counters.list();
+        for (Baseline& baseline : baselines) {
             baseline.since = known.seen;
             baseline.restarted =
                 baseline.restarted || (now && now->has_values() && !now->find(baseline.id->name));
         }
+        known.counters = Baselines(baselines);
         accept_link(known, now, sight.time);
         known.port.link = {};
         if (known.port.host)

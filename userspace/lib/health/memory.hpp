@@ -2,13 +2,11 @@
 // What is known from all readings so far: who is expected, the last reading, and events with their times.
 #pragma once
 
+#include "health/baselines.hpp"
 #include "health/policy.hpp"
 #include "model/link_health.hpp"
 
 namespace ibpma::health {
-
-/// On a Memory's own clock, which is monotonic within a boot and follows the wall clock from one to the next.
-using Time = std::chrono::microseconds;
 
 /// No reading is overtaken by another run's by more than this.
 inline constexpr std::chrono::minutes kLongestOverlap{5};
@@ -71,22 +69,6 @@ struct Event {
     void add_earlier(const Event& earlier);
 };
 
-/// The last usable value of a counter, which the next is compared with.
-struct Baseline {
-    CounterId id;
-    Source source = Source::counters;
-    std::optional<std::uint64_t> epoch{};
-    std::uint64_t number = 0;
-    std::optional<std::uint64_t> narrow{}; // The hardware's own value, beside the module's total.
-    bool saturated = false;
-    bool restarted = false; // Its device has started again since.
-    bool limited = false;   // Some run has had a limit on it, so every run records its rises.
-    Time lag{};             // How long before the port's last reading it was read.
-    Time since{};           // No count has gone unseen from then on.
-
-    bool operator==(const Baseline&) const = default;
-};
-
 /// The raw errors of the windows that ended on one day of a Memory's clock.
 struct Day {
     std::int64_t number = 0;
@@ -120,14 +102,13 @@ struct KnownPort {
     std::optional<std::uint64_t> losses{}; // As in ModuleCounts.
     bool absent = false;                   // A later reading lacked it.
     bool settled = false;                  // It has been active since its device started.
-    std::vector<Baseline> counters{};
+    Baselines counters{};
     Shared<LinkHistory> link{};
 
     std::vector<Event> events{}; // The oldest comes first.
     std::int64_t id = 0;         // As in Event.
 
     bool was_up() const { return port.link.up(); }
-    const Baseline* baseline(std::string_view counter) const;
     /// The newest event of this kind that is later than `after` and not forgiven.
     const Event* last(Event::Kind kind, Time after) const;
     /// Bounds the number of events of each kind. Rises are added together, and other events dropped.

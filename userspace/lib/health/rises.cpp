@@ -50,10 +50,10 @@ Rise rise_between(const Baseline& before, const Baseline& after) {
 class RiseCounter {
 public:
     RiseCounter(KnownPort& known, const PortRecord& now, ReadTime time, const Policy& policy)
-        : known_(known), now_(now), time_(time), policy_(policy) {}
+        : known_(known), baselines_(known.counters.list()), now_(now), time_(time), policy_(policy) {}
 
     Counted run() && {
-        for (Baseline& baseline : known_.counters)
+        for (Baseline& baseline : baselines_)
             baseline.lag += time_.end - known_.seen;
         const size_t first_new = known_.events.size();
         for (const Block& block : now_.blocks)
@@ -67,11 +67,12 @@ public:
                                [](const Event& event) { return event.counter == kCarrierDowns; }),
                 known_.events.end());
         // One reset clears many counters, and those that read 0 before and after it do not show that.
-        for (Baseline& baseline : known_.counters)
+        for (Baseline& baseline : baselines_)
             if (pma_was_reset_ && baseline.id->standard)
                 baseline.since = time_.end;
         if (now_.host->module.losses)
             known_.losses = now_.host->module.losses;
+        known_.counters = Baselines(baselines_);
         return counted_;
     }
 
@@ -83,10 +84,10 @@ private:
     void take(const Value& value, const Block& block) {
         const CounterKind& kind = value.id.kind();
         // A port's counters come in the same order each time.
-        auto before = known_.counters.begin() + static_cast<std::ptrdiff_t>(next_);
-        if (before == known_.counters.end() || before->id != value.id)
-            before = std::ranges::find(known_.counters, value.id, &Baseline::id);
-        const bool is_new = before == known_.counters.end();
+        auto before = baselines_.begin() + static_cast<std::ptrdiff_t>(next_);
+        if (before == baselines_.end() || before->id != value.id)
+            before = std::ranges::find(baselines_, value.id, &Baseline::id);
+        const bool is_new = before == baselines_.end();
         const bool limited =
             !is_trouble(kind.group) && ((!is_new && before->limited) || !policy_.limits_on(kind).empty());
         if (!limited && !is_trouble(kind.group) && !is_reset_witness(value, block.source) &&
@@ -99,11 +100,11 @@ private:
         if (const auto narrow = now_.host->narrow.find(kind.name); narrow != now_.host->narrow.end())
             after.narrow = narrow->second;
         if (is_new) {
-            known_.counters.push_back(std::move(after));
-            next_ = known_.counters.size();
+            baselines_.push_back(std::move(after));
+            next_ = baselines_.size();
             return;
         }
-        next_ = static_cast<size_t>(before - known_.counters.begin()) + 1;
+        next_ = static_cast<size_t>(before - baselines_.begin()) + 1;
         if (before->restarted)
             add_held(*before, after);
         else if (!compare(*before, after, value))
@@ -134,8 +135,10 @@ private:
             if (rise.fell && after.number == 0)
                 return false;
             const Value* carrier = now_.find(kCarrierDowns);
-            const Baseline* old_carrier = known_.baseline(kCarrierDowns);
-            if (before.number == 0 && carrier && old_carrier && carrier->number == old_carrier->number)
+            const auto old_carrier = std::ranges::find_if(
+                baselines_, [](const Baseline& each) { return each.id->name == kCarrierDowns; });
+            if (before.number == 0 && carrier && old_carrier != baselines_.end() &&
+                carrier->number == old_carrier->number)
                 rise.count = 0;
             has_physical_downs_ = !rise.gap && before.lag == time_.end - known_.seen;
         }
@@ -177,6 +180,7 @@ private:
     }
 
     KnownPort& known_;
+    std::vector<Baseline> baselines_;
     const PortRecord& now_;
     const ReadTime time_;
     const Policy& policy_;

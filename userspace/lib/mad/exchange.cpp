@@ -3,12 +3,18 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace ibpma::mad {
 namespace {
 
 constexpr unsigned kMaxRedirections = 3;
 constexpr unsigned kBusyPausesPerTimeout = 20;
+constexpr unsigned kRetryTurnsPerTimeout = 400;
+constexpr unsigned kNarrowestSubnetWindow = 2;
+/// A drop may have been chance, so a narrowed window is tried wide again after this.
+constexpr std::chrono::hours kNarrowingLife{1};
+constexpr std::chrono::milliseconds kWatchPeriod{100};
 
 // A transaction id is a serial number above the index of its slot.
 constexpr unsigned kSlotBits = 8;
@@ -23,6 +29,14 @@ constexpr Bits kRedirectQKey = in_attribute(288, 32);
 
 Reply failure(std::string reason) {
     return {Outcome::failed, std::move(reason)};
+}
+
+std::uint64_t agent_key(const Address& to, const Packet& request) {
+    const std::uint64_t management_class = request.get(kClass);
+    if (management_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+        return management_class << 16 | to.lid;
+    const auto* path = reinterpret_cast<const char*>(&request.bytes[kFirstHop]);
+    return std::hash<std::string_view>()({path, request.get(kHopCount)}) | std::uint64_t{1} << 63;
 }
 
 unsigned status_of(const Packet& reply) {
@@ -48,36 +62,51 @@ Reply refusal(unsigned status) {
 
 } // namespace
 
-Exchange::Exchange(std::unique_ptr<Transport> transport, Limits limits)
+Exchange::Exchange(std::unique_ptr<Transport> transport, Limits limits, StageWatcher watcher)
     : transport_(std::move(transport)),
-      limits_(limits),
-      slots_(std::clamp(limits.window, 1U, kWidestWindow)) {
+      limits_(std::move(limits)),
+      watcher_(std::move(watcher)),
+      slots_(std::clamp(limits_.window, 1U, kWidestWindow)) {
     for (Slot& slot : slots_)
         free_slots_.push_back(&slot);
+    if (!limits_.pace)
+        limits_.pace = std::make_shared<SubnetPace>();
+    else if (now() - limits_.pace->narrowed >= kNarrowingLife)
+        *limits_.pace = {};
+}
+
+Exchange::~Exchange() {
+    if (watcher_)
+        watcher_({});
 }
 
 void Exchange::submit(const Address& to, Request request) {
-    const auto management_class = static_cast<std::uint32_t>(request.packet.get(kClass));
-    Agent& agent = agents_[management_class << 16 | to.lid];
+    const std::uint64_t key = agent_key(to, request.packet);
+    Agent& agent = agents_[key];
+    agent.key = key;
     agent.home = to;
-    agent.subnet = is_subnet_management(management_class);
+    agent.subnet = is_subnet_management(request.packet.get(kClass));
     agent.waiting.push_back(std::move(request));
     get_in_line(agent);
 }
 
-std::deque<Exchange::Agent*>& Exchange::line_for(const Agent& agent) {
-    return agent.subnet ? subnet_line_ : general_line_;
+/// An agent serves one request at a time, so while there are other agents to ask, the room is theirs.
+unsigned Exchange::window_of(const Agent& agent) const {
+    if (agent.subnet)
+        return limits_.pace->window == kSubnetWindow ? kEnoughPerAgent : 1;
+    return hooks_.feed ? kEnoughPerAgent : kWindowPerAgent;
 }
 
 void Exchange::get_in_line(Agent& agent) {
-    if (agent.in_line || agent.waiting.empty() || agent.outstanding >= kWindowPerAgent)
+    if (agent.in_line || agent.waiting.empty() || agent.outstanding >= window_of(agent))
         return;
     agent.in_line = true;
-    line_for(agent).push_back(&agent);
+    (agent.subnet ? subnet_line_ : general_line_).push_back(&agent);
 }
 
 Exchange::Agent* Exchange::next_agent() {
-    auto& line = !subnet_line_.empty() && subnet_outstanding_ < kSubnetWindow ? subnet_line_ : general_line_;
+    const bool subnet_has_room = subnet_outstanding_ < limits_.pace->window && held_ == 0;
+    auto& line = subnet_has_room && !subnet_line_.empty() ? subnet_line_ : general_line_;
     if (line.empty())
         return nullptr;
     Agent* agent = line.front();
@@ -88,12 +117,17 @@ Exchange::Agent* Exchange::next_agent() {
 
 void Exchange::fill_window() {
     while (!free_slots_.empty()) {
-        if (Agent* agent = next_agent())
-            start(*agent);
-        else if (!hooks_.feed)
+        if (Agent* agent = next_agent()) {
+            // The window may have narrowed while it stood in line.
+            if (agent->outstanding < window_of(*agent))
+                start(*agent);
+        } else if (!hooks_.feed) {
             return;
-        else if (!hooks_.feed())
+        } else if (!hooks_.feed()) {
             hooks_.feed = nullptr;
+            for (auto& [key, other] : agents_)
+                get_in_line(other);
+        }
     }
 }
 
@@ -113,6 +147,7 @@ void Exchange::start(Agent& agent) {
     slot.busy = false;
     slot.retried = false;
     slot.answers_before = agent.answers;
+    slot.started = time;
     slot.deadline = std::min(time + limits_.timeout, hooks_.deadline);
     if (agent.given_up)
         finish(slot, *agent.given_up);
@@ -124,7 +159,7 @@ void Exchange::start(Agent& agent) {
 
 void Exchange::transmit(Slot& slot) {
     stopping_ = stopping_ || (hooks_.stop && hooks_.stop());
-    if (stopping_)
+    if (stopping_ || (slot.agent->subnet && hooks_.stop_subnet && hooks_.stop_subnet()))
         return finish(slot, failure("stopped"));
 
     const Clock::time_point time = now();
@@ -174,6 +209,8 @@ void Exchange::accept(const Arrival& arrival) {
         return redirect(slot, packet);
 
     ++slot.agent->answers;
+    if (slot.retried && slot.agent->subnet)
+        note_drop(slot);
     if (status != 0)
         return finish(slot, refusal(status));
     if (packet.get(kAttribute) != slot.request.packet.get(kAttribute))
@@ -200,16 +237,36 @@ void Exchange::redirect(Slot& slot, const Packet& reply) {
 }
 
 void Exchange::wake_up(Slot& slot) {
-    if (now() >= slot.deadline || slot.attempts >= kAttempts)
+    const Clock::time_point time = now();
+    if (time >= slot.deadline || slot.attempts >= kAttempts)
         return give_up(slot);
+    // What was dropped in a burst would be dropped again, so subnet management is sent again by itself.
+    if (slot.agent->subnet && !std::exchange(slot.held, true)) {
+        ++held_;
+        last_turn_ = std::max(last_turn_, time) + limits_.timeout / kRetryTurnsPerTimeout;
+        return set_wake(slot, last_turn_);
+    }
+    held_ -= std::exchange(slot.held, false) ? 1 : 0;
     slot.retried = true;
     transmit(slot);
 }
 
+/// Only an answer to a retry shows a drop, since a dead node is silent at any pace. One burst halves the
+/// window once, and so does one agent with a bad cable.
+void Exchange::note_drop(const Slot& slot) {
+    SubnetPace& pace = *limits_.pace;
+    if (!std::exchange(slot.agent->has_dropped, true) && slot.started >= pace.narrowed)
+        pace = {std::max(pace.window / 2, kNarrowestSubnetWindow), now()};
+}
+
 void Exchange::give_up(Slot& slot) {
+    Agent& agent = *slot.agent;
     const Reply reply = slot.busy ? failure("busy") : Reply{Outcome::silent, "no answer"};
-    if (slot.request.vital && slot.agent->answers == slot.answers_before)
-        slot.agent->given_up = reply;
+    // With no other request outstanding, an agent that is alive has had no chance to show it.
+    const bool gets_another_chance =
+        window_of(agent) == 1 && agent.answers != 0 && !std::exchange(agent.has_been_silent, true);
+    if (slot.request.vital && agent.answers == slot.answers_before && !gets_another_chance)
+        agent.given_up = reply;
     finish(slot, reply);
 }
 
@@ -218,11 +275,16 @@ void Exchange::finish(Slot& slot, const Reply& reply) {
     const auto done = std::move(slot.request.done);
     slot.agent = nullptr;
     slot.in_flight.clear();
+    held_ -= std::exchange(slot.held, false) ? 1 : 0;
     free_slots_.push_back(&slot);
     --agent.outstanding;
     subnet_outstanding_ -= agent.subnet ? 1 : 0;
     get_in_line(agent);
     done(reply);
+    // A discovery has a route for each cable, and most are used once.
+    if (agent.outstanding == 0 && !agent.in_line && !agent.redirected && !agent.given_up &&
+        !agent.has_dropped)
+        agents_.erase(std::uint64_t{agent.key});
 }
 
 void Exchange::run(const Hooks& hooks) {
@@ -230,6 +292,10 @@ void Exchange::run(const Hooks& hooks) {
     stopping_ = false;
     first_wake_ = Clock::time_point::max();
     for (fill_window(); free_slots_.size() < slots_.size(); fill_window()) {
+        if (watcher_) {
+            watcher_(stage);
+            first_wake_ = std::min(first_wake_, now() + kWatchPeriod);
+        }
         // Replies are read before timers fire, so that a node is not blamed when this process stalls.
         if (const auto arrival = transport_->receive(first_wake_)) {
             accept(*arrival);

@@ -14,6 +14,7 @@
 
 #include "mad/packet.hpp"
 #include "model/record.hpp"
+#include "model/stage.hpp"
 
 namespace ibpma::mad {
 
@@ -63,18 +64,28 @@ inline std::unique_ptr<Transport> open_umad(const std::string& device, unsigned 
     return open_umad(Endpoint{{device, port}});
 }
 
+inline constexpr unsigned kWidestWindow = 128;
+/// The most requests outstanding at one agent. A switch's agent is a small processor with a short queue.
+inline constexpr unsigned kWindowPerAgent = 8;
+/// An agent that has this many is never idle.
+inline constexpr unsigned kEnoughPerAgent = 2;
+/// The most subnet management requests outstanding. They travel on VL15, which drops bursts as errors.
+inline constexpr unsigned kSubnetWindow = 8;
+
+/// How much subnet management a fabric has been seen to take. Exchanges that share one learn from each other.
+struct SubnetPace {
+    unsigned window = kSubnetWindow;
+    Clock::time_point narrowed{};
+};
+
 struct Limits {
     /// How long one request may take, with its retries.
     Clock::duration timeout = std::chrono::seconds(2);
     /// The most requests that are outstanding at once.
     unsigned window = 64;
+    std::shared_ptr<SubnetPace> pace{};
 };
 
-inline constexpr unsigned kWidestWindow = 128;
-/// The most requests outstanding at one agent. A switch's agent is a small processor with a short queue.
-inline constexpr unsigned kWindowPerAgent = 8;
-/// The most subnet management requests outstanding. They travel on VL15, which drops bursts as errors.
-inline constexpr unsigned kSubnetWindow = 4;
 /// How often a request is sent within its timeout.
 inline constexpr unsigned kAttempts = 3;
 
@@ -107,7 +118,10 @@ struct Request {
 /// Keeps a bounded number of requests outstanding, and ends each exactly once.
 class Exchange {
 public:
-    Exchange(std::unique_ptr<Transport> transport, Limits limits);
+    Exchange(std::unique_ptr<Transport> transport, Limits limits, StageWatcher watcher = {});
+    Exchange(const Exchange&) = delete;
+    Exchange& operator=(const Exchange&) = delete;
+    ~Exchange();
 
     /// Queues a request. May be called from a `done`.
     void submit(const Address& to, Request request);
@@ -118,6 +132,8 @@ public:
         /// Once true, nothing more is sent, and what is outstanding gets one attempt's time to return.
         std::function<bool()> stop{};
         Clock::time_point deadline = Clock::time_point::max();
+        /// Like `stop`, for subnet management alone.
+        std::function<bool()> stop_subnet{};
     };
 
     /// Returns when every request has ended. After an exception, make a new Exchange.
@@ -126,9 +142,13 @@ public:
 
     Clock::time_point now() const { return transport_->now(); }
 
+    /// What the watcher is told.
+    Stage stage{"Asking the fabric"};
+
 private:
-    /// One class of management at one LID.
+    /// One class of management at one LID, or at the end of one directed route.
     struct Agent {
+        std::uint64_t key = 0;
         Address home;
         std::optional<Address> redirected;
         bool subnet = false;
@@ -136,6 +156,8 @@ private:
         unsigned outstanding = 0;
         bool in_line = false;
         std::uint64_t answers = 0;
+        bool has_dropped = false;
+        bool has_been_silent = false;
         std::optional<Reply> given_up; // Once set, the agent's remaining requests get this reply.
     };
 
@@ -152,12 +174,14 @@ private:
         unsigned redirections = 0;
         bool busy = false;
         bool retried = false;
+        bool held = false; // It waits for its turn to be sent again.
         std::uint64_t answers_before = 0;
+        Clock::time_point started;
         Clock::time_point deadline;
         Clock::time_point wake; // When to send again or give up.
     };
 
-    std::deque<Agent*>& line_for(const Agent& agent);
+    unsigned window_of(const Agent& agent) const;
     void get_in_line(Agent& agent);
     Agent* next_agent();
     void fill_window();
@@ -167,17 +191,21 @@ private:
     void accept(const Arrival& arrival);
     void redirect(Slot& slot, const Packet& reply);
     void wake_up(Slot& slot);
+    void note_drop(const Slot& slot);
     void give_up(Slot& slot);
     void finish(Slot& slot, const Reply& reply);
 
     std::unique_ptr<Transport> transport_;
     Limits limits_;
-    std::unordered_map<std::uint32_t, Agent> agents_;
+    StageWatcher watcher_;
+    std::unordered_map<std::uint64_t, Agent> agents_;
     std::deque<Agent*> general_line_; // Agents that have a request waiting, and room for it.
     std::deque<Agent*> subnet_line_;
     std::vector<Slot> slots_;
     std::vector<Slot*> free_slots_;
     unsigned subnet_outstanding_ = 0;
+    unsigned held_ = 0;
+    Clock::time_point last_turn_; // Of a slot that is held.
     std::uint32_t serial_ = 0;
     Clock::time_point first_wake_; // No slot wakes earlier.
     Hooks hooks_;

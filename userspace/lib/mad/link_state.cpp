@@ -99,12 +99,13 @@ void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
 }
 
 void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
-                  std::optional<LinkState>& link) {
+                  std::function<void(const LinkState&)> handle) {
     ask(exchange, subnet_get(route, UMAD_SM_ATTR_PORT_INFO, port),
-        [&exchange, route, &node, port, &link](const SubnetData& data) {
-            link = LinkState{PortInfo::decode(data)};
-            if (port != 0 && may_be_fdr10(node, link->info))
-                ask_for_fdr10(exchange, route, port, [&state = *link](bool fdr10) { state.fdr10 = fdr10; });
+        [&exchange, route, node, port, handle = std::move(handle)](const SubnetData& data) {
+            const PortInfo info = PortInfo::decode(data);
+            handle({info});
+            if (port != 0 && may_be_fdr10(node, info))
+                ask_for_fdr10(exchange, route, port, [handle, info](bool fdr10) { handle({info, fdr10}); });
         });
 }
 

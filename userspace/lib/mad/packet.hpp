@@ -46,6 +46,10 @@ inline constexpr Bits kTransaction{96, 32}; // The kernel owns the upper half.
 inline constexpr Bits kAttribute{128, 16};
 inline constexpr Bits kModifier{160, 32};
 
+// A directed route's path starts at byte 128, with an entry that is not used.
+inline constexpr Bits kHopCount{56, 8};
+inline constexpr size_t kFirstHop = 129;
+
 /// A field of a performance or subnet management attribute, which start at byte 64.
 constexpr Bits in_attribute(unsigned offset, unsigned width) {
     return {64 * 8 + offset, width};

@@ -218,8 +218,9 @@ private:
         for (const Attribute* attribute : attributes_)
             counter_count_ += attribute->fields.size();
         ports_left_ = ports_.size();
-        for (size_t port = 0; port < ports_.size(); ++port)
-            read(port, 1);
+        // Requests are large, so no more are made than could be sent.
+        while (next_port_ < std::min<size_t>(ports_.size(), kWindowPerAgent))
+            read(next_port_++, 1);
     }
 
     void read(size_t port, unsigned round) {
@@ -283,6 +284,8 @@ private:
             block.taken = Span::between(first, last);
         if (--ports_left_ == 0)
             finish();
+        else if (next_port_ < ports_.size())
+            read(next_port_++, 1);
     }
 
     Exchange& exchange_;
@@ -296,6 +299,7 @@ private:
     size_t standard_count_ = 0;
     size_t counter_count_ = 0;
     std::vector<Fault> probe_faults_;
+    size_t next_port_ = 0;
     size_t ports_left_ = 0;
     bool fell_silent_ = false;
 };

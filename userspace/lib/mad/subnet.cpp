@@ -77,15 +77,13 @@ SubnetRequest subnet_get(const SubnetRoute& route, unsigned attribute, unsigned 
         return request(*lid, UMAD_CLASS_SUBN_LID_ROUTED, attribute, modifier);
     const auto& path = std::get<DirectedPath>(route);
     SubnetRequest directed = request(kPermissiveLid, UMAD_CLASS_SUBN_DIRECTED_ROUTE, attribute, modifier);
-    constexpr Bits hop_count{56, 8};
     constexpr Bits source_lid{256, 16};
     constexpr Bits destination_lid{272, 16};
-    constexpr size_t first_hop = 129; // The path starts at byte 128, with an entry that is not used.
     const size_t count = std::min(path.size(), kMaxHops);
-    directed.packet.set(hop_count, count);
+    directed.packet.set(kHopCount, count);
     directed.packet.set(source_lid, kPermissiveLid);
     directed.packet.set(destination_lid, kPermissiveLid);
-    std::copy_n(path.begin(), count, directed.packet.bytes.begin() + first_hop);
+    std::copy_n(path.begin(), count, directed.packet.bytes.begin() + kFirstHop);
     return directed;
 }
 
@@ -94,13 +92,11 @@ void ask(Exchange& exchange, const SubnetRequest& request, std::optional<SubnetD
 }
 
 void ask(Exchange& exchange, const SubnetRequest& request, std::function<void(const SubnetData&)> handle) {
-    // Directed routes all share one address, so the silence of one says nothing of the others.
-    const bool vital = request.packet.get(kClass) == UMAD_CLASS_SUBN_LID_ROUTED;
     const auto keep = [handle = std::move(handle)](const Reply& reply) {
         if (reply.ok())
             handle(subnet_data(reply.packet));
     };
-    exchange.submit(request.to, {request.packet, keep, vital});
+    exchange.submit(request.to, {request.packet, keep, true});
 }
 
 std::vector<std::optional<FarEnd>> ports_at(Exchange& exchange, const std::vector<DirectedPath>& paths) {

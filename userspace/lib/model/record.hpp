@@ -236,8 +236,6 @@ struct ReadOptions {
     std::chrono::milliseconds timeout = std::chrono::milliseconds::max();
     /// A sweep polls this often. Once it is true, the sweep leaves the remaining ports unreadable.
     std::function<bool()> stop{};
-    /// A sweep calls this as each node is done.
-    std::function<void(size_t ports_done, size_t ports)> progress{};
 };
 
 /// This host's ports, one remote node or a whole fabric. One thread at a time may use a reader.

@@ -99,6 +99,7 @@ Figures Report::Row::later_figures() const {
 }
 
 Report::Report(const Record& record) : record(&record) {
+    rows.reserve(record.ports.size());
     for (const PortRecord& port : record.ports)
         rows.push_back({&port});
 }

@@ -47,6 +47,18 @@ Figure::Value known(const std::optional<T>& value) {
         return static_cast<std::uint64_t>(*value);
 }
 
+/// Takes the start of a writer's text as it grows, so that a fabric's is never held whole.
+struct Spill {
+    std::function<void(std::string_view)> write{};
+
+    void take_from(std::string& text) const {
+        if (write && text.size() >= 1 << 16) {
+            write(text);
+            text.clear();
+        }
+    }
+};
+
 /// What a writer prints: ports, their rates if there are two readings, and figures that a command adds.
 struct Report {
     struct Row {

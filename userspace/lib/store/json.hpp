@@ -18,7 +18,7 @@ std::string json_object(const PortRecord& port);
 std::string json_object(const LinkReport& health);
 
 /// The whole of the report's record, on one line that ends with a newline.
-std::string json_text(const Report& report);
+std::string json_text(const Report& report, const Spill& spill = {});
 
 /// Reads one record from this release or an earlier one, whatever its white space. It holds nothing in memory
 /// but the record. Throws Error with the cause, which does not name the file.

@@ -116,20 +116,22 @@ void load_readings(const Database& database, Memory& memory) {
 
 void load_counters(const Database& database, Memory& memory) {
     // One port has much the same counters as the last, and looking up each name is slow.
-    std::vector<Baseline> none;
-    const std::vector<Baseline>*last = &none, *own = &none;
+    std::vector<Baseline> last;
+    std::vector<Baseline> own;
+    KnownPort* owner = &memory.ports.front();
     each_row(database, memory, "SELECT * FROM counters WHERE port BETWEEN ? AND ? ORDER BY port, position",
              [&](KnownPort& known, Statement& row) {
-                 if (own != &known.counters) {
-                     last = std::exchange(own, &known.counters);
-                     known.counters.reserve(last->size());
+                 if (owner != &known) {
+                     std::exchange(owner, &known)->counters = health::Baselines(own);
+                     last.swap(own);
+                     own.clear();
                  }
-                 const size_t position = known.counters.size();
+                 const size_t position = own.size();
                  require_sound(static_cast<size_t>(row.number()) == position);
                  const std::string_view name = row.text();
-                 const bool as_last = position < last->size() && (*last)[position].id->name == name;
+                 const bool as_last = position < last.size() && last[position].id->name == name;
                  Baseline& baseline =
-                     known.counters.emplace_back(Baseline{as_last ? (*last)[position].id : CounterId(name)});
+                     own.emplace_back(Baseline{as_last ? last[position].id : CounterId(name)});
                  const auto source = source_named(row.text());
                  require_sound(source.has_value());
                  baseline.source = *source;
@@ -143,6 +145,7 @@ void load_counters(const Database& database, Memory& memory) {
                  baseline.lag = next_time(row);
                  baseline.since = next_time(row);
              });
+    owner->counters = health::Baselines(own);
 }
 
 void load_events(const Database& database, Memory& memory) {
@@ -212,9 +215,10 @@ public:
                   known.rate, known.losses, known.absent, known.settled)
             .step();
         // A port never loses a counter.
-        for (size_t position = 0; position < known.counters.size(); ++position)
-            if (const Baseline& each = known.counters[position];
-                position >= loaded.counters.size() || each != loaded.counters[position])
+        const std::vector<Baseline> counters = known.counters.list(), stored = loaded.counters.list();
+        for (size_t position = 0; position < counters.size(); ++position)
+            if (const Baseline& each = counters[position];
+                position >= stored.size() || each != stored[position])
                 counter_
                     .with(id, position, each.id->name, to_string(each.source), each.epoch, each.number,
                           each.narrow,

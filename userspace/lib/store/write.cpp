@@ -288,7 +288,7 @@ std::string json_object(const LinkReport& health) {
     return json_object(link_figures(health));
 }
 
-std::string json_text(const Report& report) {
+std::string json_text(const Report& report, const Spill& spill) {
     const Record& record = *report.record;
     const Moment& moment = *record.moment;
     JsonWriter out;
@@ -314,8 +314,10 @@ std::string json_text(const Report& report) {
     out.members({{"errors", if_any(fault_figures(record.faults, false))}});
     out.value(std::string_view("ports"));
     out.json.StartArray();
-    for (const Report::Row& row : report.rows)
+    for (const Report::Row& row : report.rows) {
         write_port(out, row);
+        spill.take_from(out.text);
+    }
     out.json.EndArray();
     out.json.EndObject();
     return std::move(out.text += '\n');

@@ -93,7 +93,7 @@ groups:
       - alert: InfiniBandCounterStuck
         expr: >
           ibpma_finding{kind="blind"} and on (job, instance, counter) ibpma_saturated
-          or ibpma_fabric_finding{kind="blind"} and on (job, instance, counter) ibpma_fabric_saturated
+          or ibpma_fabric_finding{kind="blind"} and on (job, instance, counter) ibpma_fabric_saturated_ports
         for: 15m
         labels: *by_finding
         annotations:
@@ -164,7 +164,7 @@ groups:
           summary: "{{ $labels.port }} is on another rail than the rest of the leaf of {{ $labels.peer }}"
 
       - alert: InfiniBandFabricUnreadable
-        expr: ibpma_fabric_finding{kind="blind"} unless on (job, instance, counter) ibpma_fabric_saturated
+        expr: ibpma_fabric_finding{kind="blind"} unless on (job, instance, counter) ibpma_fabric_saturated_ports
         for: 5m
         labels: *by_finding
         annotations:

@@ -43,7 +43,7 @@ std::vector<std::string_view> unusable(const LinkCase& link, const PortHistory& 
         for (const CounterId& id : block.unread)
             note(id.kind());
     }
-    for (const Baseline& baseline : end.known->counters)
+    for (const Baseline& baseline : end.known->counters.list())
         if (baseline.lag != Time() && !baseline.restarted && !port.find(baseline.id->name))
             note(baseline.id.kind());
     return names;
@@ -130,7 +130,7 @@ std::optional<Time> covered_time(const PortHistory& end, const Policy& policy) {
     // It takes all of the counters that have a limit, or else any one of the evidence.
     std::optional<Time> of_limited;
     std::optional<Time> of_evidence;
-    for (const Baseline& baseline : known.counters) {
+    for (const Baseline& baseline : known.counters.list()) {
         const CounterKind& counter = baseline.id.kind();
         const Value* value =
             is_relevant(counter, evidence) && !is_optional(counter) ? port.find(counter.name) : nullptr;

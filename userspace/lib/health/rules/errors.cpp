@@ -27,8 +27,9 @@ std::optional<Event> sum_of_rises(const KnownPort& known, const std::string& cou
         else
             sum = *event;
         // A reset that left nothing to count is no event, but may have hidden some.
-        if (const Time since = known.baseline(counter)->since; weight == Event::Weight::full)
-            sum->at_least = sum->at_least || (since > sum->time - sum->span && since <= sum->time);
+        if (const auto last = known.counters.find(counter); last && weight == Event::Weight::full)
+            sum->at_least =
+                sum->at_least || (last->since > sum->time - sum->span && last->since <= sum->time);
         if (enough && enough(*sum))
             return sum;
     }
@@ -70,7 +71,7 @@ std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
         return std::nullopt;
     std::vector<std::pair<std::string, std::string>> failed; // Each is a counter and what it did.
     std::vector<std::pair<std::string, std::string>> risen;
-    for (const Baseline& baseline : end.known->counters) {
+    for (const Baseline& baseline : end.known->counters.list()) {
         const CounterKind& counter = baseline.id.kind();
         if (std::string phrase = breach(link, end, counter); !phrase.empty()) {
             failed.emplace_back(counter.name, std::move(phrase));

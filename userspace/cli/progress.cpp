@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "progress.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <mutex>
+
+#include "model/block.hpp"
+
+namespace ibpma::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+class ProgressLine {
+public:
+    void watch(const Stage& stage) {
+        const Clock::time_point now = Clock::now();
+        // A discovery and its sweep are one piece of work, unlike two sweeps with an interval between them.
+        if (!began_ || now - last_ > 500ms)
+            began_ = now;
+        last_ = now;
+        if (stage.doing.empty())
+            return show("");
+        if (now - *began_ < 1s || now < next_)
+            return;
+        next_ = now + 100ms;
+        std::string text(stage.doing);
+        if (!stage.things.empty())
+            text += fmt::format(": {}{} {}", stage.done,
+                                stage.total == 0 ? "" : fmt::format(" of {}", stage.total), stage.things);
+        show(text);
+    }
+
+    void show(const std::string& text) {
+        if (text.empty() && width_ == 0)
+            return;
+        // A job in the background would write over what is being typed.
+        if (elsewhere)
+            elsewhere(text);
+        else if (tcgetpgrp(STDERR_FILENO) == getpgrp())
+            std::fputs(fmt::format("{:{}}\r", text, std::max<size_t>(width_, 1)).c_str(), stderr);
+        width_ = text.size();
+    }
+
+    void end() {
+        show("");
+        began_.reset();
+    }
+
+    std::mutex mutex; // Any thread may print, which ends the line.
+    std::function<void(const std::string&)> elsewhere;
+
+private:
+    size_t width_ = 0;
+    std::optional<Clock::time_point> began_;
+    Clock::time_point last_;
+    Clock::time_point next_;
+};
+
+void with_progress_line(const auto& work) {
+    // It is never destroyed, because a thread that waits on a hung device may outlive main().
+    static ProgressLine& line = *new ProgressLine();
+    const std::lock_guard lock(line.mutex);
+    work(line);
+}
+
+} // namespace
+
+StageWatcher progress_watcher() {
+    if (isatty(STDERR_FILENO) == 0)
+        return {};
+    return [](const Stage& stage) { with_progress_line([&](ProgressLine& line) { line.watch(stage); }); };
+}
+
+void show_progress(const std::string& text) {
+    with_progress_line([&](ProgressLine& line) { line.show(text); });
+}
+
+void end_progress() {
+    with_progress_line([](ProgressLine& line) { line.end(); });
+}
+
+ProgressElsewhere::ProgressElsewhere(std::function<void(const std::string&)> show) {
+    end_progress();
+    with_progress_line([&](ProgressLine& line) { line.elsewhere = std::move(show); });
+}
+
+ProgressElsewhere::~ProgressElsewhere() {
+    end_progress();
+    with_progress_line([](ProgressLine& line) { line.elsewhere = nullptr; });
+}
+
+} // namespace ibpma::cli
