@@ -49,26 +49,29 @@ costs() {
     done
 }
 
-# Each MAD that leaves the host counts as one packet of its port.
-mads_sent() { on_fabric perfquery -x 2>/dev/null | sed -n 's/^PortXmitPkts:\.*//p'; }
-
-# It has threads, so the model cannot time it. Its sweep is what it sends from one lull to the next.
+# It has threads, so the model cannot time it. Its first sweep also asks for capabilities, so this waits for two alike.
 perfmgr() {
-    local counts=() last=0 now=0 manager
-    "$ibsim" manage "$state" --perfmgr --perfmgr_sweep_time_s 15 &
+    local last=0 now=0 sweeps=(1 2) manager
+    # With more outstanding, it and ibsim would each wait for the other.
+    printf '%s\n' "perfmgr TRUE" "perfmgr_sweep_time_s 3" "perfmgr_max_outstanding_queries 8" >"$state/opensm.conf"
+    SIM_HOST=host1 timeout -k 1 60 "$ibsim" manage "$state" -F "$state/opensm.conf" &
     manager=$!
-    while ((${#counts[@]} < 3)); do
-        sleep 2
-        last=$now now=$(mads_sent)
-        ((now - last > 10 || now - ${counts[0]-0} < ports)) || counts=("$now" "${counts[@]}")
+    while ((sweeps[0] != sweeps[1])); do
+        sleep 1
+        kill -0 $manager
+        last=$now now=$(on_fabric perfquery -x 1 2 2>/dev/null | sed -n 's/^PortRcvPkts:\.*//p') # From host1.
+        ((now == last)) || sweeps=($((now - last)) "${sweeps[0]}")
     done
     kill $manager
     wait $manager || true
-    awk -v mads=$((counts[0] - counts[1])) -v ports="$ports" \
-        'BEGIN { printf "  %-68s %6.2f MADs a port\n", "OpenSM with --perfmgr, a later sweep", mads / ports }'
+    awk -v mads="${sweeps[0]}" -v ports="$ports" \
+        'BEGIN { printf "  %-68s %6.2f MADs a port\n", "OpenSM with its PerfMgr, a later sweep", mads / ports }'
 }
 
 in_full() {
+    # ibqueryerrors reads the ports of a switch only if it has counted some error or wait, as all do in use.
+    awk '/^Switch / { print "PerformanceSet " $3 "[1] PortCounters.PortXmitWait=1" }' "$state/topology" >"$state/waits"
+    "$ibsim" console "$state" "!$state/waits" >/dev/null
     for us in 200 50 1000; do
         export LATENCY_US=$us
         modelled "ibqueryerrors --counters, from a cache, at $us us" ibqueryerrors --counters --skip-sl "${cache[@]}"
@@ -81,7 +84,6 @@ in_full() {
     unset LATENCY_US
     LATENCY_WIDE=1 modelled "ibpma, where switches have 64-bit errors" "${sweep[@]}" "${cache[@]}"
     read_all
-    perfmgr
     "$ibsim" console "$state" 'Error "leaf50" 100' >/dev/null
     modelled "ibqueryerrors --counters, with a dead leaf" ibqueryerrors --counters --skip-sl "${cache[@]}"
     modelled "ibpma, with a dead leaf" "${sweep[@]}" "${cache[@]}"
@@ -96,6 +98,7 @@ for hosts; do
     LATENCY_LOG=mads modelled "ibpma, from a cache" "${sweep[@]}" "${cache[@]}"
     read_all
     costs $((hosts > 2000 ? 3 : 11))
+    ((hosts != 200)) || perfmgr
     ((hosts != 2000)) || in_full
     "$ibsim" stop "$state"
 done

@@ -39,15 +39,20 @@ for earlier in "--since before" "--state state" "--state state --load-cache topo
 done
 "$root/build/release/tests/bench_state"
 
-: >"$state/exporter"
-"$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 2>"$state/exporter" &
-until grep -q listening "$state/exporter"; do kill -0 $! && sleep 0.1; done
-for _ in {1..5}; do
-    sleep 1
-    bytes=$(curl -sS --noproxy '*' -o /dev/null -w '%{size_download}' "$(grep -o 'http://.*' "$state/exporter")")
-    curl -sS --noproxy '*' -o /dev/null -H 'Accept-Encoding: gzip' "$(grep -o 'http://.*' "$state/exporter")"
+for flags in "" "--lean" "--lean --state state"; do
+    read -ra words <<<"$flags"
+    : >"$state/exporter"
+    "$ibsim" run "$state" "$ibpma" serve --fabric -i 1s --listen 0 "${words[@]}" 2>"$state/exporter" &
+    until grep -q listening "$state/exporter"; do kill -0 $! && sleep 0.1; done
+    for _ in {1..10}; do
+        sleep 1
+        curl -sS --noproxy '*' -o "$state/page" "$(grep -o 'http://.*' "$state/exporter")"
+        curl -sS --noproxy '*' -o "$state/packed" -H 'Accept-Encoding: gzip' "$(grep -o 'http://.*' "$state/exporter")"
+    done
+    awk -v how="serve --fabric $flags" -v series="$(grep -cv '^#' "$state/page")" -v bytes="$(wc -c <"$state/page")" \
+        -v packed="$(wc -c <"$state/packed")" '/VmHWM/ {
+        printf "%-36s %d series, %.0f MB, %.1f MB gzipped, a peak of %.0f MB\n", how, series, bytes / 1e6, packed / 1e6, $2 * 1024 / 1e6
+    }' "/proc/$!/status"
+    kill $!
+    wait $!
 done
-awk -v bytes="$bytes" '/VmHWM/ { printf "serve --fabric: a page of %.0f MB, and a peak of %.0f MB\n", bytes / 1e6, $2 * 1024 / 1e6 }' \
-    "/proc/$!/status"
-kill $!
-wait $!

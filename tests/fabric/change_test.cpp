@@ -146,7 +146,8 @@ TEST(Wait, IsAShareOfCapacityWhereTheTickIsKnown) {
     EXPECT_DOUBLE_EQ(port.at("xmit_wait_share"), 1e6 * 8 / 25e9 / port.at("interval_seconds").get<double>());
     EXPECT_THAT(lines_of(fabric.ibpma("fabric --since before.json").out).at(1),
                 testing::ContainsRegex("[0-9]% +0 +0 +0$"));
-    const std::string page = Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric").scrape();
+    const std::string page =
+        Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric --lean").scrape();
     EXPECT_THAT(lines_of(page), Contains(testing::StartsWith("ibpma_fabric_wait_tick_bytes")).Times(1));
     EXPECT_THAT(lines_of(page),
                 Contains(testing::MatchesRegex(R"(ibpma_fabric_wait_tick_bytes.node="s".* 8)")));

@@ -12,6 +12,8 @@ runs dpkg -i build/packages/*.deb
 [[ -d /var/lib/ibpma ]]
 fails systemctl is-enabled ibpma-exporter
 said disabled
+fails systemctl is-enabled ibpma-fabric-exporter
+said disabled
 
 runs systemctl enable ibpma-exporter
 echo 'ARGS="--listen :9416"' >/etc/default/ibpma-exporter

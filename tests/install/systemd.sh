@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# In a guest that systemd has booted from the root that deb.sh made: the load order, and the exporter's unit.
+# In a guest that systemd has booted from the root that deb.sh made: the load order, and the exporters' units.
 # shellcheck source=tests/install/strict.sh
 source /opt/tests/strict.sh
 sim=/sys/kernel/debug/ibpma_sim
-unit() { systemctl show --value -p "$1" ibpma-exporter; }
+service=ibpma-exporter
+unit() { systemctl show --value -p "$1" "$service"; }
 unit_is() { [[ $(unit "$1") == "$2" ]]; }
 scrape() { runs busybox wget -q -O - http://127.0.0.1:9416/metrics; }
 of_exporter() { awk -v key="$1:" '$1 == key { print $2 }' "/proc/$(unit MainPID)/status"; }
@@ -43,4 +44,36 @@ unit_is NRestarts 0
 journalctl --sync
 runs journalctl -u ibpma-exporter
 said "'nonsense' is not ADDR:PORT"
-echo "Under systemd on $(uname -r), ibpma loads before a driver, and the exporter's unit works."
+
+# The fabric's exporter loads ib_umad, and reads the site's files. Only the simulator's planes can be discovered.
+service=ibpma-fabric-exporter
+echo parent mlx5_planar adapter=200 >$sim/new
+echo smi0 mlx5_plane adapter=200 m_key=77 >$sim/new
+mkdir -p /etc/infiniband-diags
+(umask 077 && echo m_key=77 >/etc/infiniband-diags/ibdiag.conf)
+echo 'ARGS="--lean -C parent"' >/etc/default/$service
+runs systemctl enable --now $service
+eventually scrape
+said 'ibpma_fabric_up 1'
+said 'ibpma_fabric_errors_total{node="smi0"'
+[[ $(of_exporter CapBnd) == 0000000000000000 && $(of_exporter Seccomp) == 2 && -s /var/lib/$service/state ]]
+
+# A command in its place can do none of what root can.
+modprobe ib_uverbs
+echo verbs mlx5 >$sim/new
+cat >/opt/tests/reach.sh <<'END'
+for file in /dev/infiniband/* /dev/kmsg /etc/shadow /var/lib/dpkg/status /proc/1/environ; do
+    if (: <"$file") 2>/dev/null; then echo "$file"; fi
+done | sed 's/[0-9]*$//' | uniq
+if (: >>/usr/bin/ibpma-test) 2>/dev/null; then echo write; fi
+if kill -0 1 2>/dev/null; then echo signal; fi
+END
+[[ $(sh /opt/tests/reach.sh | grep -c 'issm$\|umad$\|uverbs$\|kmsg\|shadow\|status\|environ\|write\|signal') == 9 ]]
+mkdir /run/systemd/system/$service.d
+printf '%s\n' '[Service]' "ExecStartPre=/bin/sh -c 'sh /opt/tests/reach.sh >/var/lib/$service/reached'" \
+    >/run/systemd/system/$service.d/reach.conf
+systemctl daemon-reload
+runs systemctl restart $service
+runs cat /var/lib/$service/reached
+[[ $(<"$out") == /dev/infiniband/umad ]]
+echo "Under systemd on $(uname -r), ibpma loads before a driver, and the exporters' units work."

@@ -63,7 +63,7 @@ TEST_F(Monitoring, EachFindingRaisesOneAlertAndEachAlertHasItsFinding) {
                                   {"fabric_", "blind", "unknown", "", "FabricUnreadable"}};
     json input = json::parse(R"([
         {"series": "ibpma_saturated{counter='stuck'}", "values": "1x30"},
-        {"series": "ibpma_fabric_saturated{counter='stuck'}", "values": "1x30"},
+        {"series": "ibpma_fabric_saturated_ports{counter='stuck'}", "values": "1x30"},
         {"series": "ibpma_no_buffer_events_total{counter='out_of_buffer'}", "values": "0+1x30"},
         {"series": "ibpma_congestion_events_total{port='busy'}", "values": "0+1x30"},
         {"series": "ibpma_congestion_events_total{port='quiet'}", "values": "9x30"}])");
@@ -134,16 +134,15 @@ TEST_F(Monitoring, TheFabricsPanelsShowOnlyItsWorstLinks) {
     const std::string bad = R"(node="bad",peer_guid="1")";
     const std::string good = R"(node="good",peer_guid="2")";
     const std::string stuck = R"(node="stuck",peer_guid="3")";
-    json test{
-        {"interval", "1m"},
-        {"input_series",
-         {series("port_transmit_wait_total", bad, "0+6000x10"), series("wait_tick_bytes", bad, "8x10"),
-          series("capacity_bytes_per_second", bad, "3200x10"), series("symbol_error_total", bad, "50+3x10"),
-          series("state_id", bad, "1x10"), series("port_transmit_wait_total", good, "7x10"),
-          series("symbol_error_total", good, "900x10"), series("state_id", good, "4x10"),
-          series("state_id", R"(node="uncabled")", "1x10"),
-          series("port_transmit_wait_total", stuck, "0x8 9 9"),
-          series("saturated", stuck + R"(,counter="port_xmit_wait")", "1x10")}}};
+    json test{{"interval", "1m"},
+              {"input_series",
+               {series("port_transmit_wait_total", bad, "0+6000x10"), series("wait_tick_bytes", bad, "8x10"),
+                series("capacity_bytes_per_second", bad, "3200x10"), series("errors_total", bad, "50+3x10"),
+                series("state_id", bad, "1x10"), series("port_transmit_wait_total", good, "7x10"),
+                series("errors_total", good, "900x10"), series("state_id", good, "4x10"),
+                series("state_id", R"(node="uncabled")", "1x10"),
+                series("port_transmit_wait_total", stuck, "0x8 9 9"),
+                series("saturated", stuck + R"(,counter="port_xmit_wait")", "1x10")}}};
     const std::vector<double> expected{100, 0.25, 30, 1};
     const json dashboard =
         json::parse(read_file(IBPMA_ROOT "/userspace/packaging/monitoring/dashboard.json"));

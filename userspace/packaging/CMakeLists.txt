@@ -32,11 +32,12 @@ write_basic_package_version_file(ibpma-config-version.cmake COMPATIBILITY AnyNew
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ibpma-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/ibpma-config-version.cmake
     DESTINATION ${cmake_folder})
 
-# These two name the prefix, which is known only when installing.
+# These name the prefix, which is known only when installing.
 configure_file(fill-prefix.cmake.in fill-prefix.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/fill-prefix.cmake COMPONENT common)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ibpma.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ibpma-exporter.service DESTINATION lib/systemd/system COMPONENT common)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ibpma-exporter.service ${CMAKE_CURRENT_BINARY_DIR}/ibpma-fabric-exporter.service
+    DESTINATION lib/systemd/system COMPONENT common)
 
 if(EXISTS ${IBPMA_LIBRARIES}/ready)
     add_subdirectory(dist EXCLUDE_FROM_ALL)

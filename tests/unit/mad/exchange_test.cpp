@@ -54,8 +54,47 @@ TEST_F(MadExchange, KeepsToTheWindowAndSparesOneAgentAndVl15) {
     };
     EXPECT_EQ(peak(50, IB_PERFORMANCE_CLASS), 16U);
     EXPECT_EQ(peak(1, IB_PERFORMANCE_CLASS), 8U);
-    EXPECT_EQ(peak(50, IB_SMI_CLASS), 4U);
-    EXPECT_EQ(results, std::vector<std::string>(300, "ok"));
+    EXPECT_EQ(peak(50, IB_SMI_CLASS), 8U);
+    EXPECT_EQ(peak(1, IB_SMI_CLASS), 2U);
+    EXPECT_EQ(results, std::vector<std::string>(400, "ok"));
+}
+
+TEST_F(MadExchange, WhileThereAreOtherAgentsToAskEachHasTwoRequests) {
+    network = [&](const Sent& request) { deliver(reply_to(request.packet)); };
+    std::uint16_t lid = 0;
+    exchange.run({.feed = [&] {
+        ++lid;
+        for (int count = 0; count < 20; ++count)
+            submit(lid);
+        return lid < 9;
+    }});
+    for (size_t index = 0; index < 16; ++index)
+        EXPECT_EQ(sent[index].to.lid, 1 + index / 2);
+    EXPECT_EQ(results, std::vector<std::string>(180, "ok"));
+}
+
+TEST_F(MadExchange, TheLastAgentsHaveTheWholeWindow) {
+    exchange.run({.feed = [&] {
+        if (!results.empty())
+            return false;
+        for (int count = 0; count < 8; ++count)
+            submit(7);
+        return true;
+    }});
+    EXPECT_EQ(std::pair(results, elapsed()),
+              std::pair(std::vector<std::string>(8, "no answer"), Clock::duration(3s)));
+}
+
+TEST_F(MadExchange, AWatcherHearsOfWorkThatOnlyWaitsAndOfItsEnd) {
+    std::vector<std::string_view> heard;
+    {
+        mad::Exchange watched = open({}, [&](const Stage& stage) { heard.push_back(stage.doing); });
+        watched.stage = {"Waiting"};
+        watched.submit({7}, {mad::get_request(IB_PERFORMANCE_CLASS, 1), [](const mad::Reply&) {}});
+        watched.run();
+    }
+    EXPECT_EQ(std::pair(std::ranges::count(heard, "Waiting"), heard.back()),
+              std::pair(21L, std::string_view()));
 }
 
 TEST_F(MadExchange, SilenceCostsOneTimeoutHoweverManyRequestsWait) {

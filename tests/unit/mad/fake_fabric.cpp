@@ -83,8 +83,8 @@ private:
     FakeFabric& fabric_;
 };
 
-mad::Exchange FakeFabric::open(mad::Limits limits) {
-    return {std::make_unique<Transport>(*this), limits};
+mad::Exchange FakeFabric::open(mad::Limits limits, StageWatcher watcher) {
+    return {std::make_unique<Transport>(*this), std::move(limits), std::move(watcher)};
 }
 
 void FakeFabric::deliver(const mad::Packet& packet, Clock::duration delay, mad::Arrival::Kind kind) {

@@ -44,12 +44,13 @@ protected:
         mad::Packet packet;
     };
 
-    mad::Exchange open(mad::Limits limits = {});
+    mad::Exchange open(mad::Limits limits = {}, StageWatcher watcher = {});
     void deliver(const mad::Packet& packet, Clock::duration delay = 10us,
                  mad::Arrival::Kind kind = mad::Arrival::Kind::reply);
     /// What `network` does unless it is replaced.
     void ask_node(const Sent& request, Clock::duration delay = 10us);
     Clock::duration elapsed() const { return now_ - kStart; }
+    void pass(Clock::duration time) { now_ += time; }
 
     std::map<std::uint16_t, FakeNode> nodes; // by LID
     std::function<void(const Sent&)> network = [this](const Sent& request) { ask_node(request); };

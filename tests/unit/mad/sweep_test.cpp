@@ -42,6 +42,54 @@ TEST_F(Sweep, CostsTwoMadsAPortOneALinkAndTwoANode) {
     EXPECT_EQ(most_in_flight, 64U);
 }
 
+TEST_F(Sweep, ASwitchWith64BitErrorsTakesOneMadAPort) {
+    for (auto& [lid, node] : nodes)
+        node.mask2 = 2;
+    nodes[2].set(0x1d, 3, IB_PC_EXT_ERR_SYM_F, 70'000);
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    EXPECT_EQ(std::tuple(sent.size(), record.ports[42].values().size(),
+                         record.ports[42].find("symbol_error")->number),
+              std::tuple(400U + 2 * 10, 21U, 70'000U));
+}
+
+TEST_F(Sweep, ANodeIsAskedWhoItIsAfterItsOwnCountersAndBeforeItsLinks) {
+    topology.from_cache = true;
+    network = [&](const Sent& request) { ask_node(request, request.to.lid == 10 ? 10ms : 10us); };
+    fabric::Sweeper(topology, {}).sweep(exchange);
+    // Each letter is a run of counters, identity or links.
+    std::map<std::uint16_t, std::string> orders;
+    std::uint16_t first_link_end = 0;
+    for (const auto& [to, packet] : sent) {
+        const char kind = packet.get(mad::kClass) == IB_PERFORMANCE_CLASS    ? 'c'
+                          : packet.get(mad::kAttribute) == IB_ATTR_NODE_INFO ? 'i'
+                                                                             : 'l';
+        if (!orders[to.lid].ends_with(kind))
+            orders[to.lid] += kind;
+        first_link_end = kind == 'l' && orders[10] == "c" ? std::max(first_link_end, to.lid) : first_link_end;
+    }
+    for (const auto& [lid, order] : orders)
+        EXPECT_EQ(order, lid % 2 != 0 ? "cil" : "ci") << lid;
+    EXPECT_EQ(first_link_end, 9) << "the others do not wait for the slow one";
+}
+
+TEST_F(Sweep, TheLinksOfANodeThatIsAnotherAreNotAsked) {
+    topology.from_cache = true;
+    nodes[3].guid = 0xbad;
+    const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
+    EXPECT_EQ(std::pair(record.ports[80].link, record.ports[0].link.active()), std::pair(Link(), true));
+}
+
+TEST_F(Sweep, AfterALinkWentDownOnlyAWalkConfirmsANode) {
+    fabric::Sweeper sweeper(topology, {});
+    EXPECT_THAT(errors_of(sweeper.sweep(exchange)), IsEmpty());
+    // These nodes do not answer by directed routes.
+    nodes[1].set(0x12, 1, IB_PC_LINK_DOWNED_F, 1);
+    const Record record = sweeper.sweep(exchange);
+    EXPECT_EQ(std::ranges::count_if(
+                  record.ports, [](const PortRecord& port) { return port.has_values() || port.link.state; }),
+              0);
+}
+
 TEST_F(Sweep, ItsRecordTakesAtMostOneKibAPort) {
     const Record record = fabric::Sweeper(topology, {}).sweep(exchange);
     const auto heap_size = [](const auto& items) {

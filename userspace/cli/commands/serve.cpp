@@ -188,9 +188,10 @@ struct Serve {
         request.extras.descriptors_elsewhere = limits.connections;
         // Each connection has a thread, and an arena for each would keep a scrape's worth of memory.
         mallopt(M_ARENA_MAX, 1);
-        // Freed memory is kept, so that each scrape need not fault it in again.
+        // Freed memory is kept, so that each scrape need not fault it in again. A fabric's long lists are
+        // given back, since the holes that they leave would add a tenth to its memory.
         mallopt(M_TRIM_THRESHOLD, 4 << 20);
-        mallopt(M_MMAP_THRESHOLD, 4 << 20);
+        mallopt(M_MMAP_THRESHOLD, whole_fabric ? 128 << 10 : 4 << 20);
 
         if (!whole_fabric)
             return run_detached(request, OnStop::finish,

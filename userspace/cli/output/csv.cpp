@@ -122,12 +122,16 @@ std::string CsvWriter::heading(const Report& report) {
         if (filter_.wants(counter.name))
             add_counter(counter.name);
     std::set<std::pair<bool, bool>> kinds;
-
+    std::vector<const Value*> last;
     for (const Report::Row& row : report.rows) {
         if (kinds.emplace(row.port->remote(), row.port->peer.has_value()).second)
             add_figures(row);
-        for (const Value* value : row.port->values())
-            add_counter(value->id->name);
+        // Most ports have the counters of the one before.
+        std::vector<const Value*> values = row.port->values();
+        if (!std::ranges::equal(values, last, {}, &Value::id, &Value::id))
+            for (const Value* value : values)
+                add_counter(value->id->name);
+        last = std::move(values);
     }
     if (report.rows.empty()) {
         const PortRecord local{{.node = Node{.adapter = Adapter()}}};

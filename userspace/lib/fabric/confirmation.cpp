@@ -39,7 +39,8 @@ Confirmation::Confirmation(Layout& layout, ConfirmationPlan plan, mad::Exchange&
       exchange_(exchange),
       record_(record),
       answered_(layout.endports.size()),
-      owners_(layout.endports.size()) {
+      owners_(layout.endports.size()),
+      ports_passed_(layout.endports.size()) {
     forget_quick_answers();
 }
 
@@ -54,10 +55,9 @@ void Confirmation::follow_counters(size_t endport) {
             owners_[endport] = mad::NodeInfo::decode(mad::subnet_data(reply.packet)).port_guid;
         else
             ++refusals_;
-        const Endport& own = layout_.endports[endport];
-        for (size_t port = own.first; port < own.first + own.count; ++port)
-            if (!plan_.links_known && confirmed(endport) && goes_first(port))
-                ask_port(port);
+        for (unsigned turn = 0; turn < mad::kEnoughPerAgent && !plan_.links_known && confirmed(endport);
+             ++turn)
+            ask_first_end(endport);
     };
     const auto request = mad::subnet_get(asked.pma.address.lid, UMAD_SM_ATTR_NODE_INFO);
     exchange_.submit(request.to, {request.packet, go_on, true});
@@ -120,13 +120,23 @@ bool Confirmation::goes_first(size_t port) const {
     return is_switch == record_.ports[*far].node->is_switch ? (port < *far) != plan_.swap_ends : is_switch;
 }
 
-void Confirmation::ask_port(size_t port) {
+/// Each answer leads to the next question, since a request that waits takes half as much memory as a port.
+void Confirmation::ask_first_end(size_t endport) {
+    const Endport& own = layout_.endports[endport];
+    while (ports_passed_[endport] < own.count)
+        if (const size_t port = own.first + ports_passed_[endport]++; goes_first(port))
+            return ask_port(port, [this, endport] { ask_first_end(endport); });
+}
+
+void Confirmation::ask_port(size_t port, std::function<void()> then) {
     const Endport& endport = layout_.endports[layout_.ports[port].endport];
-    mad::ask_for_link(exchange_, endport.pma.address.lid, endport.node, layout_.ports[port].number,
-                      [this, port](const mad::LinkState& state) {
-                          const Endport& own = layout_.endports[layout_.ports[port].endport];
-                          set_link(port, describe_link(state, own.node, own.management));
-                      });
+    mad::ask_for_link(
+        exchange_, endport.pma.address.lid, endport.node, layout_.ports[port].number,
+        [this, port](const mad::LinkState& state) {
+            const Endport& own = layout_.endports[layout_.ports[port].endport];
+            set_link(port, describe_link(state, own.node, own.management));
+        },
+        std::move(then));
 }
 
 /// The layout keeps what each end last said of its settings, so that ends which differ are both asked.

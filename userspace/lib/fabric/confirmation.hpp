@@ -37,7 +37,9 @@ private:
     Fault why_unconfirmed(size_t endport, const std::unordered_set<std::uint16_t>& shared_lids) const;
 
     bool goes_first(size_t port) const;
-    void ask_port(size_t port);
+    void ask_first_end(size_t endport);
+    void ask_port(
+        size_t port, std::function<void()> then = [] {});
     void set_link(size_t port, const Link& link);
     bool ask_other_ends(const std::function<bool()>& stop);
 
@@ -51,6 +53,7 @@ private:
     Record& record_;
     std::vector<bool> answered_;                       // Whether each endport gave counters.
     std::vector<std::optional<std::uint64_t>> owners_; // The port GUID that holds each endport's LID.
+    std::vector<unsigned> ports_passed_;               // How far ask_first_end() has come with each endport.
     size_t refusals_ = 0;
     std::unordered_set<size_t> still_has_lid_; // The endports that a walk found with it.
 };

@@ -99,14 +99,19 @@ void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
 }
 
 void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
-                  std::function<void(const LinkState&)> handle) {
-    ask(exchange, subnet_get(route, UMAD_SM_ATTR_PORT_INFO, port),
-        [&exchange, route, node, port, handle = std::move(handle)](const SubnetData& data) {
-            const PortInfo info = PortInfo::decode(data);
+                  std::function<void(const LinkState&)> handle, std::function<void()> then) {
+    const SubnetRequest request = subnet_get(route, UMAD_SM_ATTR_PORT_INFO, port);
+    auto done = [&exchange, route, node, port, handle = std::move(handle),
+                 then = std::move(then)](const Reply& reply) {
+        if (reply.ok()) {
+            const PortInfo info = PortInfo::decode(subnet_data(reply.packet));
             handle({info});
             if (port != 0 && may_be_fdr10(node, info))
                 ask_for_fdr10(exchange, route, port, [handle, info](bool fdr10) { handle({info, fdr10}); });
-        });
+        }
+        then();
+    };
+    exchange.submit(request.to, {request.packet, std::move(done), true});
 }
 
 Link describe_link(const LinkState& state, const NodeInfo& node, const std::optional<PortInfo>& management) {

@@ -20,9 +20,11 @@ bool may_be_fdr10(const NodeInfo& node, const PortInfo& info);
 void ask_for_fdr10(Exchange& exchange, const SubnetRoute& route, unsigned port,
                    std::function<void(bool)> handle);
 
-/// Queues the requests about a link. `handle` gets all that is known, after each answer.
-void ask_for_link(Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
-                  std::function<void(const LinkState&)> handle);
+/// Queues the requests about a link. `handle` gets all that is known, after each answer. `then` is
+/// called once the first request has ended, with or without one.
+void ask_for_link(
+    Exchange& exchange, const SubnetRoute& route, const NodeInfo& node, unsigned port,
+    std::function<void(const LinkState&)> handle, std::function<void()> then = [] {});
 
 /// `management` is a switch's port 0, or else the same port; without it, only the state is known.
 Link describe_link(const LinkState& state, const NodeInfo& node, const std::optional<PortInfo>& management);

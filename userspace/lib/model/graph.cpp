@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/graph.hpp"
 
+#include <algorithm>
+
 namespace ibpma {
 namespace {
 
@@ -16,13 +18,15 @@ std::vector<Graph::End> ends_of(const std::vector<PortRecord>& ports) {
 
 Graph::Graph(const std::vector<End>& ends) {
     std::unordered_map<std::uint64_t, size_t> by_guid;
+    addresses_.reserve(ends.size());
     for (size_t index = 0; index < ends.size(); ++index) {
         const std::uint64_t guid = ends[index].port->guid.value_or(0);
-        by_address_.emplace(std::pair(guid, ends[index].port->number), index);
+        addresses_.push_back({guid, ends[index].port->number, static_cast<std::uint32_t>(index)});
         node_of_.push_back(by_guid.try_emplace(guid, nodes_.size()).first->second);
         nodes_.resize(by_guid.size());
         nodes_[node_of_.back()].push_back(index);
     }
+    std::ranges::sort(addresses_);
     for (const End& end : ends)
         peers_.push_back(end.peer ? find(*end.peer) : std::nullopt);
 }
@@ -30,8 +34,10 @@ Graph::Graph(const std::vector<End>& ends) {
 Graph::Graph(const std::vector<PortRecord>& ports) : Graph(ends_of(ports)) {}
 
 std::optional<size_t> Graph::find(const PortId& port) const {
-    const auto found = port.guid ? by_address_.find({*port.guid, port.number}) : by_address_.end();
-    return found == by_address_.end() ? std::nullopt : std::optional(found->second);
+    const auto found = std::ranges::lower_bound(addresses_, Address{port.guid.value_or(0), port.number, 0});
+    if (found == addresses_.end() || found->guid != port.guid || found->number != port.number)
+        return std::nullopt;
+    return found->port;
 }
 
 } // namespace ibpma

@@ -2,7 +2,6 @@
 // Walks from port to node to cable. Ports and nodes are indexes.
 #pragma once
 
-#include <map>
 #include <vector>
 
 #include "model/record.hpp"
@@ -30,10 +29,18 @@ public:
     size_t node_of(size_t port) const { return node_of_[port]; }
 
 private:
-    std::map<std::pair<std::uint64_t, unsigned>, size_t> by_address_;
-    std::vector<std::optional<size_t>> peers_;
+    struct Address {
+        std::uint64_t guid;
+        unsigned number;
+        std::uint32_t port;
+
+        auto operator<=>(const Address&) const = default; // NOLINT(modernize-use-nullptr): a hidden 0.
+    };
+
+    std::vector<Address> addresses_; // Sorted.
+    std::vector<std::optional<std::uint32_t>> peers_;
     std::vector<std::vector<size_t>> nodes_;
-    std::vector<size_t> node_of_;
+    std::vector<std::uint32_t> node_of_;
 };
 
 } // namespace ibpma

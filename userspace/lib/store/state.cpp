@@ -126,7 +126,7 @@ bool State::lock_lines(Clock::time_point deadline) {
     return false;
 }
 
-health::Memory State::load(const Record& now) {
+const health::Memory& State::load(const Record& now) {
     return loaded_ = load_memory(database_, now);
 }
 

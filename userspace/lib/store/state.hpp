@@ -17,7 +17,7 @@ public:
     State(std::string path, const health::Policy& policy, std::chrono::milliseconds patience);
 
     /// Gives the memory of the host or the fabric that was read, or a new one.
-    health::Memory load(const Record& now);
+    const health::Memory& load(const Record& now);
     /// Takes what has become of that memory. Call it once.
     void save(const health::Memory& memory);
 

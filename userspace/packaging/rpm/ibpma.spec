@@ -79,13 +79,13 @@ install -d %{buildroot}%{_localstatedir}/lib/%{name}
 test "$(%{buildroot}%{_bindir}/ibpma --version)" = "ibpma %{version}"
 
 %post
-%systemd_post ibpma-exporter.service
+%systemd_post ibpma-exporter.service ibpma-fabric-exporter.service
 
 %preun
-%systemd_preun ibpma-exporter.service
+%systemd_preun ibpma-exporter.service ibpma-fabric-exporter.service
 
 %postun
-%systemd_postun_with_restart ibpma-exporter.service
+%systemd_postun_with_restart ibpma-exporter.service ibpma-fabric-exporter.service
 
 # In an upgrade this runs for the old version, and then the next for the new one.
 %preun dkms
@@ -114,6 +114,7 @@ cat >/dev/null
 %{_datadir}/bash-completion/completions/ibpma
 %{_mandir}/man1/ibpma.1*
 %{_unitdir}/ibpma-exporter.service
+%{_unitdir}/ibpma-fabric-exporter.service
 %dir %{_localstatedir}/lib/%{name}
 
 %files -n libibpma

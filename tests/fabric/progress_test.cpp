@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// The line of progress, on a simulated clock that makes a small fabric slow.
+#include "fabric/on_fabric.hpp"
+#include "support/tmux.hpp"
+
+namespace ibpma::test {
+namespace {
+
+class SlowFabric : public OnFabric {
+protected:
+    std::string command(const std::string& arguments, int microseconds = 150'000) const {
+        return "env IBPMA_PRELOAD=" LATENCY " LATENCY_US=" + std::to_string(microseconds) + " " +
+               fabric.script("run") + " " IBPMA_PROGRAM " " + arguments;
+    }
+
+    /// All that the command sends to its terminal.
+    static std::string on_terminal(const std::string& command) {
+        return run("script -qec \"" + command + "\" /dev/null").out;
+    }
+};
+
+TEST_F(SlowFabric, EachCommandShowsItsProgressAndErasesIt) {
+    const std::string sweeping = "Sweeping: [0-9]+ of 64 ports";
+    for (const auto& [arguments, shown] : std::vector<std::pair<std::string, std::string>>{
+             {"fabric", sweeping},
+             {"check --fabric -i 10ms", sweeping},
+             {"check --fabric -i 10ms --routes", "Following routes: [01] of 2 blocks of LIDs"},
+             {"link --fabric", sweeping},
+             {"reset --fabric --saturated", sweeping},
+             {"query leaf3/5", "Walking the fabric: [0-9]+ nodes"}}) {
+        const std::string out = on_terminal(command(arguments));
+        EXPECT_THAT(out, testing::ContainsRegex(shown + " *\r")) << arguments;
+        // What is printed starts on a line that has been cleared.
+        EXPECT_THAT(out,
+                    Not(testing::ContainsRegex("(ports|nodes|LIDs|links|managers|fabric) *\r[^\r\n]+\r\n")))
+            << arguments;
+    }
+}
+
+TEST_F(SlowFabric, NothingIsShownOfAQuickSweepOrToAFileOrFromTheBackground) {
+    const auto shows_progress = testing::AnyOf(HasSubstr("Sweeping"), HasSubstr("Walking"));
+    const auto is_plain = testing::AllOf(HasSubstr("Asked from"), Not(shows_progress));
+    EXPECT_THAT(on_terminal(command("fabric", 10'000)), is_plain);
+    EXPECT_THAT(on_terminal("bash -mc '" + command("fabric") + " & wait'"), is_plain);
+    EXPECT_THAT(run(command("fabric") + " 2>&1").out, is_plain);
+}
+
+TEST_F(SlowFabric, TheLiveViewShowsItInItsTitle) {
+    const Tmux tmux(command("top --fabric -i 100ms") + "; echo ended $?; sleep 100");
+    tmux.expect("sort: wait  Sweeping: ");
+    tmux.press("q", "ended 0");
+}
+
+} // namespace
+} // namespace ibpma::test
