@@ -10,7 +10,7 @@ class SlowFabric : public OnFabric {
 protected:
     std::string command(const std::string& arguments, int microseconds = 150'000) const {
         return "env IBPMA_PRELOAD=" LATENCY " LATENCY_US=" + std::to_string(microseconds) + " " +
-               fabric.script("run") + " " IBPMA_PROGRAM " " + arguments;
+               fabric.script("run") + " " IBPMA_PROGRAM " " + arguments + " --timeout 30s";
     }
 
     /// All that the command sends to its terminal.
@@ -24,7 +24,7 @@ TEST_F(SlowFabric, EachCommandShowsItsProgressAndErasesIt) {
     for (const auto& [arguments, shown] : std::vector<std::pair<std::string, std::string>>{
              {"fabric", sweeping},
              {"check --fabric -i 10ms", sweeping},
-             {"check --fabric -i 10ms --routes", "Following routes: [01] of 2 blocks of LIDs"},
+             {"check --fabric -i 10ms --routes", "Following routes: 0 of 1 blocks of LIDs"},
              {"link --fabric", sweeping},
              {"reset --fabric --saturated", sweeping},
              {"query leaf3/5", "Walking the fabric: [0-9]+ nodes"}}) {

@@ -59,7 +59,7 @@ private:
     Clock::time_point next_;
 };
 
-void with_progress_line(const auto& work) {
+void with_progress_line(const std::function<void(ProgressLine&)>& work) {
     // It is never destroyed, because a thread that waits on a hung device may outlive main().
     static ProgressLine& line = *new ProgressLine();
     const std::lock_guard lock(line.mutex);
