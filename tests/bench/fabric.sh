@@ -13,23 +13,32 @@ trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
 
 on_fabric() { "$ibsim" run "$state" "$@"; }
 
-# modelled TITLE COMMAND...: one run on the simulated clock, which gives the same each time.
-modelled() {
-    IBPMA_PRELOAD=$built/liblatency.so on_fabric "${@:2}" >"$state/out" 2>"$state/err" || true
-    awk -v title="$1" -v ports="$ports" '/^latency: / { printf "  %-56s %8.0f ms %6.2f MADs a port\n", title, $2, $4 / ports }' "$state/err"
+fail() {
+    echo "$1: $(<"$state/cwd/err")" >&2
+    exit 1
 }
 
-# Fails unless the last sweep gave the counters and an active link for each cabled port.
+# Fails unless the last sweep gave counters for this many active ports, or for all that have a cable.
 read_all() {
-    (($(grep -c ',ACTIVE,.*,mad,' "$state/out") == $(grep -c '^\[' "$state/topology"))) && return
-    echo "ibpma did not read every port: $(<"$state/err")" >&2
-    exit 1
+    (($(grep -c ',ACTIVE,.*,mad,' "$state/cwd/out") == ${1-$(grep -c '^\[' "$state/topology")})) || fail "ibpma missed some ports"
+}
+
+# modelled TITLE COMMAND...: one run on the simulated clock, which gives the same each time. It is set beside
+# the run before if that was of ibqueryerrors, whose status is 1 if it finds an error.
+modelled() {
+    local ms mads
+    IBPMA_PRELOAD=$built/liblatency.so on_fabric "${@:2}" >"$state/cwd/out" 2>"$state/cwd/err" || (($? == 1)) || fail "$1"
+    read -r _ ms _ mads _ < <(grep '^latency: ' "$state/cwd/err") || fail "$1"
+    awk -v title="$1" -v ms="$ms" -v mads="$mads" -v ports="$ports" -v theirs="${peer_ms-}" 'BEGIN {
+        printf "  %-56s %8.0f ms %6.2f MADs a port%s\n", title, ms, mads / ports, theirs ? sprintf(" %6.1f times", theirs / ms) : "" }'
+    [[ $2 == ibqueryerrors ]] && peer_ms=$ms || peer_ms=
 }
 
 # Appends the peak KiB and the CPU seconds of one run to a file. ibsim's library stands in for the kernel.
 measure() {
     # shellcheck disable=SC2016
-    on_fabric bash -c 'TIMEFORMAT="%U %S"; time command time -qo peak -f %M "$@" >out 2>err' - "${@:2}" 2>"$state/seconds" || true
+    on_fabric bash -c 'TIMEFORMAT="%U %S"; time command time -qo peak -f %M "$@" >out 2>err' - "${@:2}" 2>"$state/seconds" ||
+        [[ $? == 1 && $2 == ibqueryerrors ]] || fail "$1"
     tail -n 1 "$state/seconds" | awk -v kib="$(<"$state/cwd/peak")" '{ print kib, $1 + $2 }' >>"$state/runs/$1"
 }
 
@@ -40,6 +49,7 @@ costs() {
     mkdir "$state/runs"
     for _ in $(seq "$1"); do
         measure ibpma "${sweep[@]}" "${cache[@]}"
+        read_all
         measure "a bare loop of its MADs" "$built/bench_bare_loop" mads
         ((hosts > 2000)) || measure "ibqueryerrors --counters" ibqueryerrors --counters --skip-sl "${cache[@]}"
     done
@@ -87,6 +97,7 @@ in_full() {
     "$ibsim" console "$state" 'Error "leaf50" 100' >/dev/null
     modelled "ibqueryerrors --counters, with a dead leaf" ibqueryerrors --counters --skip-sl "${cache[@]}"
     modelled "ibpma, with a dead leaf" "${sweep[@]}" "${cache[@]}"
+    read_all $(($(grep -c '^\[' "$state/topology") - 40 - 20))
 }
 
 (($# > 0)) || set -- 200 2000 8000 20000

@@ -37,6 +37,13 @@ TEST_F(SlowFabric, EachCommandShowsItsProgressAndErasesIt) {
     }
 }
 
+TEST_F(SlowFabric, TheExporterShowsItUntilItListens) {
+    Process exporter("exec script -qec \"" + command("serve --fabric --listen 0") + "\" /dev/null");
+    ASSERT_TRUE(eventually([&] { return exporter.out().find("listening") != std::string::npos; }));
+    EXPECT_THAT(exporter.out(),
+                testing::ContainsRegex("Sweeping: [0-9]+ of 64 ports.*\r +\ribpma: listening"));
+}
+
 TEST_F(SlowFabric, NothingIsShownOfAQuickSweepOrToAFileOrFromTheBackground) {
     const auto shows_progress = testing::AnyOf(HasSubstr("Sweeping"), HasSubstr("Walking"));
     const auto is_plain = testing::AllOf(HasSubstr("Asked from"), Not(shows_progress));

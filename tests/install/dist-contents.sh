@@ -13,6 +13,7 @@ runs readelf -dl "$folder/bin/ibpma"
 [[ $(<"$out") != *NEEDED* && $(<"$out") != *INTERP* ]]
 runs ls "$folder"/share/{man/man1/ibpma.1,ibpma/alerts.yml,ibpma/dkms/usr/{sbin/ibpma-rebuild,src/ibpma-"$version"/dkms.conf}}
 grep -qxF "ExecStart=/usr/local/bin/ibpma serve --state %S/ibpma-exporter/state \$ARGS" "$folder/lib/systemd/system/ibpma-exporter.service"
+grep -q "^ExecStart=/usr/local/bin/ibpma serve --fabric " "$folder/lib/systemd/system/ibpma-fabric-exporter.service"
 grep -q "image: localhost/ibpma:$version$" "$folder/share/ibpma/kubernetes/daemonset.yaml"
 
 # Each library that the linker took anything from has its notice.

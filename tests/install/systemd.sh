@@ -56,21 +56,24 @@ runs systemctl enable --now $service
 eventually scrape
 said 'ibpma_fabric_up 1'
 said 'ibpma_fabric_errors_total{node="smi0"'
-[[ $(of_exporter CapBnd) == 0000000000000000 && $(of_exporter Seccomp) == 2 && -s /var/lib/$service/state ]]
+[[ $(of_exporter Uid) != 0 && $(of_exporter CapBnd) == 0000000000000002 && $(of_exporter Seccomp) == 2 ]]
+[[ -s /var/lib/$service/state ]]
 
-# A command in its place can do none of what root can.
+# Of these things that root can do, a command in its place can only open umad.
 modprobe ib_uverbs
 echo verbs mlx5 >$sim/new
 cat >/opt/tests/reach.sh <<'END'
 for file in /dev/infiniband/* /dev/kmsg /etc/shadow /var/lib/dpkg/status /proc/1/environ; do
     if (: <"$file") 2>/dev/null; then echo "$file"; fi
 done | sed 's/[0-9]*$//' | uniq
-if (: >>/usr/bin/ibpma-test) 2>/dev/null; then echo write; fi
+for folder in /usr/bin /dev; do
+    if (: >>$folder/ibpma-test) 2>/dev/null; then echo write; fi
+done
 if kill -0 1 2>/dev/null; then echo signal; fi
 END
-[[ $(sh /opt/tests/reach.sh | grep -c 'issm$\|umad$\|uverbs$\|kmsg\|shadow\|status\|environ\|write\|signal') == 9 ]]
+[[ $(sh /opt/tests/reach.sh | grep -c 'issm$\|umad$\|uverbs$\|kmsg\|shadow\|status\|environ\|write\|signal') == 10 ]]
 mkdir /run/systemd/system/$service.d
-printf '%s\n' '[Service]' "ExecStartPre=/bin/sh -c 'sh /opt/tests/reach.sh >/var/lib/$service/reached'" \
+printf '%s\n' '[Service]' "ExecStartPre=/bin/sh -c 'sh /opt/tests/reach.sh >/var/lib/private/$service/reached'" \
     >/run/systemd/system/$service.d/reach.conf
 systemctl daemon-reload
 runs systemctl restart $service

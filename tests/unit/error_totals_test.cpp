@@ -19,10 +19,11 @@ protected:
                          {CounterId("link_downed"), downs},
                          {CounterId("port_xmit_wait"), ++wait}},
                         unread}};
-        return totals.advance({.ports = {port}}).at(0);
+        return totals.advance({.moment = moment, .ports = {port}}).at(0);
     }
 
     cli::ErrorTotals totals;
+    Moment moment;
     PortRecord port;
     std::vector<CounterId> unread;
     std::uint64_t wait = 0;
@@ -43,15 +44,28 @@ TEST_F(ErrorTotal, IsAbsentWhileACounterIsUnreadAndThenCatchesUp) {
     EXPECT_EQ(after(6, 0), std::nullopt);
     unread.clear();
     port.blocks.clear();
-    EXPECT_EQ(totals.advance({.ports = {port}}).at(0), std::nullopt);
+    EXPECT_EQ(totals.advance({.moment = moment, .ports = {port}}).at(0), std::nullopt);
     EXPECT_EQ(after(8, 0), 3U);
 }
 
-TEST_F(ErrorTotal, APortThatHasLeftIsForgotten) {
+TEST_F(ErrorTotal, APortThatHasLeftIsRememberedForADay) {
     after(5, 0);
-    EXPECT_EQ(after(6, 0), 1U);
-    totals.advance({});
-    EXPECT_EQ(after(9, 0), 0U);
+    moment.monotonic += std::chrono::hours(23);
+    totals.advance({.moment = moment});
+    EXPECT_EQ(after(6, 1), 2U);
+    moment.monotonic += std::chrono::hours(24);
+    EXPECT_EQ(after(9, 1), 0U);
+}
+
+TEST_F(ErrorTotal, EachPortHasItsOwnInWhateverOrderTheyCome) {
+    for (const unsigned number : {9U, 3U, 5U}) {
+        port.number = number;
+        EXPECT_EQ(after(number, 0), 0U);
+    }
+    for (const unsigned number : {3U, 9U, 5U}) {
+        port.number = number;
+        EXPECT_EQ(after(10, 0), 10U - number);
+    }
 }
 
 } // namespace

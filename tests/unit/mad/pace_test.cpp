@@ -3,7 +3,7 @@
 #include <infiniband/umad_sm.h>
 
 #include "fake_fabric.hpp"
-#include "mad/subnet.hpp"
+#include "mad/link_state.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -77,25 +77,45 @@ TEST_F(SubnetPace, ASwitchOnTheWayThatDropsBurstsCostsNoAnswer) {
     EXPECT_EQ(most_in_flight, 8U);
 }
 
-TEST_F(SubnetPace, DeadNodesDoNotNarrowTheWindowAndCostOneTimeout) {
+TEST_F(SubnetPace, DeadNodesDoNotNarrowTheWindowAndCostTwoTimeouts) {
     drop_beyond(99, 99);
     survives = [](const Sent& request) { return request.to.lid > 3; };
     EXPECT_EQ(ask_all(20, 40), 680U);
-    EXPECT_EQ(std::pair(pace->window, elapsed() / 10ms), std::pair(8U, 200L));
+    EXPECT_EQ(std::pair(pace->window, elapsed() / 10ms), std::pair(8U, 400L));
 }
 
 TEST_F(SubnetPace, OneBadCableNarrowsItOnce) {
     drop_beyond(99, 99);
     survives = [&](const Sent&) { return sent.size() % 3 != 0; };
-    EXPECT_EQ(ask_all(1, 40), 40U);
+    for (int sweep = 0; sweep < 3; ++sweep)
+        EXPECT_EQ(ask_all(1, 40), 40U);
     EXPECT_EQ(pace->window, 4U);
 }
 
-TEST_F(SubnetPace, ANodeThatIsAskedOneAtATimeIsNotGivenUpForOneSilence) {
-    *pace = {4, Clock::time_point(1h)};
+TEST_F(SubnetPace, AnAnswerThatIsOnlyLateOrComesAfterBusyIsNoDrop) {
+    network = [&](const Sent& request) { deliver(reply_to(request.packet), 900ms); };
+    EXPECT_EQ(ask_all(1, 1), 1U);
+    sent.clear();
+    network = [&](const Sent& request) { deliver(reply_to(request.packet, sent.size() == 1 ? 1 : 0)); };
+    EXPECT_EQ(ask_all(1, 1), 1U);
+    EXPECT_EQ(pace->window, 8U);
+}
+
+TEST_F(SubnetPace, AnAttributeThatANodeIgnoresIsNotAskedOfEachPort) {
+    mad::Exchange exchange = open();
+    for (unsigned port = 1; port <= 36; ++port)
+        mad::ask_for_fdr10(exchange, std::uint16_t{1}, port, [](bool) { ADD_FAILURE(); });
+    exchange.run();
+    EXPECT_EQ(std::pair(sent.size(), elapsed() / 10ms), std::pair(size_t{2} * 3, 200L));
+}
+
+TEST_F(SubnetPace, ANodeIsGivenUpOnlyAfterASecondRoundOfSilence) {
     drop_beyond(99, 99);
-    survives = [](const Sent& request) { return request.packet.get(mad::kModifier) != 5; };
-    EXPECT_EQ(ask_all(1, 40), 39U);
+    survives = [](const Sent& request) { return request.packet.get(mad::kModifier) % 10 > 1; };
+    EXPECT_EQ(ask_all(1, 40), 32U);
+    *pace = {4, Clock::time_point(1h)};
+    survives = [](const Sent& request) { return request.packet.get(mad::kModifier) % 10 != 0; };
+    EXPECT_EQ(ask_all(1, 40), 36U);
     survives = [](const Sent& request) { return request.packet.get(mad::kModifier) < 5; };
     EXPECT_EQ(ask_all(1, 40), 5U);
     EXPECT_EQ(drops, 2U * 3);

@@ -72,6 +72,32 @@ TEST_F(Sweep, ANodeIsAskedWhoItIsAfterItsOwnCountersAndBeforeItsLinks) {
     EXPECT_EQ(first_link_end, 9) << "the others do not wait for the slow one";
 }
 
+TEST_F(Sweep, ALinkIsAskedAgainIfItsFarEndThenTurnsOutDead) {
+    topology.from_cache = true;
+    nodes.erase(2);
+    network = [&](const Sent& request) {
+        nodes[1].link_width = elapsed() < 1s ? 2 : 1;
+        ask_node(request);
+    };
+    EXPECT_EQ(fabric::Sweeper(topology, {}).sweep(exchange).ports[0].link.mode.width, 1U);
+}
+
+TEST_F(Sweep, ThirtyNodesThatDieBetweenSweepsCostOneTimeout) {
+    for (std::uint16_t lid = 11; lid <= 60; ++lid) {
+        nodes[lid].guid = 0x100 + lid;
+        topology.nodes.push_back({{nodes[lid].guid, nodes[lid].guid, false, 1},
+                                  "host" + std::to_string(lid),
+                                  {{1, nodes[lid].guid, lid}}});
+    }
+    fabric::Sweeper sweeper(topology, {});
+    sweeper.sweep(exchange);
+    nodes.erase(nodes.find(32), nodes.end());
+    nodes.erase(1);
+    const Record record = sweeper.sweep(exchange);
+    EXPECT_EQ(std::pair(std::ranges::count(record.ports, true, &PortRecord::unreadable), elapsed() / 100ms),
+              std::pair(29L + 40, 20L));
+}
+
 TEST_F(Sweep, TheLinksOfANodeThatIsAnotherAreNotAsked) {
     topology.from_cache = true;
     nodes[3].guid = 0xbad;

@@ -14,14 +14,15 @@ public:
 
 private:
     struct Port {
+        std::pair<std::uint64_t, unsigned> key; // The node's GUID and the port's number.
+        std::chrono::microseconds seen{};       // On Clock.
         std::uint64_t total = 0;
-        std::optional<std::uint64_t> epoch; // Unset until the port has been read.
-        std::vector<Value> last;            // Those that are not 0.
+        Shared<Block> last{}; // Its epoch, and the errors that are not 0. Unset until the port has been read.
 
-        std::optional<std::uint64_t> advance(const PortRecord& now);
+        std::optional<std::uint64_t> advance(const PortRecord& now, Shared<Block>& previous);
     };
 
-    std::map<std::pair<std::uint64_t, unsigned>, Port> ports_; // By node GUID and number.
+    std::vector<Port> ports_; // In the order of their keys.
 };
 
 } // namespace ibpma::cli

@@ -21,8 +21,9 @@ constexpr Family kRate{"rate_bytes_per_second", gauge, "The link's nominal rate"
 constexpr Family kWidth{"width_lanes", gauge, "The number of lanes that the link runs on"};
 constexpr Family kCapacity{"capacity_bytes_per_second", gauge, "The link's data rate, after line coding"};
 
+constexpr Family kSaturated{"saturated", gauge, "Present while a counter is stuck at its hardware maximum"};
 constexpr std::array<Family, kMarks.size()> kMarkFamilies{{
-    {"saturated", gauge, "Present while a counter is stuck at its hardware maximum"},
+    kSaturated,
     {"stale", gauge, "Present while a counter shows the last value known, because its query fails"},
     {"lossy", gauge, "Present once a counter has been stuck, which makes it a lower bound"},
 }};
@@ -400,7 +401,7 @@ Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdic
         if (const auto& errors = totals[index])
             out.add(kFabric, kErrorTotal, metrics.labels, *errors, metrics.timestamp);
         if (total(port, Group::error).stuck)
-            out.add(kFabric, kMarkFamilies[0], metrics.labels_with("counter", "errors"), 1);
+            out.add(kFabric, kSaturated, metrics.labels_with("counter", "errors"), 1);
         port.keep_only([&](const CounterKind& kind) { return filter_.wants(kind.name); });
         metrics.add_link();
         metrics.add_counters();

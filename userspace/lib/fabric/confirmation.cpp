@@ -19,7 +19,7 @@ namespace {
 
 using Endport = Layout::Endport;
 
-constexpr size_t kMostRefusals = 4;
+constexpr size_t kMostSilentNodes = 4;
 
 /// Whether the link is active, runs as the topology knew it, and could run no better at this end.
 bool is_settled(const Link& link, const Link& before) {
@@ -40,8 +40,8 @@ Confirmation::Confirmation(Layout& layout, ConfirmationPlan plan, mad::Exchange&
       record_(record),
       answered_(layout.endports.size()),
       owners_(layout.endports.size()),
-      ports_passed_(layout.endports.size()) {
-    forget_quick_answers();
+      next_ports_(layout.endports.size()) {
+    forget_links();
 }
 
 void Confirmation::follow_counters(size_t endport) {
@@ -54,7 +54,7 @@ void Confirmation::follow_counters(size_t endport) {
         if (reply.ok())
             owners_[endport] = mad::NodeInfo::decode(mad::subnet_data(reply.packet)).port_guid;
         else
-            ++refusals_;
+            ++silent_nodes_;
         for (unsigned turn = 0; turn < mad::kEnoughPerAgent && !plan_.links_known && confirmed(endport);
              ++turn)
             ask_first_end(endport);
@@ -63,8 +63,8 @@ void Confirmation::follow_counters(size_t endport) {
     exchange_.submit(request.to, {request.packet, go_on, true});
 }
 
-bool Confirmation::is_refused() const {
-    return refusals_ >= kMostRefusals;
+bool Confirmation::many_are_silent() const {
+    return silent_nodes_ >= kMostSilentNodes;
 }
 
 size_t Confirmation::finish(bool cables_in_doubt, const std::function<bool()>& stop) {
@@ -123,8 +123,8 @@ bool Confirmation::goes_first(size_t port) const {
 /// Each answer leads to the next question, since a request that waits takes half as much memory as a port.
 void Confirmation::ask_first_end(size_t endport) {
     const Endport& own = layout_.endports[endport];
-    while (ports_passed_[endport] < own.count)
-        if (const size_t port = own.first + ports_passed_[endport]++; goes_first(port))
+    while (next_ports_[endport] < own.count)
+        if (const size_t port = own.first + next_ports_[endport]++; goes_first(port))
             return ask_port(port, [this, endport] { ask_first_end(endport); });
 }
 
@@ -154,8 +154,14 @@ bool Confirmation::ask_other_ends(const std::function<bool()>& stop) {
     exchange_.stage = {"Checking links"};
     for (size_t index = 0; index < record_.ports.size(); ++index) {
         const Layout::Port& port = layout_.ports[index];
-        if (!port.far || !confirmed(port.endport) || goes_first(index))
+        if (!port.far || !confirmed(port.endport))
             continue;
+        if (goes_first(index)) {
+            // The far end may have died since this one was asked.
+            if (!answered_[layout_.ports[*port.far].endport] && record_.ports[index].link.up())
+                ask_port(index);
+            continue;
+        }
         const Link& asked = record_.ports[*port.far].link;
         if (is_settled(asked, *layout_.ports[*port.far].link) && asked.vls == port.link->vls &&
             asked.mtu == port.link->mtu)
@@ -179,6 +185,10 @@ void Confirmation::forget_quick_answers() {
     for (size_t index = 0; index < owners_.size(); ++index)
         if (confirmed(index))
             owners_[index].reset();
+    forget_links();
+}
+
+void Confirmation::forget_links() {
     if (!plan_.links_known)
         for (PortRecord& port : record_.ports)
             port.link = {};

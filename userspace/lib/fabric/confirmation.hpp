@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Checks a topology against the fabric, right after the counters were read by it.
+// Checks a topology against the fabric, node by node as their counters come in.
 #pragma once
 
 #include <unordered_set>
@@ -24,7 +24,7 @@ public:
     /// Submits the questions to an endport whose counters are in.
     void follow_counters(size_t endport);
     /// Whether so many do not say who they are that the rest are not worth a timeout each.
-    bool is_refused() const;
+    bool many_are_silent() const;
 
     /// Asks the rest, once the exchange has run. Only a walk shows two cables that were swapped.
     /// If most nodes are there and their PMAs are silent, returns how many. Otherwise returns 0.
@@ -43,6 +43,7 @@ private:
     void set_link(size_t port, const Link& link);
     bool ask_other_ends(const std::function<bool()>& stop);
 
+    void forget_links();
     void forget_quick_answers();
     void walk(const std::function<bool()>& stop);
     void take_link(size_t index, const Topology& now, const Topology::Node& node);
@@ -53,8 +54,8 @@ private:
     Record& record_;
     std::vector<bool> answered_;                       // Whether each endport gave counters.
     std::vector<std::optional<std::uint64_t>> owners_; // The port GUID that holds each endport's LID.
-    std::vector<unsigned> ports_passed_;               // How far ask_first_end() has come with each endport.
-    size_t refusals_ = 0;
+    std::vector<unsigned> next_ports_; // For ask_first_end(), counted from each endport's first.
+    size_t silent_nodes_ = 0;
     std::unordered_set<size_t> still_has_lid_; // The endports that a walk found with it.
 };
 

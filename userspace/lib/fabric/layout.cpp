@@ -70,7 +70,7 @@ void Layout::keep_peer(const Graph& graph, const PortId& port, const PortId& pee
 
 PortId Layout::id_of(size_t port) const {
     const Endport& endport = endports[ports[port].endport];
-    return {endport.named, endport.port_guid, ports[port].number, unicast_lid(endport.pma.address.lid)};
+    return {endport.record_node, endport.port_guid, ports[port].number, unicast_lid(endport.pma.address.lid)};
 }
 
 std::optional<PortId> Layout::peer_of(size_t port) const {

@@ -20,7 +20,7 @@ struct Layout {
         mad::NodeInfo node;
         std::uint64_t port_guid = 0;
         std::optional<mad::PortInfo> management; // Empty if the topology has a hole here.
-        Shared<Node> named;
+        Shared<Node> record_node;
 
         std::span<PortRecord> ports_in(Record& record) const { return {&record.ports[first], count}; }
     };

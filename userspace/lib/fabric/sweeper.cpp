@@ -89,7 +89,7 @@ void Sweeper::read_counters(mad::Exchange& exchange, Record& record, Confirmatio
         return true;
     };
     exchange.run(
-        {.feed = feed, .stop = hooks.stop, .stop_subnet = [&] { return confirmation.is_refused(); }});
+        {.feed = feed, .stop = hooks.stop, .stop_subnet = [&] { return confirmation.many_are_silent(); }});
 }
 
 void Sweeper::list_holes(Record& record) const {

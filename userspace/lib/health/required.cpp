@@ -56,6 +56,7 @@ public:
           faults_(faults),
           policy_(policy),
           named_(policy.ports_named && !scope.fabric) {
+        candidates_.reserve(histories.ports.size());
         for (const PortHistory& end : histories.ports)
             if (is_candidate(end))
                 candidates_.push_back(candidate_at(end));

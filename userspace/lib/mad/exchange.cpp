@@ -147,10 +147,13 @@ void Exchange::start(Agent& agent) {
     slot.busy = false;
     slot.retried = false;
     slot.answers_before = agent.answers;
+    slot.is_second_round = agent.is_silent;
     slot.started = time;
     slot.deadline = std::min(time + limits_.timeout, hooks_.deadline);
     if (agent.given_up)
         finish(slot, *agent.given_up);
+    else if (agent.ignores == slot.request.packet.get(kAttribute))
+        finish(slot, {Outcome::silent, "no answer"});
     else if (time >= slot.deadline)
         finish(slot, failure("no time was left to ask"));
     else
@@ -169,7 +172,7 @@ void Exchange::transmit(Slot& slot) {
     to.second_try = slot.attempts == 1;
     if (const std::error_code error = transport_->send(to, slot.request.packet, slot.deadline - time))
         return finish(slot, failure("cannot send: " + error.message()));
-    slot.in_flight.push_back({transaction, time});
+    slot.in_flight.push_back({transaction, time, slot.attempts != 0});
     set_wake(slot, ++slot.attempts < kAttempts ? time + limits_.timeout / kAttempts : slot.deadline);
 }
 
@@ -188,7 +191,7 @@ void Exchange::accept(const Arrival& arrival) {
     const auto attempt = std::ranges::find(slot.in_flight, transaction, &Transmission::transaction);
     if (attempt == slot.in_flight.end() || packet.get(kClass) != slot.request.packet.get(kClass))
         return; // The reply is a duplicate, or came too late.
-    const Clock::time_point sent = attempt->sent;
+    const Transmission answered = *attempt;
     slot.in_flight.erase(attempt);
 
     if (arrival.kind == Arrival::Kind::lost) {
@@ -209,13 +212,14 @@ void Exchange::accept(const Arrival& arrival) {
         return redirect(slot, packet);
 
     ++slot.agent->answers;
-    if (slot.retried && slot.agent->subnet)
+    slot.agent->is_silent = false;
+    if (answered.follows_silence && slot.agent->subnet)
         note_drop(slot);
     if (status != 0)
         return finish(slot, refusal(status));
     if (packet.get(kAttribute) != slot.request.packet.get(kAttribute))
         return finish(slot, failure("the reply is about another attribute"));
-    finish(slot, {Outcome::answered, {}, packet, sent, now(), slot.retried});
+    finish(slot, {Outcome::answered, {}, packet, answered.sent, now(), slot.retried});
 }
 
 void Exchange::redirect(Slot& slot, const Packet& reply) {
@@ -255,18 +259,23 @@ void Exchange::wake_up(Slot& slot) {
 /// window once, and so does one agent with a bad cable.
 void Exchange::note_drop(const Slot& slot) {
     SubnetPace& pace = *limits_.pace;
-    if (!std::exchange(slot.agent->has_dropped, true) && slot.started >= pace.narrowed)
-        pace = {std::max(pace.window / 2, kNarrowestSubnetWindow), now()};
+    if (pace.window == kNarrowestSubnetWindow || !pace.droppers.insert(slot.agent->key).second ||
+        slot.started < pace.narrowed)
+        return;
+    pace.window /= 2;
+    pace.narrowed = now();
 }
 
 void Exchange::give_up(Slot& slot) {
     Agent& agent = *slot.agent;
     const Reply reply = slot.busy ? failure("busy") : Reply{Outcome::silent, "no answer"};
-    // With no other request outstanding, an agent that is alive has had no chance to show it.
-    const bool gets_another_chance =
-        window_of(agent) == 1 && agent.answers != 0 && !std::exchange(agent.has_been_silent, true);
-    if (slot.request.vital && agent.answers == slot.answers_before && !gets_another_chance)
-        agent.given_up = reply;
+    if (slot.request.vital && agent.answers == slot.answers_before) {
+        agent.is_silent = true;
+        if (!agent.subnet || slot.is_second_round)
+            agent.given_up = reply;
+    }
+    if (agent.subnet && !slot.request.vital && !slot.busy)
+        agent.ignores = slot.request.packet.get(kAttribute);
     finish(slot, reply);
 }
 
@@ -282,8 +291,7 @@ void Exchange::finish(Slot& slot, const Reply& reply) {
     get_in_line(agent);
     done(reply);
     // A discovery has a route for each cable, and most are used once.
-    if (agent.outstanding == 0 && !agent.in_line && !agent.redirected && !agent.given_up &&
-        !agent.has_dropped)
+    if (agent.outstanding == 0 && !agent.in_line && !agent.redirected && !agent.given_up)
         agents_.erase(std::uint64_t{agent.key});
 }
 

@@ -10,6 +10,7 @@
 #include <string>
 #include <system_error>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "mad/packet.hpp"
@@ -76,6 +77,7 @@ inline constexpr unsigned kSubnetWindow = 8;
 struct SubnetPace {
     unsigned window = kSubnetWindow;
     Clock::time_point narrowed{};
+    std::unordered_set<std::uint64_t> droppers{}; // The agents that have had their say in it.
 };
 
 struct Limits {
@@ -112,6 +114,7 @@ struct Request {
     Packet packet;
     std::function<void(const Reply&)> done;
     /// Every agent answers a vital request, so after silence the agent's other requests fail at once.
+    /// Subnet management is the likelier to be dropped, and gets a second round first.
     bool vital = false;
 };
 
@@ -156,14 +159,15 @@ private:
         unsigned outstanding = 0;
         bool in_line = false;
         std::uint64_t answers = 0;
-        bool has_dropped = false;
-        bool has_been_silent = false;
-        std::optional<Reply> given_up; // Once set, the agent's remaining requests get this reply.
+        bool is_silent = false;          // A vital request has got no answer, nor any other since.
+        std::optional<unsigned> ignores; // An attribute of subnet management that is not vital.
+        std::optional<Reply> given_up;   // Once set, the agent's remaining requests get this reply.
     };
 
     struct Transmission {
         std::uint32_t transaction;
         Clock::time_point sent;
+        bool follows_silence;
     };
 
     struct Slot {
@@ -175,6 +179,7 @@ private:
         bool busy = false;
         bool retried = false;
         bool held = false; // It waits for its turn to be sent again.
+        bool is_second_round = false;
         std::uint64_t answers_before = 0;
         Clock::time_point started;
         Clock::time_point deadline;
