@@ -51,6 +51,41 @@ TEST_F(Changed, ANodeThatDoesNotSayWhoItIsIsNoMatch) {
     EXPECT_EQ(all["leaf2/2"]["state"], "ACTIVE");
 }
 
+TEST_F(Changed, TheHostsOfSuchASwitchAreStillAskedForTheirLinks) {
+    fabric.silence("leaf2", 0x11);
+    EXPECT_EQ(cached(1)["host9 mlx5_0/1"]["state"], "ACTIVE");
+    EXPECT_THAT(complaints, Not(Contains(HasSubstr("PortInfo"))));
+}
+
+TEST_F(Changed, ACheckSaysThatASwitchHidesItsLinks) {
+    fabric.silence("leaf2", 0x15);
+    const Outcome outcome = fabric.ibpma("check --fabric --load-cache topo -i 10ms");
+    EXPECT_EQ(outcome.status, 3);
+    EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("its link's state cannot be read"),
+                                            Not(HasSubstr("another reading"))));
+}
+
+TEST_F(Changed, ANodeThatGivesNoNameIsAHoleUnlessItsNameIsKnown) {
+    const Exporter exporter(fabric.script("run") + " " IBPMA_PROGRAM
+                                                   " serve --fabric --lean -i 50ms --rediscover 50ms");
+    fabric.silence("host9", 0x10);
+    const Outcome swept = fabric.ibpma("fabric");
+    EXPECT_EQ(
+        std::tuple(swept.status, swept.err),
+        std::tuple(1, "ibpma: 0x0002c90300100091: NodeDescription: no answer, so its name is unknown\n"));
+    EXPECT_EQ(fabric.ibpma("query host9").err,
+              "ibpma: no port or node 'host9' was found, but 1 node gave no name\n");
+    EXPECT_THAT(fabric.ibpma("fabric --nodes host9").err, HasSubstr("but 1 adapter gave no name at all"));
+    EXPECT_EQ(fabric.ibpma("fabric --nodes host1").status, 0);
+
+    // Only a discovery takes a host's series away, so one has been made when they go.
+    fabric.console(R"(Unlink "leaf3"[4])");
+    std::string page;
+    ASSERT_TRUE(
+        eventually([&] { return (page = exporter.scrape()).find("{node=\"host15") == std::string::npos; }));
+    EXPECT_THAT(page, testing::AllOf(HasSubstr("{node=\"host9 mlx5_0\""), Not(HasSubstr("node=\"\""))));
+}
+
 TEST_F(Changed, AnUnpluggedLinkIsDownAtBothEndsAndKeepsItsPeerAndErrors) {
     fabric.set("leaf3", 5, {{"PortCounters.SymbolErrorCounter", 640}});
     fabric.console("Unlink \"leaf3\"[5]\nUnlink \"leaf1\"[1]");

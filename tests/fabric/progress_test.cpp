@@ -44,6 +44,20 @@ TEST_F(SlowFabric, TheExporterShowsItUntilItListens) {
                 testing::ContainsRegex("Sweeping: [0-9]+ of 64 ports.*\r +\ribpma: listening"));
 }
 
+TEST_F(SlowFabric, ItIsCutToANarrowTerminal) {
+    const std::string out = on_terminal("stty cols 13; " + command("fabric"));
+    EXPECT_THAT(out, testing::AllOf(HasSubstr("\rWalking the \r"), Not(HasSubstr("Walking the f"))));
+}
+
+TEST_F(SlowFabric, AnExporterThatIsStoppedAsItStartsNeverListens) {
+    // A signal that is blocked stays pending across exec.
+    const Outcome outcome =
+        run(fabric.script("run") + " env --block-signal=TERM bash -c 'kill $$; exec " IBPMA_PROGRAM
+                                   " serve --fabric --listen 0'");
+    EXPECT_EQ(outcome.status, 0);
+    EXPECT_THAT(outcome.err, Not(HasSubstr("ibpma:")));
+}
+
 TEST_F(SlowFabric, NothingIsShownOfAQuickSweepOrToAFileOrFromTheBackground) {
     const auto shows_progress = testing::AnyOf(HasSubstr("Sweeping"), HasSubstr("Walking"));
     const auto is_plain = testing::AllOf(HasSubstr("Asked from"), Not(shows_progress));

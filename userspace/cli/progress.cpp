@@ -2,6 +2,7 @@
 #include "progress.hpp"
 
 #include <fmt/format.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -30,12 +31,15 @@ public:
         if (!stage.things.empty())
             text += fmt::format(": {}{} {}", stage.done,
                                 stage.total == 0 ? "" : fmt::format(" of {}", stage.total), stage.things);
-        show(text);
+        show(std::move(text));
     }
 
-    void show(const std::string& text) {
+    void show(std::string text) {
         if (text.empty() && width_ == 0)
             return;
+        // A line that wraps could not be erased.
+        if (winsize size{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1)
+            text.resize(std::min<size_t>(text.size(), size.ws_col - 1));
         // A job in the background would write over what is being typed.
         if (elsewhere)
             elsewhere(text);

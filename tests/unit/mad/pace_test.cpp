@@ -92,6 +92,17 @@ TEST_F(SubnetPace, OneBadCableNarrowsItOnce) {
     EXPECT_EQ(pace->window, 4U);
 }
 
+TEST_F(SubnetPace, WhatABadCableHasLostDoesNotFillANarrowWindow) {
+    *pace = {2, Clock::time_point(1h)};
+    drop_beyond(99, 99);
+    survives = [](const Sent&) { return false; };
+    EXPECT_EQ(ask_all(4, 2), 0U);
+    EXPECT_EQ(elapsed() / 100ms, 23) << "8 are outstanding after three twentieths of a timeout";
+    const Clock::duration before = elapsed();
+    EXPECT_EQ(ask_all(9, 1), 0U);
+    EXPECT_EQ((elapsed() - before) / 100ms, 40) << "and never 9";
+}
+
 TEST_F(SubnetPace, AnAnswerThatIsOnlyLateOrComesAfterBusyIsNoDrop) {
     network = [&](const Sent& request) { deliver(reply_to(request.packet), 900ms); };
     EXPECT_EQ(ask_all(1, 1), 1U);

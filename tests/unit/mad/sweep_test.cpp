@@ -87,7 +87,7 @@ TEST_F(Sweep, ThirtyNodesThatDieBetweenSweepsCostOneTimeout) {
         nodes[lid].guid = 0x100 + lid;
         topology.nodes.push_back({{nodes[lid].guid, nodes[lid].guid, false, 1},
                                   "host" + std::to_string(lid),
-                                  {{1, nodes[lid].guid, lid}}});
+                                  {{1, nodes[lid].guid, lid, topology.nodes[0].ports[0].link}}});
     }
     fabric::Sweeper sweeper(topology, {});
     sweeper.sweep(exchange);

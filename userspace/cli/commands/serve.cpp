@@ -79,7 +79,7 @@ public:
         try {
             if (Clock::now() - discovered_ >= rediscovery_) {
                 discovered_ = Clock::now();
-                fabric_.discover();
+                fabric_.discover(stop_is_pending);
             }
         } catch (const Error& error) {
             problems.push_back({Cause::outdated, "keeping the last topology", error.what()});
@@ -167,10 +167,14 @@ struct Serve {
         const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
         connection.timeout = request.given_timeout;
         fabric::Fabric fabric(connection, cache, selection.wanted, true);
-        fabric.discover();
+        fabric.discover(stop_is_pending);
+        if (stop_is_pending())
+            return;
 
         Ticker ticker(Clock::now(), interval);
         FabricFeed feed(fabric, judging, {selection.filter, lean}, rediscovery);
+        if (stop_is_pending())
+            return;
         const HttpServer server = listen([&](auto /*patience*/) { return feed.page(); });
         for (; !wait_for_signal(stop_signals(), ticker.due()); ticker.advance(Clock::now()))
             feed.refresh();

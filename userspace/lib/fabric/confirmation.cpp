@@ -68,14 +68,14 @@ bool Confirmation::many_are_silent() const {
 }
 
 size_t Confirmation::finish(bool cables_in_doubt, const std::function<bool()>& stop) {
-    bool must_walk = plan_.must_walk;
-    if (cables_in_doubt || is_most(count_silent(false))) {
+    bool must_walk = plan_.must_walk || cables_in_doubt || is_most(count_silent(false));
+    if (must_walk)
         forget_quick_answers();
-        must_walk = true;
-    }
+    else
+        must_walk = many_are_silent() || !(plan_.links_known || ask_other_ends(stop));
     for (size_t index = 0; index < owners_.size(); ++index)
         must_walk = must_walk || (answered_[index] && !confirmed(index));
-    if (must_walk || !(plan_.links_known || ask_other_ends(stop)))
+    if (must_walk)
         walk(stop);
 
     record_.faults.insert(record_.faults.end(), layout_.faults.begin(), layout_.faults.end());

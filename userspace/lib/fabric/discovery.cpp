@@ -74,11 +74,12 @@ private:
 
     void add_node(const mad::DirectedPath& path, const mad::NodeInfo& info) {
         const size_t node = topology_.nodes.size();
-        topology_.nodes.push_back({info});
+        topology_.nodes.push_back({.info = info, .is_described = false});
         ++exchange_.stage.done;
         mad::ask(exchange_, mad::subnet_get(path, UMAD_SM_ATTR_NODE_DESC),
                  [=, this](const mad::SubnetData& data) {
                      topology_.nodes[node].description = mad::decode_description(data);
+                     topology_.nodes[node].is_described = true;
                  });
         for (unsigned port = 0; info.is_switch && port <= info.port_count; ++port)
             read_port(path, {node, port}, info.port_guid);
@@ -149,9 +150,9 @@ Topology walk_fabric(mad::Exchange& exchange, const std::function<bool()>& stop)
     return Discovery(exchange).run(stop);
 }
 
-Topology discover_topology(mad::Exchange& exchange) {
-    Topology topology = walk_fabric(exchange);
-    if (topology.nodes.empty())
+Topology discover_topology(mad::Exchange& exchange, const std::function<bool()>& stop) {
+    Topology topology = walk_fabric(exchange, stop);
+    if (topology.nodes.empty() && !(stop && stop()))
         throw Error(
             std::errc::io_error,
             "cannot discover the fabric: subnet management does not answer. It may need an M_Key (-y), or "

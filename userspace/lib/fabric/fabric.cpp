@@ -201,14 +201,18 @@ mad::Exchange Fabric::open(LocalPort local) const {
     return open_exchange(local);
 }
 
-void Fabric::discover() {
+void Fabric::discover(const std::function<bool()>& stop) {
     const auto walk = [&] {
         mad::Exchange exchange = open(choose_port_for_sweep(connection_));
-        return discover_topology(exchange);
+        return discover_topology(exchange, stop);
     };
     NameMap names = load_name_map(connection_);
-    sweeper_ = std::make_unique<Sweeper>(cache_.empty() ? walk() : load_topology(cache_), wanted_, names,
-                                         sweeper_.get());
+    Topology topology = cache_.empty() ? walk() : load_topology(cache_);
+    if (stop && stop())
+        return;
+    if (sweeper_)
+        sweeper_->layout().lend_descriptions(topology);
+    sweeper_ = std::make_unique<Sweeper>(topology, wanted_, names, sweeper_.get());
     names_ = std::move(names);
     if (for_verdict_ && !cache_.empty())
         sweeper_->doubt_cables();

@@ -44,8 +44,8 @@ public:
     Fabric(Connection connection, std::string cache, Wanted wanted, bool for_verdict = false);
     ~Fabric() override;
 
-    /// Walks the fabric, or reads the cache again. If that fails, the last topology stays.
-    void discover();
+    /// Walks the fabric, or reads the cache again. If that fails or is stopped, the last topology stays.
+    void discover(const std::function<bool()>& stop = {});
 
     /// Reads every port of every switch and every connected adapter port, after a discover() if there has
     /// been none. The order of the ports stays the same until the next discover(). The record's faults are

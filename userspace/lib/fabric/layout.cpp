@@ -80,6 +80,17 @@ std::optional<PortId> Layout::peer_of(size_t port) const {
     return far ? std::optional(id_of(*far)) : std::nullopt;
 }
 
+void Layout::lend_descriptions(Topology& later) const {
+    for (Topology::Node& node : later.nodes) {
+        const auto known = node.is_described ? nodes_.end() : nodes_.find(node.info.guid);
+        if (known == nodes_.end())
+            continue;
+        node.description =
+            known->second->description.empty() ? known->second->name : known->second->description;
+        node.is_described = !node.description.empty();
+    }
+}
+
 std::vector<PortRecord> Layout::records() const {
     std::vector<PortRecord> records;
     records.reserve(ports.size());
@@ -105,6 +116,7 @@ PortId Layout::peer_for(const Topology& topology, Topology::End end) {
 }
 
 void Layout::add_node(const Topology& topology, const Topology::Node& node, Peers& peers) {
+    const size_t first = ports.size();
     const auto add_endport = [&](const Topology::Port& port) {
         endports.push_back(
             {{{port.lid}}, ports.size(), 0, node.info, port.guid, node.management(port), node_for(node)});
@@ -112,6 +124,8 @@ void Layout::add_node(const Topology& topology, const Topology::Node& node, Peer
     const auto add_port = [&](unsigned number, const Topology::Port* known) {
         Endport& endport = endports.back();
         ++endport.count;
+        if (!node.is_described && ports.size() == first)
+            undescribed.push_back(first);
         const Link link =
             known && known->link ? describe_link(*known->link, node.info, endport.management) : Link();
         ports.push_back({static_cast<std::uint32_t>(endports.size() - 1), number,

@@ -39,12 +39,16 @@ struct Layout {
     /// A port of this or a later topology, as the far end of a cable.
     PortId peer_for(const Topology& topology, Topology::End end);
 
+    /// Gives the nodes of a later topology that lack a description the one that they had in this.
+    void lend_descriptions(Topology& later) const;
+
     /// The ports as the topology knew them, without counters.
     std::vector<PortRecord> records() const;
 
     std::vector<Endport> endports;
     std::vector<Port> ports;
-    std::vector<Fault> faults; // The duplicates, as of the last walk.
+    std::vector<Fault> faults;       // The duplicates, as of the last walk.
+    std::vector<size_t> undescribed; // The first port of each node whose description is unknown.
     bool from_cache;
 
 private:

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <infiniband/umad_sa.h>
 
+#include <algorithm>
 #include <set>
 
 #include "model/words.hpp"
@@ -98,6 +99,9 @@ std::vector<Location> locate(const Target& target, const PortList& ports, Naming
         return places_of(nodes, ports, naming, title);
     if (const auto nodes = naming.find(topology, target.name); !nodes.empty())
         return places_of(nodes, wanted(), naming, title);
+    if (const auto silent = std::ranges::count(topology.nodes, false, &Topology::Node::is_described))
+        throw Error(std::errc::timed_out, fmt::format("no port or node {} was found, but {} gave no name",
+                                                      title, counted(silent, "node")));
     throw Error(std::errc::no_such_device, fmt::format("no port or node {} is on this fabric", title));
 }
 

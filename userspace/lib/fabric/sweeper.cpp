@@ -102,6 +102,12 @@ void Sweeper::list_holes(Record& record) const {
                                               : "PortInfo: no answer, so the link's state is unknown",
                                      {port.node->guid, port.number}});
     }
+    for (const size_t index : layout_.undescribed)
+        if (const PortRecord& port = record.ports[index]; port.node->name.empty())
+            record.faults.push_back({Cause::incomplete,
+                                     node_label(port),
+                                     "NodeDescription: no answer, so its name is unknown",
+                                     {port.node->guid}});
     for (const Layout::Endport& endport : layout_.endports) {
         const auto ports = endport.ports_in(record);
         const bool silent = std::ranges::all_of(ports, &PortRecord::unreadable);

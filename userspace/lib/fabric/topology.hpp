@@ -26,7 +26,8 @@ struct Topology {
     struct Node {
         mad::NodeInfo info;
         std::string description;
-        std::vector<Port> ports; // In order of number. A switch has a port 0.
+        std::vector<Port> ports;  // In order of number. A switch has a port 0.
+        bool is_described = true; // Whether `description` is known.
 
         const Port* port(unsigned number) const;
         /// What says which speeds the port can have: a switch's port 0, or else the port itself.
@@ -48,7 +49,7 @@ struct Topology {
 /// Walks the fabric by directed routes. A node that does not answer is left out.
 Topology walk_fabric(mad::Exchange& exchange, const std::function<bool()>& stop = {});
 /// Like walk_fabric(), but throws Error if no node answers.
-Topology discover_topology(mad::Exchange& exchange);
+Topology discover_topology(mad::Exchange& exchange, const std::function<bool()>& stop = {});
 
 /// Reads what `ibnetdiscover --cache` writes. Throws Error, naming what is wrong with the file.
 Topology load_topology(const std::string& path);

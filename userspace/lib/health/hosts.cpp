@@ -55,17 +55,23 @@ bool concerns(const Fault& fault,
 std::set<size_t> adapters_of(const std::vector<std::string>& hosts, const Histories& histories,
                              std::vector<Fault>& faults) {
     const auto unnamed = static_cast<size_t>(std::ranges::count_if(histories.ports, is_unnamed_adapter));
+    const bool all_empty = std::ranges::all_of(histories.ports, [](const PortHistory& port) {
+        return !is_unnamed_adapter(port) || port.latest().node->name.empty();
+    });
+    const std::string doubt =
+        unnamed == 0 ? ""
+        : all_empty
+            ? fmt::format(", but {} gave no name at all; run: sudo ibpma fabric", counted(unnamed, "adapter"))
+            : fmt::format(
+                  ", but no host's name is on {}; start rdma-ndd on the host, or give --node-name-map",
+                  counted(unnamed, "adapter"));
     std::set<size_t> adapters;
     for (const auto& [host, ports] : ports_by_host(hosts, histories)) {
         for (const PortHistory* port : ports)
             adapters.insert(histories.graph.node_of(histories.index_of(*port)));
         if (ports.empty())
             faults.push_back({unnamed == 0 ? Cause::not_found : Cause::unnamed, host,
-                              "no adapter on the fabric has this name" +
-                                  (unnamed == 0 ? ""
-                                                : fmt::format(", but no host's name is on {}; start rdma-ndd "
-                                                              "on the host, or give --node-name-map",
-                                                              counted(unnamed, "adapter")))});
+                              "no adapter on the fabric has this name" + doubt});
     }
     return adapters;
 }

@@ -11,6 +11,7 @@ namespace {
 constexpr unsigned kMaxRedirections = 3;
 constexpr unsigned kBusyPausesPerTimeout = 20;
 constexpr unsigned kRetryTurnsPerTimeout = 400;
+constexpr unsigned kOverdueTimesPerTimeout = 20;
 constexpr unsigned kNarrowestSubnetWindow = 2;
 /// A drop may have been chance, so a narrowed window is tried wide again after this.
 constexpr std::chrono::hours kNarrowingLife{1};
@@ -93,7 +94,7 @@ void Exchange::submit(const Address& to, Request request) {
 /// An agent serves one request at a time, so while there are other agents to ask, the room is theirs.
 unsigned Exchange::window_of(const Agent& agent) const {
     if (agent.subnet)
-        return limits_.pace->window == kSubnetWindow ? kEnoughPerAgent : 1;
+        return limits_.pace->window == kSubnetWindow || agent.overdue != 0 ? kEnoughPerAgent : 1;
     return hooks_.feed ? kEnoughPerAgent : kWindowPerAgent;
 }
 
@@ -105,7 +106,8 @@ void Exchange::get_in_line(Agent& agent) {
 }
 
 Exchange::Agent* Exchange::next_agent() {
-    const bool subnet_has_room = subnet_outstanding_ < limits_.pace->window && held_ == 0;
+    const bool subnet_has_room =
+        subnet_outstanding_ < std::min(limits_.pace->window + overdue_, kSubnetWindow) && held_ == 0;
     auto& line = subnet_has_room && !subnet_line_.empty() ? subnet_line_ : general_line_;
     if (line.empty())
         return nullptr;
@@ -150,6 +152,7 @@ void Exchange::start(Agent& agent) {
     slot.is_second_round = agent.is_silent;
     slot.started = time;
     slot.deadline = std::min(time + limits_.timeout, hooks_.deadline);
+    watch_for_overdue(slot, time);
     if (agent.given_up)
         finish(slot, *agent.given_up);
     else if (agent.ignores == slot.request.packet.get(kAttribute))
@@ -255,6 +258,20 @@ void Exchange::wake_up(Slot& slot) {
     transmit(slot);
 }
 
+/// A narrow window would otherwise fill with what a bad cable has lost.
+void Exchange::watch_for_overdue(Slot& slot, Clock::time_point time) {
+    if (!slot.agent || !slot.agent->subnet || slot.is_overdue)
+        return;
+    if (const auto due = slot.started + limits_.timeout / kOverdueTimesPerTimeout; time < due) {
+        first_wake_ = std::min(first_wake_, due);
+        return;
+    }
+    slot.is_overdue = true;
+    ++overdue_;
+    ++slot.agent->overdue;
+    get_in_line(*slot.agent);
+}
+
 /// Only an answer to a retry shows a drop, since a dead node is silent at any pace. One burst halves the
 /// window once, and so does one agent with a bad cable.
 void Exchange::note_drop(const Slot& slot) {
@@ -285,6 +302,10 @@ void Exchange::finish(Slot& slot, const Reply& reply) {
     slot.agent = nullptr;
     slot.in_flight.clear();
     held_ -= std::exchange(slot.held, false) ? 1 : 0;
+    if (std::exchange(slot.is_overdue, false)) {
+        --overdue_;
+        --agent.overdue;
+    }
     free_slots_.push_back(&slot);
     --agent.outstanding;
     subnet_outstanding_ -= agent.subnet ? 1 : 0;
@@ -316,6 +337,7 @@ void Exchange::run(const Hooks& hooks) {
                 wake_up(slot);
             else if (slot.agent)
                 set_wake(slot, slot.wake);
+            watch_for_overdue(slot, time);
         }
     }
     hooks_ = {};

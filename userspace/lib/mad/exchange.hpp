@@ -157,6 +157,7 @@ private:
         bool subnet = false;
         std::list<Request> waiting;
         unsigned outstanding = 0;
+        unsigned overdue = 0;
         bool in_line = false;
         std::uint64_t answers = 0;
         bool is_silent = false;          // A vital request has got no answer, nor any other since.
@@ -178,7 +179,8 @@ private:
         unsigned redirections = 0;
         bool busy = false;
         bool retried = false;
-        bool held = false; // It waits for its turn to be sent again.
+        bool held = false;       // It waits for its turn to be sent again.
+        bool is_overdue = false; // Subnet management that no queue is likely to hold any more.
         bool is_second_round = false;
         std::uint64_t answers_before = 0;
         Clock::time_point started;
@@ -196,6 +198,7 @@ private:
     void accept(const Arrival& arrival);
     void redirect(Slot& slot, const Packet& reply);
     void wake_up(Slot& slot);
+    void watch_for_overdue(Slot& slot, Clock::time_point time);
     void note_drop(const Slot& slot);
     void give_up(Slot& slot);
     void finish(Slot& slot, const Reply& reply);
@@ -209,6 +212,7 @@ private:
     std::vector<Slot> slots_;
     std::vector<Slot*> free_slots_;
     unsigned subnet_outstanding_ = 0;
+    unsigned overdue_ = 0;
     unsigned held_ = 0;
     Clock::time_point last_turn_; // Of a slot that is held.
     std::uint32_t serial_ = 0;

@@ -106,8 +106,11 @@ std::optional<Finding> blind_at(const LinkCase& link, const PortHistory& end) {
     if (const auto covered = covered_time(end, link.policy);
         !unknown && link.demand.required && covered.value_or(Time()) == Time()) {
         unknown = true;
-        phrases.push_back(covered ? "no earlier count of its errors can be compared; take another reading"
-                                  : no_evidence(link, port));
+        if (covered && port.remote() && !port.link.state)
+            phrases.push_back("its link's state cannot be read" + run_inquiry(port, link.scope.via));
+        else
+            phrases.push_back(covered ? "no earlier count of its errors can be compared; take another reading"
+                                      : no_evidence(link, port));
     }
     if (const std::string why = doubt_of_signal(*end.known, port, link.time); !why.empty())
         phrases.push_back("its signal cannot be judged: " + why + "; run: ibpma doctor --verify " +
