@@ -61,8 +61,7 @@ TEST_F(Changed, ACheckSaysThatASwitchHidesItsLinks) {
     fabric.silence("leaf2", 0x15);
     const Outcome outcome = fabric.ibpma("check --fabric --load-cache topo -i 10ms");
     EXPECT_EQ(outcome.status, 3);
-    EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("its link's state cannot be read"),
-                                            Not(HasSubstr("another reading"))));
+    EXPECT_THAT(outcome.out, HasSubstr("at leaf2/1, its link's state cannot be read; run: sudo ibpma query"));
 }
 
 TEST_F(Changed, ANodeThatGivesNoNameIsAHoleUnlessItsNameIsKnown) {

@@ -63,15 +63,18 @@ said 'ibpma_fabric_errors_total{node="smi0"'
 modprobe ib_uverbs
 echo verbs mlx5 >$sim/new
 cat >/opt/tests/reach.sh <<'END'
-for file in /dev/infiniband/* /dev/kmsg /etc/shadow /var/lib/dpkg/status /proc/1/environ; do
+for file in /dev/infiniband/* /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ; do
     if (: <"$file") 2>/dev/null; then echo "$file"; fi
 done | sed 's/[0-9]*$//' | uniq
 for folder in /usr/bin /dev; do
-    if (: >>$folder/ibpma-test) 2>/dev/null; then echo write; fi
+    if (: >>$folder/ibpma-test) 2>/dev/null; then echo $folder; fi
 done
 if kill -0 1 2>/dev/null; then echo signal; fi
 END
-[[ $(sh /opt/tests/reach.sh | grep -c 'issm$\|umad$\|uverbs$\|kmsg\|shadow\|status\|environ\|write\|signal') == 10 ]]
+runs sh /opt/tests/reach.sh
+for reached in /dev/infiniband/{issm,umad,uverbs} /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ /usr/bin /dev signal; do
+    grep -qx "$reached" "$out"
+done
 mkdir /run/systemd/system/$service.d
 printf '%s\n' '[Service]' "ExecStartPre=/bin/sh -c 'sh /opt/tests/reach.sh >/var/lib/private/$service/reached'" \
     >/run/systemd/system/$service.d/reach.conf

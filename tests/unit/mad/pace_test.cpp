@@ -67,7 +67,7 @@ TEST_F(SubnetPace, ASwitchOnTheWayThatDropsBurstsCostsNoAnswer) {
     drop_beyond(99, 2);
     // This lasts longer than a timeout, so retries come in the middle of other requests.
     EXPECT_EQ(ask_all(200, 150), 30'000U);
-    EXPECT_EQ(std::pair(drops, pace->window), std::pair(size_t{8}, 2U));
+    EXPECT_EQ(std::pair(drops, pace->window), std::pair(size_t{19}, 2U));
     pass(59min);
     EXPECT_EQ(ask_all(20, 40), 800U);
     EXPECT_EQ(std::pair(drops, most_in_flight), std::pair(size_t{0}, size_t{2}));

@@ -291,6 +291,10 @@ void Exchange::give_up(Slot& slot) {
         if (!agent.subnet || slot.is_second_round)
             agent.given_up = reply;
     }
+    // Those that began late would each take a timeout of their own.
+    for (Slot& other : slots_)
+        if (agent.given_up && other.agent == &agent)
+            set_wake(other, other.deadline = now());
     if (agent.subnet && !slot.request.vital && !slot.busy)
         agent.ignores = slot.request.packet.get(kAttribute);
     finish(slot, reply);
