@@ -19,7 +19,7 @@ runs systemctl enable ibpma-exporter
 echo 'ARGS="--listen :9416"' >/etc/default/ibpma-exporter
 # The simulator stands for an adapter's driver. Nothing names ibpma but the package's own files.
 cp "build/sim/$release/ibpma_sim.ko" "/lib/modules/$release/kernel"
-cp "build/kernels/$2/lib/modules/$release"/kernel/drivers/infiniband/core/ib_u* "/lib/modules/$release/kernel"
+cp "build/kernels/$2/lib/modules/$release"/kernel/drivers/infiniband/core/ib_umad.ko* "/lib/modules/$release/kernel"
 depmod "$release"
 echo ibpma_sim >/etc/modules-load.d/driver.conf
 # A first boot would ask questions, and a console's login would wait for udev.

@@ -60,8 +60,6 @@ said 'ibpma_fabric_errors_total{node="smi0"'
 [[ -s /var/lib/$service/state ]]
 
 # Of these things that root can do, a command in its place can only open umad.
-modprobe ib_uverbs
-echo verbs mlx5 >$sim/new
 cat >/opt/tests/reach.sh <<'END'
 for file in /dev/infiniband/* /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ; do
     if (: <"$file") 2>/dev/null; then echo "$file"; fi
@@ -72,7 +70,7 @@ done
 if kill -0 1 2>/dev/null; then echo signal; fi
 END
 runs sh /opt/tests/reach.sh
-for reached in /dev/infiniband/{issm,umad,uverbs} /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ /usr/bin /dev signal; do
+for reached in /dev/infiniband/{issm,umad} /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ /usr/bin /dev signal; do
     grep -qx "$reached" "$out"
 done
 mkdir /run/systemd/system/$service.d

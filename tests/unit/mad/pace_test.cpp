@@ -129,7 +129,7 @@ TEST_F(SubnetPace, ANodeIsGivenUpOnlyAfterASecondRoundOfSilence) {
     EXPECT_EQ(ask_all(1, 40), 36U);
     survives = [](const Sent& request) { return request.packet.get(mad::kModifier) < 5; };
     EXPECT_EQ(ask_all(1, 40), 5U);
-    EXPECT_EQ(drops, 2U * 3);
+    EXPECT_EQ(drops, 2U * 2 * 3) << "two rounds of two requests";
 }
 
 } // namespace
