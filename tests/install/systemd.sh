@@ -73,9 +73,9 @@ runs sh /opt/tests/reach.sh
 for reached in /dev/infiniband/{issm,umad} /dev/kmsg /etc/passwd /var/lib/dpkg/status /proc/1/environ /usr/bin /dev signal; do
     grep -qx "$reached" "$out"
 done
-mkdir /run/systemd/system/$service.d
+mkdir /run/systemd/system/$service.service.d
 printf '%s\n' '[Service]' "ExecStartPre=/bin/sh -c 'sh /opt/tests/reach.sh >/var/lib/private/$service/reached'" \
-    >/run/systemd/system/$service.d/reach.conf
+    >/run/systemd/system/$service.service.d/reach.conf
 systemctl daemon-reload
 runs systemctl restart $service
 runs cat /var/lib/$service/reached
