@@ -55,8 +55,6 @@ void FabricView::press(Key key) {
 }
 
 Screen render(FabricPicture& picture, FabricView& view, const Canvas& canvas) {
-    // Rows that rank alike stay in the order of the sweep.
-    std::ranges::sort(picture.report.rows, {}, &Report::Row::port);
     rank(picture.report, view.order);
     const std::vector<Cable> links = cables(picture.report);
     const std::string stamp = utc_text(picture.report.record->moment->time);

@@ -23,6 +23,11 @@ Baselines::Baselines(const std::vector<Baseline>& list) {
     }
 }
 
+void Baselines::add_run(Baseline first, const Numbers& numbers) {
+    numbers_.insert(numbers_.end(), numbers.begin(), numbers.end());
+    runs_.emplace_back(std::move(first), numbers_.size());
+}
+
 std::vector<Baseline> Baselines::list() const {
     std::vector<Baseline> all;
     all.reserve(numbers_.size());

@@ -27,17 +27,25 @@ struct Baseline {
 /// One port's baselines. Most differ only in name and number, so the rest is held once for each such run.
 class Baselines {
 public:
+    using Numbers = std::vector<std::pair<CounterId, std::uint64_t>>;
+    using Runs = std::vector<std::pair<Baseline, size_t>>; // The first of each, and where the run ends.
+
     Baselines() = default;
     explicit Baselines(const std::vector<Baseline>& list);
 
     std::vector<Baseline> list() const;
     std::optional<Baseline> find(std::string_view counter) const;
 
+    const Numbers& numbers() const { return numbers_; }
+    const Runs& runs() const { return runs_; }
+    /// `numbers` begins with that of `first`.
+    void add_run(Baseline first, const Numbers& numbers);
+
     bool operator==(const Baselines&) const = default;
 
 private:
-    std::vector<std::pair<CounterId, std::uint64_t>> numbers_;
-    std::vector<std::pair<Baseline, size_t>> runs_; // The first of each, and where the run ends.
+    Numbers numbers_;
+    Runs runs_;
 };
 
 } // namespace ibpma::health

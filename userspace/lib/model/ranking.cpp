@@ -27,21 +27,17 @@ Amount<double> score(const Report::Row& row, RankBy key) {
 }
 
 void rank(Report& report, RankBy key) {
-    std::vector<std::pair<double, size_t>> order;
-    order.reserve(report.rows.size());
+    const PortRecord* const first = report.record->ports.data();
+    std::vector<double> scores(report.record->ports.size());
     for (const Report::Row& row : report.rows) {
         const Amount<double> amount = score(row, key);
         const Link& link = row.port->link;
         const bool in_trouble = amount.stuck || (row.port->peer && link.state && !link.active());
         const double least = in_trouble ? std::numeric_limits<double>::min() : -1;
-        order.emplace_back(-std::max(amount.value.value_or(-1), least), order.size());
+        scores[row.port - first] = std::max(amount.value.value_or(-1), least);
     }
-    std::ranges::sort(order);
-    std::vector<Report::Row> rows;
-    rows.reserve(order.size());
-    for (const auto& entry : order)
-        rows.push_back(std::move(report.rows[entry.second]));
-    report.rows = std::move(rows);
+    std::ranges::sort(report.rows, {},
+                      [&](const Report::Row& row) { return std::pair(-scores[row.port - first], row.port); });
 }
 
 std::vector<Cable> cables(const Report& report) {

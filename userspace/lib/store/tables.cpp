@@ -29,8 +29,8 @@ CREATE TABLE ports (id INTEGER PRIMARY KEY, site INTEGER, guid INTEGER, expected
 CREATE INDEX ports_by_site ON ports (site, guid);
 CREATE TABLE readings (port INTEGER PRIMARY KEY, boot_id TEXT, time_ns INTEGER, clock_us INTEGER,
     interval_us INTEGER, state INTEGER, rate INTEGER, losses INTEGER, absent INTEGER, settled INTEGER);
-CREATE TABLE counters (port INTEGER, position INTEGER, name TEXT, source TEXT, epoch INTEGER, value INTEGER,
-    narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, position)) WITHOUT ROWID;
+CREATE TABLE counters (port INTEGER, run INTEGER, names TEXT, numbers TEXT, source TEXT, epoch INTEGER,
+    narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, run)) WITHOUT ROWID;
 CREATE TABLE events (id INTEGER PRIMARY KEY, port INTEGER, kind TEXT, clock_us INTEGER, time_ns INTEGER,
     message TEXT, weight INTEGER, counter TEXT, count INTEGER, at_least INTEGER, span_us INTEGER,
     role INTEGER, percent INTEGER);
@@ -114,38 +114,39 @@ void load_readings(const Database& database, Memory& memory) {
     require_sound(rows == memory.ports.size());
 }
 
+/// A row has one run of Baselines. Its names are those of files, so a slash can part them.
 void load_counters(const Database& database, Memory& memory) {
     // One port has much the same counters as the last, and looking up each name is slow.
-    std::vector<Baseline> last;
-    std::vector<Baseline> own;
-    KnownPort* owner = &memory.ports.front();
-    each_row(database, memory, "SELECT * FROM counters WHERE port BETWEEN ? AND ? ORDER BY port, position",
+    std::string names;
+    std::vector<CounterId> ids;
+    each_row(database, memory, "SELECT * FROM counters WHERE port BETWEEN ? AND ? ORDER BY port, run",
              [&](KnownPort& known, Statement& row) {
-                 if (owner != &known) {
-                     std::exchange(owner, &known)->counters = health::Baselines(own);
-                     last.swap(own);
-                     own.clear();
+                 require_sound(static_cast<size_t>(row.number()) == known.counters.runs().size());
+                 if (const std::string_view own = row.text(); own != names) {
+                     ids.clear();
+                     for (const std::string_view name : split(names = own, '/'))
+                         ids.emplace_back(name);
                  }
-                 const size_t position = own.size();
-                 require_sound(static_cast<size_t>(row.number()) == position);
-                 const std::string_view name = row.text();
-                 const bool as_last = position < last.size() && last[position].id->name == name;
-                 Baseline& baseline =
-                     own.emplace_back(Baseline{as_last ? last[position].id : CounterId(name)});
+                 const std::vector<std::string_view> words = split(row.text(), ' ');
+                 require_sound(!ids.empty() && words.size() == ids.size());
+                 health::Baselines::Numbers numbers;
+                 numbers.reserve(ids.size());
+                 for (const std::string_view word : words) {
+                     const auto number = parse_digits(word);
+                     require_sound(number.has_value());
+                     numbers.emplace_back(ids[numbers.size()], *number);
+                 }
                  const auto source = source_named(row.text());
                  require_sound(source.has_value());
-                 baseline.source = *source;
-                 baseline.epoch = row.optional();
-                 baseline.number = row.number();
-                 baseline.narrow = row.optional();
+                 Baseline first{ids.front(), *source, row.optional(), numbers.front().second, row.optional()};
                  const std::int64_t marks = row.number();
-                 baseline.saturated = (marks & 1) != 0;
-                 baseline.restarted = (marks & 2) != 0;
-                 baseline.limited = (marks & 4) != 0;
-                 baseline.lag = next_time(row);
-                 baseline.since = next_time(row);
+                 first.saturated = (marks & 1) != 0;
+                 first.restarted = (marks & 2) != 0;
+                 first.limited = (marks & 4) != 0;
+                 first.lag = next_time(row);
+                 first.since = next_time(row);
+                 known.counters.add_run(std::move(first), numbers);
              });
-    owner->counters = health::Baselines(own);
 }
 
 void load_events(const Database& database, Memory& memory) {
@@ -214,17 +215,8 @@ public:
             .with(id, moment.boot_id, moment.time.time_since_epoch(), known.seen, known.interval, known.state,
                   known.rate, known.losses, known.absent, known.settled)
             .step();
-        // A port never loses a counter.
-        const std::vector<Baseline> counters = known.counters.list(), stored = loaded.counters.list();
-        for (size_t position = 0; position < counters.size(); ++position)
-            if (const Baseline& each = counters[position];
-                position >= stored.size() || each != stored[position])
-                counter_
-                    .with(id, position, each.id->name, to_string(each.source), each.epoch, each.number,
-                          each.narrow,
-                          (each.saturated ? 1 : 0) | (each.restarted ? 2 : 0) | (each.limited ? 4 : 0),
-                          each.lag, each.since)
-                    .step();
+        if (known.counters != loaded.counters)
+            save_counters(id, known.counters, loaded.counters);
         if (known.events != loaded.events)
             save_events(id, known.events, loaded.events);
         if (known.link != loaded.link)
@@ -248,6 +240,26 @@ private:
         const std::string text = json_object(known.port);
         port_.with(stored_id(known.id), site_, port.guid, text).step();
         return database_.last_id();
+    }
+
+    void save_counters(std::int64_t port, const health::Baselines& counters,
+                       const health::Baselines& loaded) {
+        size_t run = 0, index = 0;
+        for (const auto& [first, end] : counters.runs()) {
+            std::string names, numbers;
+            for (; index < end; ++index) {
+                const auto& [id, number] = counters.numbers()[index];
+                names.append(numbers.empty() ? "" : "/").append(id->name);
+                numbers.append(numbers.empty() ? "" : " ").append(fmt::format_int(number).c_str());
+            }
+            counter_
+                .with(port, run++, names, numbers, to_string(first.source), first.epoch, first.narrow,
+                      (first.saturated ? 1 : 0) | (first.restarted ? 2 : 0) | (first.limited ? 4 : 0),
+                      first.lag, first.since)
+                .step();
+        }
+        if (run < loaded.runs().size())
+            old_counters_.with(port, run).step();
     }
 
     void save_events(std::int64_t port, const std::vector<Event>& events, const std::vector<Event>& loaded) {
@@ -290,6 +302,7 @@ private:
     Statement port_ = database_.prepare("REPLACE INTO ports VALUES (?, ?, ?, ?)");
     Statement reading_ = database_.prepare("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement counter_ = database_.prepare("REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement old_counters_ = database_.prepare("DELETE FROM counters WHERE port = ? AND run >= ?");
     Statement event_ =
         database_.prepare("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement old_event_ = database_.prepare("DELETE FROM events WHERE id = ?");
