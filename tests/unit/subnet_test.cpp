@@ -10,7 +10,8 @@ namespace {
 class Rails : public testing::Test, protected StagedFabric {
 protected:
     /// `name` gives the adapter on a port of a leaf, or nothing.
-    void build(const std::function<std::string(int leaf, int port, std::string usual)>& name, int hosts = 4) {
+    void build(const std::function<std::string(int leaf, int port, const std::string& usual)>& name,
+               int hosts = 4) {
         for (int leaf = 0; leaf < 3; ++leaf) {
             const std::string prefix = "leaf" + std::to_string(leaf) + "/";
             connect(prefix + "20", "spine/" + std::to_string(leaf + 1));
@@ -23,8 +24,8 @@ protected:
     }
 
     void build_with(const std::map<std::pair<int, int>, std::string>& changes) {
-        build([&](int leaf, int port, std::string usual) {
-            return changes.contains({leaf, port}) ? changes.at({leaf, port}) : std::move(usual);
+        build([&](int leaf, int port, const std::string& usual) {
+            return changes.contains({leaf, port}) ? changes.at({leaf, port}) : usual;
         });
     }
 

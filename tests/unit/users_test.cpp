@@ -32,9 +32,10 @@ protected:
         put(folder + "/cgroup", "0::/system.slice/slurmstepd.scope/job_42/step_0/user/task_1\n");
     }
 
-    Users list(std::vector<netlink::Resource> contexts, std::vector<netlink::Resource> domains = {}) {
-        kernel.resources = {{{4, netlink::Resources::contexts}, std::move(contexts)},
-                            {{4, netlink::Resources::domains}, std::move(domains)}};
+    Users list(const std::vector<netlink::Resource>& contexts,
+               const std::vector<netlink::Resource>& domains = {}) {
+        kernel.resources = {{{4, netlink::Resources::contexts}, contexts},
+                            {{4, netlink::Resources::domains}, domains}};
         return local::list_users(kernel, local::Processes(root.path()), {"mlx5_0"});
     }
 

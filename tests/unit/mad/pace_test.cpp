@@ -24,7 +24,7 @@ protected:
     }
 
     /// Asks each of the nodes for as many ports, and gives the number of answers.
-    size_t ask_all(unsigned node_count, unsigned ports, bool directed = false) {
+    size_t ask_all(std::uint8_t node_count, unsigned ports, bool directed = false) {
         mad::Exchange exchange = open({.pace = pace});
         drops = most_in_flight = 0;
         size_t answers = 0;

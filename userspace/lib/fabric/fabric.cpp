@@ -87,7 +87,7 @@ public:
                 // One of a host's adapters does not hide the others.
                 if (places.size() == 1 || is_reset)
                     throw;
-                unread_.emplace_back(found.port).faults = {{Cause::unread, "node", error.what()}};
+                unread_.emplace_back(PortRecord{found.port}).faults = {{Cause::unread, "node", error.what()}};
             }
             has_ports_ = found.ports.all || !found.ports.numbers.empty();
         }
