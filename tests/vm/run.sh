@@ -90,11 +90,19 @@ boot() {
     wait $qemu_pid
 }
 
-# An emulated boot now and then dies before init. Nothing later is tried twice.
+# While the kernel patches its own text, an emulated core may run on into a breakpoint that has already gone.
+hit_stale_breakpoint() {
+    [[ ${machine[*]} == *"-accel tcg"* ]] &&
+        grep -A 8 -m 1 'Oops: int3' "$job/console" | grep -q 'RIP: 0010:[^[]*$' &&
+        echo "run.sh: QEMU hit a stale breakpoint in the kernel's own code; starting again" >&2
+}
+
+# An emulated boot now and then dies before init. Nothing else but that breakpoint is tried twice.
 for _ in 1 2 3; do
     boot && ended=0 || ended=$?
     qemu_pid=
-    [[ ! -e $job/booted && $ended == 0 ]] || break
+    ((ended == 0)) || break
+    [[ ! -e $job/booted ]] || hit_stale_breakpoint || break
 done
 
 fail_with_console() {
