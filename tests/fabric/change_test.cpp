@@ -41,6 +41,18 @@ TEST(LargeFabric, TwoHostsThatSwapLidsGetNoCounters) {
                     HasSubstr("host102 mlx5_0 (lid 1102): LID: it now belongs to 0x0002c90300100651;")));
 }
 
+TEST_F(Changed, ANodeWithANewLidIsNotJustCalledSilent) {
+    fabric.console("Baselid \"host9\"[1] 1500");
+    std::filesystem::remove(fabric.folder() / "../opensm/guid2lid");
+    configure();
+    cached(1);
+    EXPECT_THAT(complaints,
+                ElementsAre("ibpma: host9 mlx5_0 (lid 1009): ClassPortInfo: no answer (1 of 1 port); if it "
+                            "has a new LID, the cache is out of date"));
+    EXPECT_THAT(fabric.ibpma("check --fabric --load-cache topo -i 10ms").out,
+                HasSubstr("LID: it has 1500 now; the topology is out of date"));
+}
+
 TEST_F(Changed, ANodeThatDoesNotSayWhoItIsIsNoMatch) {
     fabric.silence("host9", 0x11);
     const json all = cached(1);

@@ -59,6 +59,9 @@ TEST_F(Lean, APortHasSevenSeriesAndAMarkTakesThePlaceOfWhatIsStuck) {
         EXPECT_EQ(std::tuple(outcome.status, outcome.err),
                   std::tuple(2, "ibpma: --lean takes no --counters or --lanes\n"));
     }
+    const Outcome outcome = fabric.ibpma("serve --fabric --link");
+    EXPECT_EQ(std::tuple(outcome.status, outcome.err),
+              std::tuple(2, "ibpma: --fabric takes no --link; see 'ibpma link --fabric'\n"));
 }
 
 TEST_F(Lean, TheAlertsAndTheDashboardWorkOnBothPages) {

@@ -44,6 +44,13 @@ TEST_F(SlowFabric, TheExporterShowsItUntilItListens) {
                 testing::ContainsRegex("Sweeping: [0-9]+ of 64 ports.*\r +\ribpma: listening"));
 }
 
+TEST_F(SlowFabric, CtrlCErasesIt) {
+    const Tmux tmux("trap : INT; " + command("fabric -i 1h") + "; echo ended $?; sleep 100");
+    tmux.expect("Waiting for the second sweep");
+    tmux.press("C-c", "ended 130");
+    EXPECT_THAT(tmux.screen(), Not(HasSubstr("second sweep")));
+}
+
 TEST_F(SlowFabric, ItIsCutToANarrowTerminal) {
     const std::string out = on_terminal("stty cols 13; " + command("fabric"));
     EXPECT_THAT(out, testing::AllOf(HasSubstr("\rWalking the \r"), Not(HasSubstr("Walking the f"))));

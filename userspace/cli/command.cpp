@@ -142,6 +142,8 @@ void LocalRequest::check_fabric_flags(bool whole_fabric, const std::string& fabr
         throw Error(std::errc::invalid_argument,
                     "--fabric reads every port by MAD, so it takes no DEV/PORT, --source or "
                     "--sysfs-root; -C and -P choose the port that sends");
+    if (whole_fabric && options.link)
+        throw Error(std::errc::invalid_argument, "--fabric takes no --link; see 'ibpma link --fabric'");
 }
 
 void LocalRequest::check_counter_names(const Record& record) const {

@@ -23,22 +23,21 @@ public:
         : fabric_(fabric), policy_(policy), now_(fabric.read()), picture_(draw()) {}
 
     void sweep() {
-        // The picture is painted meanwhile.
-        Record next;
+        picture_.reset();
+        before_ = std::exchange(now_, {});
         try {
             // Links that were not active when they were found have had no LID.
-            if (std::ranges::count(now_.faults, Cause::inactive, &Fault::cause) != 0)
+            if (std::ranges::count(before_.faults, Cause::inactive, &Fault::cause) != 0)
                 fabric_.discover();
-            next = fabric_.read({.stop = stop_is_pending});
+            now_ = fabric_.read({.stop = stop_is_pending});
         } catch (const Error& error) {
-            next = failed_reading(true, error);
+            now_ = failed_reading(true, error);
         }
         end_progress();
-        before_ = std::exchange(now_, std::move(next));
         picture_ = draw();
     }
 
-    top::FabricPicture& picture() { return picture_; }
+    top::FabricPicture& picture() { return picture_.value(); }
 
 private:
     top::FabricPicture draw() {
@@ -61,7 +60,7 @@ private:
     const health::Policy& policy_;
     Record before_;
     Record now_;
-    top::FabricPicture picture_;
+    std::optional<top::FabricPicture> picture_;
 };
 
 } // namespace
@@ -72,13 +71,16 @@ void watch_fabric(fabric::Fabric& fabric, const health::Policy& policy, Clock::d
     sigprocmask(SIG_BLOCK, &stop, nullptr);
     const top::Terminal terminal(stop);
     top::FabricView view;
-    const auto paint = [&](const std::string& progress) {
-        view.progress = progress;
-        terminal.paint(render(sweeps.picture(), view, terminal.canvas()));
-    };
-    const ProgressElsewhere in_title(paint);
+    top::Screen screen;
+    // There is no picture during a sweep, since it would keep a third record in memory.
+    const ProgressElsewhere in_title([&](const std::string& progress) {
+        top::Screen with_progress = screen;
+        if (!with_progress.empty())
+            with_progress.front().add(progress);
+        terminal.paint(with_progress);
+    });
     for (Ticker ticker(Clock::now(), interval);;) {
-        paint("");
+        terminal.paint(screen = render(sweeps.picture(), view, terminal.canvas()));
         const std::optional<top::Key> key = terminal.wait_for_key(ticker.due());
         if (key == top::Key::quit)
             return;

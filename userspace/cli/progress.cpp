@@ -5,6 +5,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include <atomic>
+#include <csignal>
 #include <mutex>
 
 #include "model/block.hpp"
@@ -13,6 +15,32 @@ namespace ibpma::cli {
 namespace {
 
 using namespace std::chrono_literals;
+
+std::atomic<size_t> width_on_terminal;
+
+/// The signal's own action has been restored, and follows once this returns.
+void erase_and_die(int signal) {
+    std::array<char, 128> blank{};
+    blank.fill(' ');
+    const size_t width = std::min(width_on_terminal.load(), blank.size() - 2);
+    blank[0] = blank[width + 1] = '\r';
+    if (width != 0)
+        std::ignore = write(STDERR_FILENO, blank.data(), width + 2);
+    raise(signal);
+}
+
+void write_on_terminal(const std::string& text) {
+    for (const int signal : {SIGINT, SIGTERM}) {
+        if (struct sigaction action{};
+            sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_DFL) {
+            action.sa_handler = erase_and_die;
+            action.sa_flags = SA_RESETHAND;
+            sigaction(signal, &action, nullptr);
+        }
+    }
+    const size_t width = width_on_terminal.exchange(text.size());
+    std::fputs(fmt::format("{:{}}\r", text, std::max<size_t>(width, 1)).c_str(), stderr);
+}
 
 class ProgressLine {
 public:
@@ -35,7 +63,7 @@ public:
     }
 
     void show(std::string text) {
-        if (text.empty() && width_ == 0)
+        if (text.empty() && !is_shown_)
             return;
         // A line that wraps could not be erased.
         if (winsize size{}; ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1)
@@ -44,8 +72,8 @@ public:
         if (elsewhere)
             elsewhere(text);
         else if (tcgetpgrp(STDERR_FILENO) == getpgrp())
-            std::fputs(fmt::format("{:{}}\r", text, std::max<size_t>(width_, 1)).c_str(), stderr);
-        width_ = text.size();
+            write_on_terminal(text);
+        is_shown_ = !text.empty();
     }
 
     void end() {
@@ -57,7 +85,7 @@ public:
     std::function<void(const std::string&)> elsewhere;
 
 private:
-    size_t width_ = 0;
+    bool is_shown_ = false;
     std::optional<Clock::time_point> began_;
     Clock::time_point last_;
     Clock::time_point next_;

@@ -58,7 +58,7 @@ TEST_F(SubnetPace, EachDirectedRouteHasAQueueOfItsOwn) {
 TEST_F(SubnetPace, ANodeThatDropsBurstsGetsOneAtATimeFromThenOn) {
     drop_beyond(1, 99);
     EXPECT_EQ(ask_all(3, 40), 120U);
-    EXPECT_EQ(std::pair(drops, pace->window), std::pair(size_t{3}, 4U));
+    EXPECT_EQ(std::pair(drops, pace->window()), std::pair(size_t{3}, 4U));
     EXPECT_EQ(ask_all(3, 40), 120U);
     EXPECT_EQ(std::pair(drops, most_in_flight), std::pair(size_t{0}, size_t{3}));
 }
@@ -67,7 +67,7 @@ TEST_F(SubnetPace, ASwitchOnTheWayThatDropsBurstsCostsNoAnswer) {
     drop_beyond(99, 2);
     // This lasts longer than a timeout, so retries come in the middle of other requests.
     EXPECT_EQ(ask_all(200, 150), 30'000U);
-    EXPECT_EQ(std::pair(drops, pace->window), std::pair(size_t{19}, 2U));
+    EXPECT_EQ(std::pair(drops, pace->window()), std::pair(size_t{19}, 2U));
     pass(59min);
     EXPECT_EQ(ask_all(20, 40), 800U);
     EXPECT_EQ(std::pair(drops, most_in_flight), std::pair(size_t{0}, size_t{2}));
@@ -81,7 +81,7 @@ TEST_F(SubnetPace, DeadNodesDoNotNarrowTheWindowAndCostTwoTimeouts) {
     drop_beyond(99, 99);
     survives = [](const Sent& request) { return request.to.lid > 3; };
     EXPECT_EQ(ask_all(20, 40), 680U);
-    EXPECT_EQ(std::pair(pace->window, elapsed() / 10ms), std::pair(8U, 400L));
+    EXPECT_EQ(std::pair(pace->window(), elapsed() / 10ms), std::pair(8U, 400L));
 }
 
 TEST_F(SubnetPace, OneBadCableNarrowsItOnce) {
@@ -89,7 +89,7 @@ TEST_F(SubnetPace, OneBadCableNarrowsItOnce) {
     survives = [&](const Sent&) { return sent.size() % 3 != 0; };
     for (int sweep = 0; sweep < 3; ++sweep)
         EXPECT_EQ(ask_all(1, 40), 40U);
-    EXPECT_EQ(pace->window, 4U);
+    EXPECT_EQ(pace->window(), 4U);
 }
 
 TEST_F(SubnetPace, WhatABadCableHasLostDoesNotFillANarrowWindow) {
@@ -109,7 +109,7 @@ TEST_F(SubnetPace, AnAnswerThatIsOnlyLateOrComesAfterBusyIsNoDrop) {
     sent.clear();
     network = [&](const Sent& request) { deliver(reply_to(request.packet, sent.size() == 1 ? 1 : 0)); };
     EXPECT_EQ(ask_all(1, 1), 1U);
-    EXPECT_EQ(pace->window, 8U);
+    EXPECT_EQ(pace->window(), 8U);
 }
 
 TEST_F(SubnetPace, AnAttributeThatANodeIgnoresIsNotAskedOfEachPort) {

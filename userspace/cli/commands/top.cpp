@@ -55,10 +55,9 @@ struct Top {
 
     void check() const {
         request.check_fabric_flags(whole_fabric, fabric_flag);
-        if (whole_fabric && (request.extras.lanes || request.options.link ||
-                             !request.options.counters.empty() || !request.options.exclude.empty()))
-            throw Error(std::errc::invalid_argument,
-                        "--fabric takes no --lanes, --link, --counters or --exclude");
+        if (whole_fabric &&
+            (request.extras.lanes || !request.options.counters.empty() || !request.options.exclude.empty()))
+            throw Error(std::errc::invalid_argument, "--fabric takes no --lanes, --counters or --exclude");
         if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
             throw Error(std::errc::invalid_argument,
                         "top needs a terminal; use 'ibpma watch' in a pipe or a script");

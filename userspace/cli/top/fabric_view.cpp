@@ -63,8 +63,7 @@ Screen render(FabricPicture& picture, FabricView& view, const Canvas& canvas) {
             .add("ibpma top", Style::selected)
             .add(fmt::format("  {} UTC  {}  sort: {}  ", stamp.substr(stamp.find('T') + 1, 8),
                              counted(links.size(), "link"), kRankNames[static_cast<size_t>(view.order)]))
-            .add(view.paused ? "PAUSED" : "", Style::alarm)
-            .add(view.progress)};
+            .add(view.paused ? "PAUSED" : "", Style::alarm)};
     if (!picture.trouble.empty())
         screen.push_back(canvas.line().add(picture.trouble, Style::warning));
     for (const std::string_view line : split(view.help ? kFabricHelp : picture.causes, '\n'))

@@ -20,7 +20,6 @@ struct FabricView {
     size_t page = 1;
     bool paused = false;
     bool help = false;
-    std::string progress{}; // Of a sweep that is slow.
 
     void press(Key key);
 };

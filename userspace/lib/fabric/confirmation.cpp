@@ -220,6 +220,9 @@ void Confirmation::walk(const std::function<bool()>& stop) {
                 endport.management = management;
                 if (management->lid == endport.pma.address.lid)
                     still_has_lid_.insert(index);
+                else if (!answered_[index] && mad::is_unicast(management->lid) &&
+                         mad::is_unicast(endport.pma.address.lid))
+                    discard_counters(endport.ports_in(record_), has_new_lid(management->lid));
             }
         for (size_t port = endport.first; port < endport.first + endport.count; ++port)
             take_link(port, now, *node->second);

@@ -15,7 +15,7 @@
 
 namespace ibpma::mad {
 class Exchange;
-struct SubnetPace;
+class SubnetPace;
 } // namespace ibpma::mad
 
 namespace ibpma::fabric {

@@ -85,8 +85,7 @@ void Layout::lend_descriptions(Topology& later) const {
         const auto known = node.is_described ? nodes_.end() : nodes_.find(node.info.guid);
         if (known == nodes_.end())
             continue;
-        node.description =
-            known->second->description.empty() ? known->second->name : known->second->description;
+        node.description = known->second->own_name();
         node.is_described = !node.description.empty();
     }
 }

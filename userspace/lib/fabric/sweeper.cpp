@@ -113,13 +113,23 @@ void Sweeper::list_holes(Record& record) const {
         const bool silent = std::ranges::all_of(ports, &PortRecord::unreadable);
         const auto counts = [silent](const PortRecord& port) { return silent || is_hole(port); };
         const auto first = std::ranges::find_if(ports, counts);
-        if (first != ports.end())
-            record.faults.push_back(
-                {Cause::hole,
-                 node_label(*first) + (first->lid ? fmt::format(" (lid {})", *first->lid) : ""),
-                 fmt::format("{} ({} of {})", first->errors().front().text(),
-                             std::ranges::count_if(ports, counts), counted(ports.size(), "port")),
-                 {first->node->guid}});
+        if (first == ports.end())
+            continue;
+        // Only a walk would tell, and it would cost a dead node's sweep more timeouts.
+        const auto leads_to_active_port = [&](const Layout::Port& port) {
+            return port.far && record.ports[*port.far].link.active();
+        };
+        const bool may_have_new_lid =
+            silent && layout_.from_cache && !first->link.state &&
+            std::ranges::any_of(std::span(layout_.ports).subspan(endport.first, endport.count),
+                                leads_to_active_port);
+        record.faults.push_back(
+            {Cause::hole,
+             node_label(*first) + (first->lid ? fmt::format(" (lid {})", *first->lid) : ""),
+             fmt::format("{} ({} of {}){}", first->errors().front().text(),
+                         std::ranges::count_if(ports, counts), counted(ports.size(), "port"),
+                         may_have_new_lid ? "; if it has a new LID, the cache is out of date" : ""),
+             {first->node->guid}});
     }
 }
 

@@ -170,11 +170,11 @@ private:
     void judge_limits() {
         std::vector<std::string> idle;
         for (const Limit& limit : policy_.limits) {
-            const auto is_limited = [&](const Baseline& baseline) {
-                return baseline.id->name == limit.counter || baseline.id->stands_for == limit.counter;
+            const auto is_limited = [&](const auto& entry) {
+                return entry.first->name == limit.counter || entry.first->stands_for == limit.counter;
             };
             const auto has_it = [&](const End& end) {
-                return std::ranges::any_of(end.known->counters.list(), is_limited);
+                return std::ranges::any_of(end.known->counters.numbers(), is_limited);
             };
             if (!limit.is_default && verdict_.covered && std::ranges::none_of(ends_, has_it) &&
                 std::ranges::count(idle, limit.counter) == 0)

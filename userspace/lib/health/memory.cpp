@@ -347,8 +347,7 @@ private:
             if (const auto name = policy_.node_names.find(known.port.node->guid.value_or(0));
                 known.absent && name != policy_.node_names.end() && name->second != known.port.node->name) {
                 Node& node = known.port.node.edit();
-                node = {name->second,   {}, node.guid,
-                        node.is_switch, {}, node.description.empty() ? node.name : node.description};
+                node = {name->second, {}, node.guid, node.is_switch, {}, node.own_name()};
             }
         const Graph graph = graph_of(ports_);
         for (size_t index = 0; index < ports_.size(); ++index) {

@@ -12,9 +12,6 @@ constexpr unsigned kMaxRedirections = 3;
 constexpr unsigned kBusyPausesPerTimeout = 20;
 constexpr unsigned kRetryTurnsPerTimeout = 400;
 constexpr unsigned kOverdueTimesPerTimeout = 20;
-constexpr unsigned kNarrowestSubnetWindow = 2;
-/// A drop may have been chance, so a narrowed window is tried wide again after this.
-constexpr std::chrono::hours kNarrowingLife{1};
 constexpr std::chrono::milliseconds kWatchPeriod{100};
 
 // A transaction id is a serial number above the index of its slot.
@@ -72,8 +69,7 @@ Exchange::Exchange(std::unique_ptr<Transport> transport, Limits limits, StageWat
         free_slots_.push_back(&slot);
     if (!limits_.pace)
         limits_.pace = std::make_shared<SubnetPace>();
-    else if (now() - limits_.pace->narrowed >= kNarrowingLife)
-        *limits_.pace = {};
+    limits_.pace->forget_old_drops(now());
 }
 
 Exchange::~Exchange() {
@@ -94,7 +90,7 @@ void Exchange::submit(const Address& to, Request request) {
 /// An agent serves one request at a time, so while there are other agents to ask, the room is theirs.
 unsigned Exchange::window_of(const Agent& agent) const {
     if (agent.subnet)
-        return limits_.pace->window == kSubnetWindow || agent.overdue != 0 ? kEnoughPerAgent : 1;
+        return limits_.pace->window() == kSubnetWindow || agent.overdue != 0 ? kEnoughPerAgent : 1;
     return hooks_.feed ? kEnoughPerAgent : kWindowPerAgent;
 }
 
@@ -107,7 +103,7 @@ void Exchange::get_in_line(Agent& agent) {
 
 Exchange::Agent* Exchange::next_agent() {
     const bool subnet_has_room =
-        subnet_outstanding_ < std::min(limits_.pace->window + overdue_, kSubnetWindow) && held_ == 0;
+        subnet_outstanding_ < std::min(limits_.pace->window() + overdue_, kSubnetWindow) && held_ == 0;
     auto& line = subnet_has_room && !subnet_line_.empty() ? subnet_line_ : general_line_;
     if (line.empty())
         return nullptr;
@@ -217,7 +213,7 @@ void Exchange::accept(const Arrival& arrival) {
     ++slot.agent->answers;
     slot.agent->is_silent = false;
     if (answered.follows_silence && slot.agent->subnet)
-        note_drop(slot);
+        limits_.pace->note_drop(slot.agent->key, slot.started, now());
     if (status != 0)
         return finish(slot, refusal(status));
     if (packet.get(kAttribute) != slot.request.packet.get(kAttribute))
@@ -270,17 +266,6 @@ void Exchange::watch_for_overdue(Slot& slot, Clock::time_point time) {
     ++overdue_;
     ++slot.agent->overdue;
     get_in_line(*slot.agent);
-}
-
-/// Only an answer to a retry shows a drop, since a dead node is silent at any pace. One burst halves the
-/// window once, and so does one agent with a bad cable.
-void Exchange::note_drop(const Slot& slot) {
-    SubnetPace& pace = *limits_.pace;
-    if (pace.window == kNarrowestSubnetWindow || !pace.droppers.insert(slot.agent->key).second ||
-        slot.started < pace.narrowed)
-        return;
-    pace.window /= 2;
-    pace.narrowed = now();
 }
 
 void Exchange::give_up(Slot& slot) {

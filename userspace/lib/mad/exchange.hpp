@@ -10,9 +10,9 @@
 #include <string>
 #include <system_error>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
+#include "mad/pace.hpp"
 #include "mad/packet.hpp"
 #include "model/record.hpp"
 #include "model/stage.hpp"
@@ -70,15 +70,6 @@ inline constexpr unsigned kWidestWindow = 128;
 inline constexpr unsigned kWindowPerAgent = 8;
 /// An agent that has this many is never idle.
 inline constexpr unsigned kEnoughPerAgent = 2;
-/// The most subnet management requests outstanding. They travel on VL15, which drops bursts as errors.
-inline constexpr unsigned kSubnetWindow = 8;
-
-/// How much subnet management a fabric has been seen to take. Exchanges that share one learn from each other.
-struct SubnetPace {
-    unsigned window = kSubnetWindow;
-    Clock::time_point narrowed{};
-    std::unordered_set<std::uint64_t> droppers{}; // The agents that have had their say in it.
-};
 
 struct Limits {
     /// How long one request may take, with its retries.
@@ -199,7 +190,6 @@ private:
     void redirect(Slot& slot, const Packet& reply);
     void wake_up(Slot& slot);
     void watch_for_overdue(Slot& slot, Clock::time_point time);
-    void note_drop(const Slot& slot);
     void give_up(Slot& slot);
     void finish(Slot& slot, const Reply& reply);
 

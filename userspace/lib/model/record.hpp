@@ -76,6 +76,7 @@ struct Node {
     std::string description{}; // What the node calls itself, if a name map calls it something else.
 
     const std::string& shown_name() const { return label.empty() ? name : label; }
+    const std::string& own_name() const { return description.empty() ? name : description; }
     bool operator==(const Node&) const = default;
 };
 

@@ -62,22 +62,36 @@ WallClock::time_point next_date(Statement& row) {
 }
 
 void load_identities(const Database& database, Memory& memory) {
+    std::vector<std::int64_t> ids;
     std::string text = R"({"version":1,"time":"1970-01-01T00:00:00.000Z","time_ns":0,"ports":[)";
+    bool ended = false;
     Statement row = database.prepare("SELECT id, expected FROM ports WHERE +site = ? ORDER BY id");
-    for (row.with(memory.id); row.step();) {
-        text += memory.ports.empty() ? "" : ",";
-        memory.ports.emplace_back().id = row.number();
-        text += row.text();
-    }
+    row.with(memory.id);
+    // The rows are parsed as they come, since a fabric's would take more memory than its ports do.
+    const auto input = [&](std::span<char> buffer) {
+        while (text.size() < buffer.size() && !ended) {
+            ended = !row.step();
+            text += ended ? "]}" : ids.empty() ? "" : ",";
+            if (!ended) {
+                ids.push_back(row.number());
+                text += row.text();
+            }
+        }
+        const size_t size = text.copy(buffer.data(), buffer.size());
+        text.erase(0, size);
+        return size;
+    };
     Record record;
     try {
-        record = parse_record(text += "]}");
-    } catch (const Error&) {
-        require_sound(false);
+        record = parse_record(input);
+    } catch (const Error& error) {
+        require_sound(error.code() != std::errc::invalid_argument);
+        throw;
     }
-    require_sound(record.ports.size() == memory.ports.size());
-    for (size_t index = 0; index < record.ports.size(); ++index)
-        memory.ports[index].port = std::move(record.ports[index]);
+    require_sound(record.ports.size() == ids.size());
+    memory.ports.reserve(ids.size());
+    for (size_t index = 0; index < ids.size(); ++index)
+        memory.ports.push_back({.port = std::move(record.ports[index]), .id = ids[index]});
 }
 
 /// Calls take(port, row) for the rows of the memory's ports, which the query must give in their order.

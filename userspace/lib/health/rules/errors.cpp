@@ -71,8 +71,8 @@ std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
         return std::nullopt;
     std::vector<std::pair<std::string, std::string>> failed; // Each is a counter and what it did.
     std::vector<std::pair<std::string, std::string>> risen;
-    for (const Baseline& baseline : end.known->counters.list()) {
-        const CounterKind& counter = baseline.id.kind();
+    for (const auto& [id, number] : end.known->counters.numbers()) {
+        const CounterKind& counter = id.kind();
         if (std::string phrase = breach(link, end, counter); !phrase.empty()) {
             failed.emplace_back(counter.name, std::move(phrase));
             continue;

@@ -22,7 +22,7 @@ Leaf leaf_of(const PortHistory& adapter) {
 /// The "mlx5_3" of "gpu07 mlx5_3". Only the adapter's own description is sure to have it.
 std::string rail_of(const PortHistory& adapter) {
     const Node& node = *adapter.latest().node;
-    const std::string& name = node.description.empty() ? node.name : node.description;
+    const std::string& name = node.own_name();
     std::vector<std::string_view> words = split(name, ' ');
     std::erase(words, "");
     return node.is_switch || words.size() != 2 || is_factory_name(name) ? "" : std::string(words[1]);
