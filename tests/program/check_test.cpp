@@ -169,6 +169,22 @@ TEST_F(Check, ABondThatLosesAMemberFailsWhicheverInterfaceThePortNames) {
     }
 }
 
+TEST_F(Check, EachMemberOfABondIsComparedWithItself) {
+    tree.write("mlx5_0/ports/1/link_layer", "Ethernet");
+    tree.write("mlx5_0/ports/1/gid_attrs/ndevs/0", "bond0");
+    tree.write("../net/bond0/bonding/slaves", "eth0 eth1");
+    const auto count = [&](const std::string& member, std::uint64_t errors) {
+        tree.write("../net/" + member, {{"carrier", 1}, {"carrier_down_count", 0}});
+        tree.write("../net/" + member + "/statistics", {{"rx_crc_errors", errors}});
+    };
+    count("eth0", 9000);
+    count("eth1", 0);
+    EXPECT_EQ(with_state().status, 0);
+    count("eth0", 0);
+    count("eth1", 2000);
+    EXPECT_THAT(with_state().out, HasSubstr("eth_crc_errors +2000 or more"));
+}
+
 TEST_F(Check, ADeviceWithNoPmaAndNoNetdevIsJudgedByItsCountersOfLoss) {
     fs::remove_all(tree.path(kCounters));
     EXPECT_THAT(with_state().out, StartsWith("UNKNOWN: mlx5_0/1 cannot be judged\n"));

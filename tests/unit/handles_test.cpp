@@ -221,6 +221,43 @@ TEST_F(Handles, AJobLosesOnlyTheIntervalOfAReset) {
     EXPECT_TRUE(port.counter("port_xmit_data")->lossy);
 }
 
+TEST_F(Handles, TwoTotalsOfAJobGiveNoRateWhereEitherMayLackCounts) {
+    Reader reader({.sysfs_root = tree.root()});
+    Job job;
+    std::vector<Snapshot> totals;
+    for (const std::uint64_t words : {100U, 5U, 200U, 7U}) {
+        set({{"port_xmit_data", words}});
+        job.add(reader.snapshot());
+        totals.push_back(job.totals());
+    }
+    EXPECT_EQ(rates(totals[2], totals[3]).at(0).why_not("tx_bytes"), "lost counts");
+    EXPECT_EQ(sum(totals[2], totals[3]).tx_bytes, none);
+}
+
+TEST_F(Handles, AJobPassesOverASnapshotThatComesTooLate) {
+    Reader reader({.sysfs_root = tree.root()});
+    std::vector<Snapshot> all;
+    for (const std::uint64_t words : {100U, 110U, 130U}) {
+        set({{"port_xmit_data", words}});
+        all.push_back(reader.snapshot());
+    }
+    Job job;
+    for (const size_t index : {0, 2, 1, 2})
+        job.add(all[index]);
+    EXPECT_EQ(job.totals().ports().at(0).counter("port_xmit_data"), (Counter{"port_xmit_data", 30}));
+}
+
+TEST_F(Handles, ADeviceThatCannotBeListedIsInAJobsErrorsAndLeavesNoSum) {
+    tree.write("mlx5_1/ports", "no folder");
+    Reader reader({.sysfs_root = tree.root()});
+    const Snapshot before = reader.snapshot(), after = reader.snapshot();
+    Job job;
+    job.add(before);
+    job.add(after);
+    EXPECT_THAT(job.totals().errors(), ElementsAre(Problem{"mlx5_1/ports", "Not a directory"}));
+    EXPECT_EQ(sum(before, after).tx_bytes, none);
+}
+
 TEST_F(Handles, ACheckGivesTheSameFindingInCAndInCpp) {
     set({{"link_downed", 0}, {"VL15_dropped", 0}});
     Reader reader({.sysfs_root = tree.root()});

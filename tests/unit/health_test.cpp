@@ -466,6 +466,50 @@ TEST(FabricVerdict, AHostThatRestartsIsNoFlapButAClearedLinkThatFlapsIs) {
     EXPECT_EQ(tree.verdict().severity, Severity::fail);
 }
 
+TEST(FabricVerdict, TheDownsOfOneRestartMayFallInSeveralSweeps) {
+    FatTree tree(1);
+    store::Checker checker;
+    const auto sweep = [&](Clock::duration time, std::uint64_t downs) {
+        tree.now = later(tree.now, time);
+        counter_of(tree.at("leaf0/1"), "link_downed").number += downs;
+        return checker.judge(std::array{&std::as_const(tree.now)}, tree.policy).severity;
+    };
+    const auto restart = [&] {
+        counter_of(tree.at("host1 mlx5_0/1"), "port_xmit_packets").number = 1000;
+        sweep(2h, 0);
+        counter_of(tree.at("host1 mlx5_0/1"), "port_xmit_packets").number = 3;
+        sweep(15s, 1);
+        EXPECT_EQ(sweep(1s, 0), Severity::warn);
+    };
+    restart();
+    EXPECT_EQ(sweep(15s, 1), Severity::warn);
+    EXPECT_EQ(sweep(9min, 6), Severity::warn);
+    EXPECT_EQ(sweep(15s, 1), Severity::fail) << "the ninth";
+    restart();
+    EXPECT_EQ(sweep(11min, 1), Severity::fail);
+}
+
+TEST(FabricVerdict, AJobsHostThatWasRetiredIsStillMissingAndItsDeadLeafIsNamed) {
+    for (const bool cached : {false, true}) {
+        FatTree tree(1);
+        tree.cached = cached;
+        for (unsigned port = 4; tree.at("leaf0/" + std::to_string(port)).peer; ++port)
+            tree.cut("leaf0/" + std::to_string(port));
+        tree.lose_leaf0_and_its_hosts();
+        tree.policy.hosts = {"host1", "host2"};
+        EXPECT_THAT(lines(tree.verdict()),
+                    ElementsAre(testing::StartsWith("fail missing leaf0: the switch has gone")));
+
+        const TempDir folder;
+        store::Checker checker(folder.path() / "state");
+        checker.judge(std::array<const Record*, 2>{&tree.before, &tree.now}, {}, {"all"});
+        tree.now = later(tree.now, 5s);
+        tree.policy.hosts = {"host1", "host4"};
+        EXPECT_THAT(lines(checker.judge(std::array{&std::as_const(tree.now)}, tree.policy)),
+                    ElementsAre("fail missing host1: no adapter on the fabric has this name"));
+    }
+}
+
 TEST(FabricVerdict, ANewAdapterOnAnOldCableIsOneWarningAndNoMove) {
     FatTree tree(1);
     PortRecord& adapter = tree.at("host1 mlx5_0/1");
@@ -896,6 +940,87 @@ TEST_F(HostVerdict, AfterARestartANewAdapterTakesTheOldOnesPlaceAndItsRate) {
     EXPECT_THAT(run(1h), ElementsAre("fail slow mlx5_0/1: 4X EDR, and was 4X HDR"));
 }
 
+TEST_F(HostVerdict, ANewAdapterThatIsFirstSeenDownStillWarnsAndHidesNoLaterOutage) {
+    now.ports.resize(1);
+    begin();
+    restart();
+    now.ports[0].guid = now.ports[0].node.edit().guid = 0x99;
+    take_down(now.ports[0]);
+    run();
+    bring_up(now.ports[0]);
+    run();
+    EXPECT_THAT(run(), ElementsAre(testing::StartsWith("warn moved mlx5_0/1: a new adapter")));
+    take_down(now.ports[0]);
+    run();
+    bring_up(now.ports[0]);
+    EXPECT_THAT(run(), testing::Contains("warn down mlx5_0/1: is back; it went from ACTIVE to DOWN"));
+}
+
+TEST_F(HostVerdict, OnlyACountedFlapTakesThePlaceOfIsBack) {
+    policy.limit("port_xmit_wait=1000/1h");
+    begin();
+    const Record earlier = later(now, 1s);
+    take_down(now.ports[0]);
+    run();
+    EXPECT_THAT(lines(store::Checker(file).judge(std::array{&earlier}, policy)),
+                ElementsAre("fail down mlx5_0/1: is not active in a later reading that the state has"));
+    bring_up(now.ports[0]);
+    value("port_xmit_wait") += 5;
+    EXPECT_THAT(run(), ElementsAre("warn down mlx5_0/1: is back; it went from ACTIVE to DOWN"));
+}
+
+TEST_F(HostVerdict, ANetdevThatIsMadeAnewWarnsOfWhatItHolds) {
+    make_ethernet(now.ports[0], 200);
+    now.ports[0].block(Source::netdev).epoch = 4;
+    begin();
+    now.ports[0].block(Source::netdev).epoch = 9;
+    value("eth_crc_errors") = 900;
+    run();
+    EXPECT_THAT(run(), ElementsAre("warn errors mlx5_0/1: eth_crc_errors +900 as the link came up"));
+}
+
+TEST_F(HostVerdict, AMemberOfABondThatStartsAgainHidesNoErrorOfAnother) {
+    make_ethernet(now.ports[0], 200);
+    const auto count = [&](std::uint64_t first, std::uint64_t second) {
+        now.ports[0].host.edit().members = {
+            {"eth0", true, none, {{"eth_crc_errors", first}, {"eth_carrier_downs", 1}}},
+            {"eth1", true, none, {{"eth_crc_errors", second}, {"eth_carrier_downs", 0}}}};
+        value("eth_crc_errors") = first + second;
+    };
+    count(9000, 0);
+    begin();
+    count(0, 2000);
+    run();
+    EXPECT_THAT(
+        run(),
+        ElementsAre("fail errors mlx5_0/1: eth_crc_errors +2000 or more in 30 s; the limit is 1000 in 1 h"));
+}
+
+TEST_F(HostVerdict, APortThatWasNotReadCannotBeAccepted) {
+    begin();
+    now.ports.resize(1);
+    now.scope.named = {"mlx5_0"};
+    EXPECT_THAT([&] { run(1s, {"mlx5_2"}); },
+                ThrowsMessage<Error>(HasSubstr("not among the ports that were read")));
+}
+
+TEST_F(HostVerdict, AnExpectationThatFitsNoPortIsSaidAndSlowerPortsThatTieAreListed) {
+    EXPECT_THAT(expecting({"eth:400G"}),
+                ElementsAre("warn missing : there is no Ethernet port, so --expect has no effect"));
+    set_mode(now.ports[1], 2, Speed::hdr);
+    set_mode(now.ports[2], 4, Speed::edr);
+    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail missing : 1 port of the 2 expected at 200 Gb/s; "
+                                                   "slower: mlx5_1/1 at 2X HDR, mlx5_2/1 at 4X EDR"));
+}
+
+TEST_F(HostVerdict, APatternThatFitsOnlyVirtualFunctionsRequiresThem) {
+    for (PortRecord& port : now.ports)
+        port.node.edit().adapter.edit().is_virtual = true;
+    now.scope.named = {"mlx5_*"};
+    policy.ports_named = true;
+    EXPECT_EQ(judged(now, policy).active, 3U);
+}
+
 TEST_F(HostVerdict, ARenameIsNoFinding) {
     run();
     std::swap(now.ports[0].node, now.ports[1].node);
@@ -956,7 +1081,9 @@ TEST_F(HostVerdict, NoOtherLayerOrSpareKindOfPortStandsInForALostRail) {
     now.ports[1] = now.ports[0];
     now.ports.erase(now.ports.begin());
     make_ethernet(now.ports[0], 200);
-    EXPECT_THAT(expecting({"2x200G"}), ElementsAre("fail missing : 1 port of the 2 expected at 200 Gb/s"));
+    EXPECT_THAT(
+        expecting({"2x200G"}),
+        ElementsAre(testing::StartsWith("fail missing : 1 port of the 2 expected at 200 Gb/s; slower: ")));
 }
 
 TEST_F(HostVerdict, APortThatItsReaderStillListsAsGoneStaysRetired) {

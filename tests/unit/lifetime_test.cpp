@@ -64,6 +64,9 @@ TEST_F(Lifetime, AListIsUsedAsAVectorWas) {
     auto& counters = port.counters();
     EXPECT_EQ(std::ranges::find(port.counters(), "port_rcv_data", &Counter::name), counters.cbegin());
     EXPECT_EQ(counters.rbegin()->value, 10U);
+    const auto first_of = [](const std::vector<Counter>& all) { return all.data(); };
+    EXPECT_EQ(first_of(port.counters()), counters.data());
+    static_assert(std::ranges::viewable_range<decltype(port.counters())>);
 }
 
 TEST_F(Lifetime, ASnapshotGoesWithItsLastHandleOrList) {

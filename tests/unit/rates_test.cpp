@@ -297,8 +297,8 @@ TEST(Ticker, KeepsToItsGridAndDropsMissedTicks) {
 }
 
 struct PortTally {
-    Speeds mean;
-    Speeds peak;
+    Bandwidths mean;
+    Bandwidths peak;
     PortRecord totals;
 };
 

@@ -181,7 +181,9 @@ private:
                 made.blocks.push_back(more);
         if (!made.remote()) {
             auto& [link_layer, omni_path, netdev, lifespan, module, members, narrow] = made.host.edit();
-            members = some([&] { return BondMember{text(), flag(), maybe(number())}; });
+            members = some([&] {
+                return BondMember{text(), flag(), maybe(number()), {{id()->name, number()}}};
+            });
             for (const CounterId& counter : some([&] { return id(); }))
                 narrow[counter->name] = number();
             link_layer = text();

@@ -93,7 +93,8 @@ TEST_F(SubnetPace, OneBadCableNarrowsItOnce) {
 }
 
 TEST_F(SubnetPace, WhatABadCableHasLostDoesNotFillANarrowWindow) {
-    *pace = {2, Clock::time_point(1h)};
+    for (const unsigned agent : {1, 2})
+        pace->note_drop(agent, Clock::time_point(1h), Clock::time_point(1h));
     drop_beyond(99, 99);
     survives = [](const Sent&) { return false; };
     EXPECT_EQ(ask_all(4, 2), 0U);
@@ -124,7 +125,7 @@ TEST_F(SubnetPace, ANodeIsGivenUpOnlyAfterASecondRoundOfSilence) {
     drop_beyond(99, 99);
     survives = [](const Sent& request) { return request.packet.get(mad::kModifier) % 10 > 1; };
     EXPECT_EQ(ask_all(1, 40), 32U);
-    *pace = {4, Clock::time_point(1h)};
+    pace->note_drop(1, Clock::time_point(1h), Clock::time_point(1h));
     survives = [](const Sent& request) { return request.packet.get(mad::kModifier) % 10 != 0; };
     EXPECT_EQ(ask_all(1, 40), 36U);
     survives = [](const Sent& request) { return request.packet.get(mad::kModifier) < 5; };

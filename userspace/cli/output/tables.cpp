@@ -347,7 +347,7 @@ std::string job_text(const JobTotals& job, bool all_counters) {
     Table counters(with_cell({"PORT", "COUNTER", ">INCREASE"}, has_symptom(job.record), "SIGN-OF"));
     for (size_t index = 0; index < job.means.size(); ++index) {
         const PortRecord& port = job.record.ports[index];
-        const Speeds &mean = job.means[index], &peak = job.peaks[index];
+        const Bandwidths &mean = job.means[index], &peak = job.peaks[index];
         ports.add({row_label(port), total_cell(port, Traffic::rx_bytes, "B"),
                    total_cell(port, Traffic::tx_bytes, "B"), total_cell(port, Traffic::rx_packets),
                    total_cell(port, Traffic::tx_packets), cell(mean[0], "B/s"), cell(peak[0], "B/s"),

@@ -23,7 +23,7 @@ double plot_top(const PortTotals& port, const View& view, size_t width) {
     const auto capacity = port.latest().port().link.data_rate;
     if (capacity && !view.scale_to_peak)
         return static_cast<double>(*capacity) / 8;
-    return std::max(recent_peak(port.speeds(0), width), recent_peak(port.speeds(1), width));
+    return std::max(recent_peak(port.bandwidths(0), width), recent_peak(port.bandwidths(1), width));
 }
 
 /// Adds items side by side after a label, on as many lines as they need.
@@ -105,7 +105,7 @@ void add_plots(Screen& screen, const PortTotals& port, const View& view, const C
                                        cell(port.latest().per_second(kDirections[way]), "B/s"),
                                        cell(port.latest().per_second(packets[way])), human(top)),
                            width);
-        const std::vector<std::string> rows = plot(port.speeds(way), top, width, height, canvas.unicode);
+        const std::vector<std::string> rows = plot(port.bandwidths(way), top, width, height, canvas.unicode);
         for (size_t row = 0; row < height; ++row)
             screen[first + 1 + row].left(rows[row], width, kWayStyles[way]);
     }
@@ -199,8 +199,8 @@ std::string errors_text(const PortTotals& port) {
 void add_port(Screen& screen, const PortTotals& port, const View& view, const Canvas& canvas, Columns columns,
               size_t height, bool selected) {
     const double top = plot_top(port, view, columns.plot);
-    const std::array plots{plot(port.speeds(0), top, columns.plot, height, canvas.unicode),
-                           plot(port.speeds(1), top, columns.plot, height, canvas.unicode)};
+    const std::array plots{plot(port.bandwidths(0), top, columns.plot, height, canvas.unicode),
+                           plot(port.bandwidths(1), top, columns.plot, height, canvas.unicode)};
     for (size_t row = 0; row < height; ++row) {
         // The figures stand on the plot's base line.
         const bool base = row + 1 == height;

@@ -18,12 +18,14 @@ public:
     ~Job();
 
     /// Takes snapshots in the order in which they were read, best from Reader::first_snapshot() to
-    /// Reader::last_snapshot(). Memory does not grow with their number.
+    /// Reader::last_snapshot(). One that comes too late is passed over. Memory does not grow with their
+    /// number.
     void add(const Snapshot& snapshot);
 
     /// A snapshot whose counters and traffic are the increases since the first one. Where part of the job is
-    /// not accounted for, the counter is `lossy` or absent, and the port's errors() say why. It is not a
-    /// reading: whatever takes readings throws Error for it, but rates() takes two totals of one Job.
+    /// not accounted for, the counter is `lossy` or absent, and the port's errors() say why. Its own errors()
+    /// are those of all of the snapshots. It is not a reading: whatever takes readings throws Error for it,
+    /// but rates() takes two totals of one Job.
     Snapshot totals() const;
 
 private:

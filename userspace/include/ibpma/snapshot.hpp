@@ -18,7 +18,7 @@ namespace ibpma {
 struct SnapshotData;
 
 /// A list in a snapshot. It keeps the snapshot alive, so a loop may run over one from a temporary, as in
-/// `for (auto& e : reader.snapshot().errors())`. It converts to a std::vector, which is a copy.
+/// `for (auto& e : reader.snapshot().errors())`. It converts to the snapshot's own std::vector.
 /// Members return it const, so that `auto&` binds to it.
 template <class T>
 class List {
@@ -42,7 +42,7 @@ public:
     const T& front() const { return items_->front(); }
     const T& back() const { return items_->back(); }
 
-    operator std::vector<T>() const { return *items_; }
+    operator const std::vector<T>&() const noexcept { return *items_; }
     bool operator==(const List& other) const { return *items_ == *other.items_; }
     bool operator==(const std::vector<T>& other) const { return *items_ == other; }
 
@@ -135,8 +135,9 @@ public:
     /// The port with exactly this device name and number, if the snapshot has it.
     std::optional<Port> port(std::string_view device, unsigned number) const;
 
-    /// Problems that belong to no port, such as a device that has gone.
-    const List<Problem> errors() const;
+    /// Problems that belong to no port, such as a device that has gone. A temporary gives a copy.
+    const List<Problem> errors() const&;
+    const std::vector<Problem> errors() const&& { return errors(); }
 
     /// The whole snapshot as one line, as `ibpma --json` prints it.
     std::string to_json() const;
@@ -156,3 +157,5 @@ private:
 /// An iterator is valid for as long as the snapshot, and not only as long as the List.
 template <class T>
 inline constexpr bool std::ranges::enable_borrowed_range<ibpma::List<T>> = true;
+template <class T>
+inline constexpr bool std::ranges::enable_view<ibpma::List<T>> = true;

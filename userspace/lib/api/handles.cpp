@@ -181,7 +181,7 @@ std::optional<Port> Snapshot::port(std::string_view device, unsigned number) con
     return std::nullopt;
 }
 
-const List<Problem> Snapshot::errors() const {
+const List<Problem> Snapshot::errors() const& {
     return List<Problem>({data_, &data_->errors});
 }
 

@@ -69,14 +69,18 @@ std::set<size_t> adapters_of(const std::vector<std::string>& hosts, const Histor
     for (const auto& [host, ports] : ports_by_host(hosts, histories)) {
         for (const PortHistory* port : ports)
             adapters.insert(histories.graph.node_of(histories.index_of(*port)));
-        if (ports.empty())
+        // One that has been retired is still known for a while.
+        if (std::ranges::none_of(
+                ports, [](const PortHistory* port) { return port->answers() || port->known->was_up(); }))
             faults.push_back({unnamed == 0 ? Cause::not_found : Cause::unnamed, host,
                               "no adapter on the fabric has this name" + doubt});
     }
     return adapters;
 }
 
-std::vector<bool> ports_used_by(const std::set<size_t>& adapters, const Graph& graph, size_t ports) {
+std::vector<bool> ports_used_by(const std::set<size_t>& adapters, const Histories& histories) {
+    const Graph& graph = histories.graph;
+    const size_t ports = histories.ports.size();
     std::vector<std::set<size_t>> neighbours(graph.nodes().size());
     for (size_t port = 0; port < ports; ++port) {
         if (const auto peer = graph.peer(port)) {
@@ -88,8 +92,17 @@ std::vector<bool> ports_used_by(const std::set<size_t>& adapters, const Graph& g
     for (const size_t node : adapters)
         leaves.insert(neighbours[node].begin(), neighbours[node].end());
     Cables cables;
-    for (const size_t leaf : leaves)
+    const auto answers = [&](size_t node) {
+        return std::ranges::any_of(graph.nodes()[node],
+                                   [&](size_t port) { return histories.ports[port].answers(); });
+    };
+    for (const size_t leaf : leaves) {
         add_shortest_paths(neighbours, leaf, leaves, cables);
+        // Only its neighbours can show what has become of a leaf that is silent.
+        for (const size_t neighbour : answers(leaf) ? std::set<size_t>() : neighbours[leaf])
+            if (answers(neighbour))
+                cables.insert(std::minmax(leaf, neighbour));
+    }
 
     std::vector<bool> used(ports);
     for (size_t port = 0; port < ports; ++port) {
@@ -177,9 +190,8 @@ std::vector<Fault> narrow_fabric(Sight& sight, const Memory& memory, const Polic
     const Histories histories(memory, sight);
     const size_t count = histories.ports.size();
     const std::vector<bool> used =
-        policy.hosts.empty()
-            ? std::vector(count, true)
-            : ports_used_by(adapters_of(policy.hosts, histories, faults), histories.graph, count);
+        policy.hosts.empty() ? std::vector(count, true)
+                             : ports_used_by(adapters_of(policy.hosts, histories, faults), histories);
     const auto excludes = exclusion(now.scope.exclude);
     std::multimap<std::optional<std::uint64_t>, const PortRecord*> by_node;
     const auto all = std::exchange(sight.ports, {});

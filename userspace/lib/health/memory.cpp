@@ -27,6 +27,7 @@ constexpr std::chrono::days kLongestStep{400};
 
 /// Firmware, a boot loader and the driver may each take the link down.
 constexpr std::uint64_t kMostDownsOfARestart = 8;
+constexpr std::chrono::minutes kLongestRestart{10};
 
 /// Takes from a reading who the port is. A reading that failed knows less than the memory does.
 void take_identity(PortRecord& expected, const PortRecord& now) {
@@ -62,6 +63,8 @@ void raise_expectation(PortRecord& expected, const PortRecord& now) {
     // Members may be renamed, so the best bond as a whole is what is expected.
     std::vector<BondMember> members = now.host->members;
     std::erase_if(members, std::not_fn(std::mem_fn(&BondMember::up)));
+    for (BondMember& member : members)
+        member.counters.clear();
     if (!members.empty() && strength(members) >= strength(expected.host->members))
         expected.host.edit().members = std::move(members);
 }
@@ -192,12 +195,14 @@ private:
             heirs.emplace(std::pair(known.port.guid, known.port.number), *pair.after);
             forgive(known);
             const auto old_guid = known.port.node->guid ? known.port.node->guid : known.port.guid;
-            const bool first = pair.after->link.up() && told.emplace(old_guid, known.port.node->name).second;
+            const std::pair node(old_guid, known.port.node->name);
+            const bool first = pair.after->link.up() ? told.insert(node).second
+                                                     : !pair.after->remote() && !told.contains(node);
             add_event(known, Event::Kind::replaced,
                       fmt::format("a new {} has taken the place of {}{}",
                                   pair.after->node->is_switch ? "switch" : "adapter", node_label(known.port),
                                   old_guid ? " (" + guid_text(*old_guid) + ")" : ""));
-            // One port stands for the node.
+            // One port stands for the node. An adapter's may come up only later.
             if (!first && !known.events.empty())
                 known.events.back().weight = Event::Weight::at_start;
             known.port.guid.reset();
@@ -326,6 +331,19 @@ private:
         return downs;
     }
 
+    /// Whether the new downs of an adapter's link may belong to a restart that an earlier reading showed.
+    bool is_still_restarting(const KnownPort& adapter, const KnownPort& far) const {
+        const auto cleared = adapter.counters.find(kLinkDowned);
+        if (!cleared || sight_.time - cleared->since > kLongestRestart)
+            return false;
+        std::uint64_t excused = 0;
+        for (const Event& event : far.events)
+            if (event.counter == kLinkDowned && event.weight == Event::Weight::at_start &&
+                event.time > cleared->since - kLongestRestart)
+                excused += event.count;
+        return excused != 0 && excused + new_downs(far) <= kMostDownsOfARestart;
+    }
+
     /// Switches drop what is sent to a lost node, our own queries too, and that is no cable's fault.
     void excuse_drops() {
         const auto is_lost = [&](const KnownPort& known) {
@@ -368,9 +386,11 @@ private:
             // A host that restarts takes its link down and clears the counters at its own end. A manager
             // clears both ends, and both then count a flap.
             const std::uint64_t far_downs = new_downs(far);
-            const bool restarted = cleared_.contains(index) && !near.port.node->is_switch && far_downs != 0 &&
-                                   far_downs <= kMostDownsOfARestart &&
-                                   !(cleared_.contains(*far_index) && new_downs(near) != 0);
+            const bool restarted =
+                !near.port.node->is_switch && far_downs != 0 &&
+                (cleared_.contains(index) ? far_downs <= kMostDownsOfARestart &&
+                                                !(cleared_.contains(*far_index) && new_downs(near) != 0)
+                                          : is_still_restarting(near, far));
             if (replaced_.contains(index) || restarted) {
                 excuse(near);
                 excuse(far);
@@ -433,23 +453,29 @@ void Memory::expect(const Record& roster) {
 
 void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
     const Graph graph = graph_of(ports);
+    std::vector<const PortRecord*> readings(ports.size());
+    for (const auto& [index, port] : sight.ports)
+        readings[index] = port;
+    // Nothing is known of how a port that was not asked for is now.
+    const auto was_asked_for = [&](size_t index) { return readings[index] || ports[index].absent; };
     std::set<size_t> chosen;
     for (const std::string& name : names) {
         const NamePattern pattern(lower_case(trim(name)) == "all" ? "*" : name);
-        bool found = false;
+        bool found = false, taken = false;
         for (size_t index = 0; index < ports.size(); ++index) {
             if (!is_called(ports[index].port, pattern))
                 continue;
             found = true;
+            taken = taken || was_asked_for(index);
             chosen.insert({index, graph.peer(index).value_or(index)});
         }
+        if (found && !taken)
+            refuse_value("--accept", name,
+                         "is not among the ports that were read; put commas between names to accept");
         if (!found && !pattern.fits("all"))
             refuse_value("--accept", name, "is no port, device, node or host that the state knows");
     }
 
-    std::vector<const PortRecord*> readings(ports.size());
-    for (const auto& [index, port] : sight.ports)
-        readings[index] = port;
     for (const size_t index : chosen) {
         KnownPort& known = ports[index];
         const PortRecord* now = readings[index];
@@ -458,8 +484,7 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
         if (had_past)
             known.events.push_back({Event::Kind::accepted, std::max(known.seen, sight.time),
                                     sight.record->moment->time, "its past was accepted"});
-        // Nothing is known of how a port that was not asked for is now.
-        if (!now && !known.absent)
+        if (!was_asked_for(index))
             continue;
         known.settled = known.settled && !known.absent && known.state > kStateDown;
         std::vector<Baseline> baselines = known.counters.list();

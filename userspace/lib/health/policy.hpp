@@ -56,4 +56,8 @@ constexpr bool is_trouble(Group group) {
            group == Group::no_buffer;
 }
 
+inline bool counts_flaps(const CounterKind& counter) {
+    return counter.name == kLinkDowned || counter.stands_for == kLinkDowned;
+}
+
 } // namespace ibpma::health

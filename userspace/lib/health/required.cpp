@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "health/rules.hpp"
 #include "model/names.hpp"
 #include "model/words.hpp"
 
@@ -78,9 +79,8 @@ public:
         for (const Expectation& expectation : counted)
             count(expectation);
         for (const Expectation& expectation : all)
-            for (Candidate& candidate : candidates_)
-                if (!expectation.count && candidate.may_be(expectation.link_layer) && is_in_use(candidate))
-                    require(candidate, expectation.rate);
+            if (!expectation.count)
+                require_of_all(expectation);
 
         demands_.ports.resize(histories_.ports.size());
         for (const Candidate& candidate : candidates_)
@@ -97,13 +97,17 @@ private:
                            : end.known->was_up() || (end.now && !end.inactive() && end.answers());
         if (!end.now && !end.known->was_up())
             return false;
-        // A virtual function counts only if it was asked for by its own name.
+        // A virtual function counts only if it was asked for by its own name, or nothing else was.
         const auto is_wild = [&](const std::string& name) {
             return is_pattern(name) &&
                    NamePattern(name.substr(0, name.find_first_of("/:"))).fits(end.latest().node->name);
         };
-        return !end.known->port.node->adapter->is_virtual ||
-               (named_ && end.now && !scope_.named.empty() && std::ranges::none_of(scope_.named, is_wild));
+        const auto is_virtual = [](const PortHistory& port) {
+            return port.known->port.node->adapter->is_virtual;
+        };
+        return !is_virtual(end) || (named_ && end.now && !scope_.named.empty() &&
+                                    (std::ranges::none_of(scope_.named, is_wild) ||
+                                     std::ranges::all_of(histories_.ports, is_virtual)));
     }
 
     static bool is_in_use(const Candidate& candidate) {
@@ -112,6 +116,21 @@ private:
 
     static void require(Candidate& candidate, std::uint64_t rate) {
         candidate.demand = {true, std::max<std::optional<std::uint64_t>>(candidate.demand.rate, rate)};
+    }
+
+    void require_of_all(const Expectation& expectation) {
+        bool fits = expectation.link_layer.empty();
+        for (Candidate& candidate : candidates_) {
+            fits = fits || candidate.may_be(expectation.link_layer);
+            if (candidate.may_be(expectation.link_layer) && is_in_use(candidate))
+                require(candidate, expectation.rate);
+        }
+        if (!fits)
+            demands_.findings.push_back(
+                {.kind = Kind::missing,
+                 .severity = Severity::warn,
+                 .message =
+                     fmt::format("there is no {} port, so --expect has no effect", expectation.link_layer)});
     }
 
     /// The link layer that has the most ports at the rate which no faster expectation has taken, or else the
@@ -178,13 +197,19 @@ private:
             for (; tie != next; ++tie, ++found)
                 require(**tie, expectation.rate);
         }
+        std::vector<std::string> slower;
+        for (const Candidate* port : others)
+            if (!port->demand.rate && port->rate)
+                slower.push_back(port_label(port->end->latest()) + " at " +
+                                 mode_text(port->end->latest().link));
         // What could not be listed may be there.
         if (found < wanted && std::ranges::count(faults_, Cause::unread, &Fault::cause) == 0)
             demands_.findings.push_back(
                 {.kind = Kind::missing,
                  .severity = Severity::fail,
-                 .message = fmt::format("{} of the {} expected at {}", counted(found, noun(expectation)),
-                                        wanted, rate_text(expectation.rate))});
+                 .message = fmt::format("{} of the {} expected at {}{}", counted(found, noun(expectation)),
+                                        wanted, rate_text(expectation.rate),
+                                        slower.empty() ? "" : "; slower: " + join_some(slower, 4))});
     }
 
     /// Warns if the count would also fit another link layer, but for a port that is down there.

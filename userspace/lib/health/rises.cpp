@@ -60,6 +60,7 @@ public:
             for (const Value& value : block.values)
                 if (!value.stale)
                     take(value, block);
+        keep_members();
         if (has_physical_downs_)
             known_.events.erase(
                 std::remove_if(known_.events.begin() + static_cast<std::ptrdiff_t>(first_new),
@@ -105,11 +106,43 @@ private:
             return;
         }
         next_ = static_cast<size_t>(before - baselines_.begin()) + 1;
-        if (before->restarted)
+        // A netdev that has been made anew has counted for itself, but a bond's members go on counting.
+        const bool is_new_netdev = after.source == Source::netdev && !same_series(*before, after) &&
+                                   now_.host->members.empty() && known_.port.host->members.empty();
+        if (before->restarted || is_new_netdev)
             add_held(*before, after);
         else if (!compare(*before, after, value))
             return;
         *before = std::move(after);
+    }
+
+    /// A member's part of a bond's counter has a baseline under this name.
+    static std::string name_of_part(std::string_view counter, const BondMember& member) {
+        return std::string(counter) + "@" + member.name;
+    }
+
+    void keep_members() {
+        std::erase_if(baselines_, [](const Baseline& each) {
+            return each.source == Source::netdev && !each.id.in_table();
+        });
+        for (const BondMember& member : now_.host->members)
+            for (const auto& [counter, number] : member.counters)
+                baselines_.push_back({CounterId(name_of_part(counter, member)), Source::netdev, {}, number});
+    }
+
+    /// One member may have come, gone or started again, while the others keep their old counts.
+    Rise rise_of_members(const std::string& counter, Rise of_sum) const {
+        Rise rise{0, of_sum.gap};
+        for (const BondMember& member : now_.host->members) {
+            const auto from = known_.counters.find(name_of_part(counter, member));
+            const auto to = member.counters.find(counter);
+            if (!from || to == member.counters.end())
+                continue;
+            rise.count += to->second - std::min(from->number, to->second);
+            rise.gap = rise.gap || to->second < from->number;
+        }
+        // A member that has been renamed is known only as part of the sum.
+        return {std::max(rise.count, of_sum.gap ? 0 : of_sum.count), rise.gap, of_sum.fell};
     }
 
     /// Every netdev loses its carrier once as it starts.
@@ -127,9 +160,8 @@ private:
             is_cached(after.source) ? 2 * now_.host->lifespan.value_or(std::chrono::milliseconds()) : Time();
         if (rise.fell && time_.begin - cache < time_.end - before.lag)
             return false;
-        // One member of a bond may have started again, while the others keep their old counts.
-        if (rise.fell && after.source == Source::netdev && now_.host->members.size() > 1)
-            rise.count = 0;
+        if (after.source == Source::netdev && now_.host->members.size() > 1)
+            rise = rise_of_members(kind.name, rise);
         if (kind.name == kPhysicalDowns) {
             // mlx5 answers 0 when its firmware fails.
             if (rise.fell && after.number == 0)

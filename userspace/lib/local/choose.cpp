@@ -86,6 +86,8 @@ void Chooser::read(const ProbeCall& call, Probed by_netlink, PortRecord& port, H
     const Settings& settings = port_.settings;
     const auto add = [&](Probed probed) {
         merge(host.module, probed.module.value_or(ModuleCounts()));
+        if (!probed.members.empty())
+            host.members = std::move(probed.members);
         port.add(std::move(probed));
     };
 

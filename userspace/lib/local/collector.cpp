@@ -146,7 +146,7 @@ void Collector::note_departures() {
         const auto earlier = std::exchange(last_whole_list_, list_);
         for (const Device& device : earlier->devices) {
             const auto time =
-                device.is_virtual || device.plane_of ? kVirtualIsMissedFor : kAdapterIsMissedFor;
+                device.is_vf_or_sf || device.plane_of ? kVirtualIsMissedFor : kAdapterIsMissedFor;
             for (PortRecord& port : blank_records(device)) {
                 port.faults = {{Cause::gone, "device", "it has gone from this host"}};
                 departures_.push_back({std::move(port), settings_->extras.now() + time});

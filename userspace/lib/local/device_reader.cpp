@@ -63,7 +63,7 @@ std::vector<PortRecord> blank_records(const Device& device) {
                                    .adapter = Adapter{.registration = device.registration,
                                                       .bus_address = device.bus_address,
                                                       .plane_of = device.plane_of,
-                                                      .is_virtual = device.has_parent}};
+                                                      .is_virtual = device.is_virtual}};
     std::vector<PortRecord> records;
     records.reserve(device.ports.size());
     for (const unsigned number : device.ports)

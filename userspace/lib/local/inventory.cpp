@@ -66,12 +66,12 @@ void mark_virtual(std::vector<Device>& devices, const std::set<std::string>& exc
         std::string& parent = parents.emplace_back(sysfs::link_name(device.folder + "/device/physfn"));
         if (std::error_code error; device.bus_address.find(".sf.") != std::string::npos)
             parent = std::filesystem::canonical(device.folder + "/device", error).parent_path().filename();
-        device.is_virtual = !parent.empty();
-        if (!device.is_virtual)
+        device.is_vf_or_sf = !parent.empty();
+        if (!device.is_vf_or_sf)
             slots.insert(slot_of(device.bus_address));
     }
     for (size_t index = 0; index < devices.size(); ++index)
-        devices[index].has_parent = devices[index].is_virtual && slots.contains(slot_of(parents[index]));
+        devices[index].is_virtual = devices[index].is_vf_or_sf && slots.contains(slot_of(parents[index]));
 }
 
 /// Orders devices by name, but puts planes straight after their port.
@@ -259,7 +259,7 @@ std::shared_ptr<DeviceList> Inventory::list(Progress& progress) {
     std::ranges::sort(list->devices, comes_first);
     list->module_inode = sysfs::identify(settings_->root + "/module/ibpma").inode;
     for (const Device& device : list->devices)
-        if (!device.is_virtual)
+        if (!device.is_vf_or_sf)
             list->others.insert(device.bus_address);
     list->unmatched = filter_.narrow(list->devices);
     for (const Device& device : list->devices)

@@ -61,8 +61,8 @@ struct Device {
     std::vector<unsigned> ports;
     Registration registration;
     std::optional<std::string> plane_of; // As in Adapter.
-    bool is_virtual = false; // A virtual function or a sub-function, which comes and goes by design.
-    bool has_parent = false; // The host lists its adapter too.
+    bool is_vf_or_sf = false; // A virtual function or a sub-function, which comes and goes by design.
+    bool is_virtual = false;  // The same, and the host lists its adapter too.
 
     // These three are known only if netlink lists the device.
     std::optional<std::uint32_t> index;

@@ -26,7 +26,7 @@ std::optional<std::chrono::milliseconds> cache_of(const PortRecord& port, Source
     return is_cached(source) ? port.host->lifespan : std::nullopt;
 }
 
-bool share_clock(const PortRecord& before, const PortRecord& after) {
+bool have_one_clock(const PortRecord& before, const PortRecord& after) {
     return before.moment->boot_id == after.moment->boot_id &&
            (!after.moment->boot_id.empty() || before.taken.known());
 }
@@ -34,7 +34,7 @@ bool share_clock(const PortRecord& before, const PortRecord& after) {
 // The wall clock dates only whole records, so by it every port is given the time between the records.
 Clock::duration time_between(const PortRecord& before, const Span& from, const PortRecord& after,
                              const Span& to) {
-    if (!share_clock(before, after))
+    if (!have_one_clock(before, after))
         return after.moment->time - before.moment->time;
     return from.known() && to.known() ? to.middle - from.middle : Clock::duration::zero();
 }
@@ -77,8 +77,11 @@ Clock::duration elapsed(const PortRecord& before, const PortRecord& after) {
     return time_between(before, before.taken, after, after.taken);
 }
 
-Interval::Interval(const PortRecord* before, const PortRecord& after)
-    : before_(before), after_(&after), replaced_(before && change_between(*before, after) != Change::same) {
+Interval::Interval(const PortRecord* before, const PortRecord& after, bool of_totals)
+    : before_(before),
+      after_(&after),
+      replaced_(before && change_between(*before, after) != Change::same),
+      of_totals_(of_totals) {
     if (replaced_ || (before && elapsed(*before, after) <= Clock::duration::zero()))
         before_ = nullptr;
     const std::vector<const Value*> values = after.values();
@@ -146,7 +149,7 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
         (from_hardware(block.source) && was_reset))
         return NoRate::reset;
     // The module's own clear marks a counter too, but is not one of its losses.
-    if ((value.lossy && old_module.losses != module.losses) ||
+    if ((value.lossy && (of_totals_ || old_module.losses != module.losses)) ||
         (earlier->lossy != value.lossy && !step.spans_clear))
         return NoRate::lost_counts;
 
@@ -276,10 +279,13 @@ std::optional<double> wait_share(const Link& link, double ticks_per_second) {
     return share <= 1 ? std::optional(share) : std::nullopt;
 }
 
+bool share_clock(const Moment& before, const Moment& after) {
+    return !after.boot_id.empty() && before.boot_id == after.boot_id && before.monotonic.count() != 0 &&
+           after.monotonic.count() != 0;
+}
+
 Clock::duration elapsed(const Moment& before, const Moment& after) {
-    const bool one_clock = !after.boot_id.empty() && before.boot_id == after.boot_id &&
-                           before.monotonic.count() != 0 && after.monotonic.count() != 0;
-    return one_clock ? after.monotonic - before.monotonic : after.time - before.time;
+    return share_clock(before, after) ? after.monotonic - before.monotonic : after.time - before.time;
 }
 
 std::vector<Interval> intervals(const Record& before, const Record& after) {
@@ -287,13 +293,17 @@ std::vector<Interval> intervals(const Record& before, const Record& after) {
     all.reserve(after.ports.size());
     for (const Pair& pair : match(before, after))
         if (pair.after)
-            all.emplace_back(pair.before, *pair.after);
+            all.emplace_back(pair.before, *pair.after, after.is_totals);
     return all;
 }
 
 std::vector<Interval> terms_of_sum(const Record& before, const Record& after) {
     const bool named = !after.scope.named.empty();
-    if (named && !after.faults.empty())
+    const auto hides_ports = [](const Fault& fault) {
+        return fault.cause == Cause::unread || fault.cause == Cause::not_asked || fault.cause == Cause::hole;
+    };
+    if ((named && !after.faults.empty()) || std::ranges::any_of(before.faults, hides_ports) ||
+        std::ranges::any_of(after.faults, hides_ports))
         return {};
     const bool planes_alone = named && std::ranges::all_of(after.ports, [](const PortRecord& port) {
                                   return port.plane_of().has_value();
@@ -303,7 +313,7 @@ std::vector<Interval> terms_of_sum(const Record& before, const Record& after) {
         if ((pair.after ? pair.after : pair.before)->plane_of() && !planes_alone)
             continue;
         if (pair.after && !pair.after->gone())
-            terms.emplace_back(pair.before, *pair.after);
+            terms.emplace_back(pair.before, *pair.after, after.is_totals);
         else if (!pair.before || !pair.before->gone())
             return {};
     }

@@ -47,7 +47,8 @@ struct Step {
 class Interval {
 public:
     /// `before` is null for a port that the earlier record lacks.
-    Interval(const PortRecord* before, const PortRecord& after);
+    /// With `of_totals`, both are a job's totals, which do not say when a lossy one lost its counts.
+    Interval(const PortRecord* before, const PortRecord& after, bool of_totals = false);
 
     /// Null unless the port's counters have gone on counting, and the readings are in the right order.
     const PortRecord* before() const { return before_; }
@@ -86,6 +87,7 @@ private:
     const PortRecord* before_;
     const PortRecord* after_;
     bool replaced_;
+    bool of_totals_;
     std::vector<Step> steps_;
     std::vector<const Value*> vanished_; // What only the earlier reading has.
 };
@@ -93,7 +95,10 @@ private:
 /// The time between two readings of a port. Within one boot it is monotonic, and else by the wall clock.
 Clock::duration elapsed(const PortRecord& before, const PortRecord& after);
 
-/// The same for two records, whatever ports they have.
+/// Whether both have a time on the same monotonic clock.
+bool share_clock(const Moment& before, const Moment& after);
+
+/// The time between two records, whatever ports they have.
 Clock::duration elapsed(const Moment& before, const Moment& after);
 
 /// The share of the link's data rate that waiting at this pace loses, if the length of a tick is known.
@@ -103,7 +108,7 @@ std::optional<double> wait_share(const Link& link, double ticks_per_second);
 std::vector<Interval> intervals(const Record& before, const Record& after);
 
 /// The ports whose traffic adds up to that of the whole record, with no plane counted twice. There is none if
-/// a port that belongs in the sum has gone.
+/// a port that belongs in the sum has gone, or may be one that could not be listed.
 std::vector<Interval> terms_of_sum(const Record& before, const Record& after);
 
 /// Copies into `after` the faults that only `before` has, since they too leave holes in the rates.

@@ -110,6 +110,7 @@ struct BondMember {
     std::string name{};
     bool up = false;
     std::optional<std::uint64_t> rate{};
+    std::map<std::string, std::uint64_t> counters{}; // Its part of each of the sums of the port's netdev.
 
     bool operator==(const BondMember&) const = default;
 };
@@ -133,7 +134,8 @@ struct Probed {
     std::vector<Block> blocks{};
     std::vector<Fault> faults{};
     std::optional<ModuleCounts> module{};
-    Shared<Physical> physical{}; // If set, it replaces the port's.
+    Shared<Physical> physical{};       // If set, it replaces the port's.
+    std::vector<BondMember> members{}; // The same.
 };
 
 /// One port at one moment.

@@ -109,7 +109,7 @@ void PortTotals::add_result(JobTotals& job) const {
     std::erase_if(totals.blocks, std::mem_fn(&Block::empty));
     report_traffic_overflow(totals);
 
-    Speeds &mean = job.means.emplace_back(), &peak = job.peaks.emplace_back(peak_);
+    Bandwidths &mean = job.means.emplace_back(), &peak = job.peaks.emplace_back(peak_);
     const double seconds = std::chrono::duration<double>(elapsed(*first_, *newest_)).count();
     for (size_t way = 0; way < kDirections.size(); ++way) {
         if (const auto bytes = total(totals, kDirections[way]).real().exact())
@@ -117,7 +117,7 @@ void PortTotals::add_result(JobTotals& job) const {
         // For a job shorter than one interval, the mean is the only peak there is.
         peak[way] = std::max(peak[way], mean[way]);
     }
-    // This comes after the speeds, which a clear does not spoil.
+    // This comes after the bandwidths, which a clear does not spoil.
     for (Block& block : totals.blocks)
         for (Value& value : block.values)
             if (const CounterSum& sum = sums_[sum_indexes_.at(value.id->name)];
@@ -127,6 +127,11 @@ void PortTotals::add_result(JobTotals& job) const {
 
 void Totals::add(Record record) {
     const bool job_begins = !began_;
+    if (share_clock(*last_.moment, *record.moment) && record.moment->monotonic <= last_.moment->monotonic)
+        return;
+    for (const Fault& fault : record.faults)
+        faults_.try_emplace(fault.what, fault);
+    failed_ = failed_ || record.failed;
     began_ = began_.value_or(record.moment);
     PortPointers known;
     known.reserve(ports_.size());
@@ -145,9 +150,9 @@ void Totals::add(Record record) {
             continue;
         port.add(reading, job_begins, usual_interval_);
         for (size_t way = 0; pair.before && way < kDirections.size(); ++way) {
-            port.speeds_[way].push_back(port.latest_.per_second(kDirections[way]));
-            if (port.speeds_[way].size() > speeds_kept_)
-                port.speeds_[way].pop_front();
+            port.bandwidths_[way].push_back(port.latest_.per_second(kDirections[way]));
+            if (port.bandwidths_[way].size() > bandwidths_kept_)
+                port.bandwidths_[way].pop_front();
         }
     }
     ports_ = std::move(ports);
@@ -157,10 +162,13 @@ void Totals::add(Record record) {
 
 void Totals::forget_absent() {
     std::erase_if(ports_, [](const PortTotals& port) { return !port.present_; });
+    faults_.clear();
 }
 
 JobTotals Totals::result() const {
-    JobTotals job{{.scope = last_.scope, .is_totals = true}};
+    JobTotals job{{.scope = last_.scope, .failed = failed_, .is_totals = true}};
+    for (const auto& [what, fault] : faults_)
+        job.record.faults.push_back(fault);
     std::map<size_t, const PortTotals*> in_order;
     for (const PortTotals& port : ports_)
         in_order.emplace(port.serial_, &port);
@@ -175,7 +183,7 @@ JobTotals totals_between(Record before, Record after) {
     totals.add(std::move(before));
     totals.add(std::move(after));
     JobTotals job = totals.result();
-    std::ranges::fill(job.peaks, Speeds());
+    std::ranges::fill(job.peaks, Bandwidths());
     return job;
 }
 

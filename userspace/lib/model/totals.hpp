@@ -10,17 +10,17 @@
 namespace ibpma {
 
 /// Bytes a second, received and sent.
-using Speeds = std::array<std::optional<double>, kDirections.size()>;
+using Bandwidths = std::array<std::optional<double>, kDirections.size()>;
 
 /// What ports did over a job.
 struct JobTotals {
     /// Each counter's value is its increase. It is marked lossy if part of the job is not accounted for.
     Record record;
     /// One for each port. A mean is known only for a total that covers the whole job.
-    std::vector<Speeds> means{};
-    std::vector<Speeds> peaks{};
+    std::vector<Bandwidths> means{};
+    std::vector<Bandwidths> peaks{};
 
-    /// The record with the speeds as figures. This object must outlive the report.
+    /// The record with the bandwidths as figures. This object must outlive the report.
     Report report() const;
 };
 
@@ -44,7 +44,7 @@ public:
     /// Between the last two readings.
     const Interval& latest() const { return latest_; }
     /// Bytes a second in one of kDirections at each of the last readings, oldest first.
-    const std::deque<std::optional<double>>& speeds(size_t way) const { return speeds_[way]; }
+    const std::deque<std::optional<double>>& bandwidths(size_t way) const { return bandwidths_[way]; }
     const std::vector<CounterSum>& sums() const { return sums_; }
     /// How far the group's counters have risen since the first reading.
     std::uint64_t new_count(Group group) const;
@@ -68,8 +68,8 @@ private:
     std::vector<CounterSum> sums_;
     std::map<std::string_view, size_t> sum_indexes_;
 
-    std::array<std::deque<std::optional<double>>, kDirections.size()> speeds_;
-    Speeds peak_;
+    std::array<std::deque<std::optional<double>>, kDirections.size()> bandwidths_;
+    Bandwidths peak_;
     bool present_ = true;
     size_t serial_ = 0; // Ports that were seen earlier have lower ones.
 };
@@ -79,9 +79,10 @@ private:
 class Totals {
 public:
     /// Readings much closer together than `usual_interval` give no peak.
-    explicit Totals(Clock::duration usual_interval = {}, size_t speeds_kept = 0)
-        : usual_interval_(usual_interval), speeds_kept_(speeds_kept) {}
+    explicit Totals(Clock::duration usual_interval = {}, size_t bandwidths_kept = 0)
+        : usual_interval_(usual_interval), bandwidths_kept_(bandwidths_kept) {}
 
+    /// A record that was read no later than the last one has nothing to add.
     void add(Record record);
     /// Drops the ports that the last record lacked, so that a view that runs for weeks does not grow.
     void forget_absent();
@@ -95,10 +96,12 @@ public:
 
 private:
     Clock::duration usual_interval_;
-    size_t speeds_kept_;
+    size_t bandwidths_kept_;
     std::optional<Shared<Moment>> began_;
     size_t ports_seen_ = 0;
     Record last_;
+    std::map<std::string, Fault> faults_; // The first of the records' own about each thing.
+    bool failed_ = false;
     std::vector<PortTotals> ports_;
 };
 

@@ -315,15 +315,16 @@ private:
         BondMember& member = part_.member;
         return object(
             kAny,
-            {text("netdev", member.name), flag("up", member.up), number("rate_bits_per_second", member.rate)},
+            {text("netdev", member.name), flag("up", member.up), number("rate_bits_per_second", member.rate),
+             named_numbers("counters", member.counters)},
             [this, &member](Text) { draft_.host.members.push_back(std::exchange(member, {})); });
     }
 
-    Slot narrow_slot() {
-        return object(kAny, {number("value", part_.number)}, [this](Text name) {
-            if (const auto number = std::exchange(part_.number, std::nullopt))
-                draft_.host.narrow.emplace(name, *number);
-        });
+    Slot named_numbers(Text key, std::map<std::string, std::uint64_t>& numbers) {
+        return object(key, {object(kAny, {number("value", part_.number)}, [this, &numbers](Text name) {
+                          if (const auto number = std::exchange(part_.number, std::nullopt))
+                              numbers.emplace(name, *number);
+                      })});
     }
 
     Slot cable_slot() {
@@ -388,8 +389,8 @@ private:
              microseconds("device_us", draft_.adapter.read_time),
              number<std::chrono::milliseconds>("lifespan_ms", draft_.host.lifespan, INT32_MAX),
              flag("omni_path", draft_.host.omni_path), number("unprobed", draft_.host.module.unprobed),
-             number("error_source", draft_.host.module.error_source), object("narrow", {narrow_slot()}),
-             link_slot()});
+             number("error_source", draft_.host.module.error_source),
+             named_numbers("narrow", draft_.host.narrow), link_slot()});
     }
 
     Slot port_slot() {

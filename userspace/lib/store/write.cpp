@@ -132,6 +132,13 @@ std::vector<Figures> block_figures(const PortRecord& port) {
     return all;
 }
 
+Figure::Value named_numbers(const std::map<std::string, std::uint64_t>& numbers) {
+    Figures figures;
+    for (const auto& [name, number] : numbers)
+        figures.push_back({name, Figures{{"value", number}}});
+    return if_any(std::move(figures));
+}
+
 /// What only ibpma itself reads back.
 Figures reading_figures(const PortRecord& port) {
     const Link& link = port.link;
@@ -164,9 +171,6 @@ Figures reading_figures(const PortRecord& port) {
         figures.push_back({"link", Figures{{"periodic", if_set(port.physical->periodic)},
                                            {"signal_failure", known_text(port.physical->signal_failure)},
                                            {"checks", if_any(std::move(checks))}}});
-    Figures narrow;
-    for (const auto& [name, number] : host.narrow)
-        narrow.push_back({name, Figures{{"value", number}}});
     if (!port.remote())
         figures.insert(figures.end(),
                        {{"device_us", count_of(adapter.read_time)},
@@ -174,7 +178,7 @@ Figures reading_figures(const PortRecord& port) {
                         {"omni_path", if_set(host.omni_path)},
                         {"unprobed", known(host.module.unprobed)},
                         {"error_source", known(host.module.error_source)},
-                        {"narrow", if_any(std::move(narrow))}});
+                        {"narrow", named_numbers(host.narrow)}});
     return figures;
 }
 
@@ -231,8 +235,10 @@ void write_port(JsonWriter& out, const Report::Row& row) {
     const Adapter& adapter = *port.node->adapter;
     std::vector<Figures> members;
     for (const BondMember& member : port.host->members)
-        members.push_back(
-            {{"netdev", member.name}, {"up", member.up}, {"rate_bits_per_second", known(member.rate)}});
+        members.push_back({{"netdev", member.name},
+                           {"up", member.up},
+                           {"rate_bits_per_second", known(member.rate)},
+                           {"counters", named_numbers(member.counters)}});
     out.json.StartObject();
     out.members(row.port_figures());
     out.members({{"data_bits_per_second", known(port.link.data_rate)},

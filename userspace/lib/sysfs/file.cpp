@@ -185,7 +185,7 @@ void FileSet::list(FolderWatch& watch, const std::function<bool(std::string_view
     }
 }
 
-void FileSet::probe(const Attempt& attempt) {
+void FileSet::try_one_refused(const Attempt& attempt) {
     std::vector<File*> refused;
     for (auto& [name, file] : files_)
         if (file.refused())

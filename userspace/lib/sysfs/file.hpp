@@ -158,7 +158,7 @@ public:
 
     /// Call before reading the files again after a failure. Firmware logs each read that it refuses, so one
     /// refused file, a different one each time, is tried on behalf of them all.
-    void probe(const Attempt& attempt);
+    void try_one_refused(const Attempt& attempt);
 
     /// The pointer is valid until the next list().
     File* file(const std::string& name);

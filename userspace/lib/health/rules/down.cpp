@@ -23,15 +23,31 @@ std::optional<Finding> member_down(const PortHistory& end) {
                       "its bond has no link on " + join(names) + (lost ? ", which was up" : ""));
 }
 
+/// A flap that was counted is a finding of errors.
+bool counted_a_flap(const PortHistory* end, Time since) {
+    return end && std::ranges::any_of(end->known->events, [&](const Event& event) {
+               return event.kind == Event::Kind::errors && event.weight != Event::Weight::forgiven &&
+                      event.time >= since && counts_flaps(kind_of(event.counter));
+           });
+}
+
 } // namespace
 
 std::optional<Finding> down_rule(const LinkCase& link) {
+    if (const KnownPort& known = *link.end.known;
+        link.end.active() && (known.absent || known.state < kStateActive))
+        return finding_at(link.end, Kind::down, Severity::fail,
+                          "is not active in a later reading that the state has");
     if (auto finding = member_down(link.end))
         return finding;
-    // A flap that was counted is a finding of errors, and a node behind a dead switch was never down.
+    // A node behind a dead switch was never down.
     const Event* event = link.recent(Event::Kind::down);
     event = event || link.scope.fabric ? event : link.recent(Event::Kind::missing);
-    if (!event || link.recent(Event::Kind::errors) || link.recent(Event::Kind::replaced))
+    const Event* replaced = link.recent(Event::Kind::replaced);
+    // One end of a cable is read a little before the other.
+    const Time since = event ? event->time - link.end.known->interval / 2 : Time();
+    if (!event || counted_a_flap(&link.end, since) || counted_a_flap(link.end.far, since) ||
+        (replaced && replaced->time >= event->time))
         return std::nullopt;
     return finding_at(link.end, Kind::down, Severity::warn, "is back; it " + dated(*event, link.time));
 }

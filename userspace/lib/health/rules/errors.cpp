@@ -82,9 +82,7 @@ std::optional<Finding> errors_at(const LinkCase& link, const PortHistory& end) {
                 risen.emplace_back(counter.name, std::move(phrase));
     }
     // A flap says most, so it is the counter that the finding names.
-    const auto is_flap = [](const auto& entry) {
-        return entry.first == kLinkDowned || kind_of(entry.first).stands_for == kLinkDowned;
-    };
+    const auto is_flap = [](const auto& entry) { return counts_flaps(kind_of(entry.first)); };
     std::stable_partition(failed.begin(), failed.end(), is_flap);
     const std::string cause = std::ranges::any_of(failed, is_flap) ? cause_of_down(*end.known, *end.now) : "";
 

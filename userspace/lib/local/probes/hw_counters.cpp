@@ -234,7 +234,7 @@ Probed HwFiles::read(const ProbeCall& call) {
     std::vector<Fault> faults;
     const Attempt attempt = call.attempt(faults);
     if (failing_)
-        files_.probe(attempt);
+        files_.try_one_refused(attempt);
     Trust trust;
     if (!read_values(attempt, trust)) {
         faults.clear();

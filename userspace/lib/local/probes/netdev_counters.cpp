@@ -21,6 +21,7 @@ public:
         call.progress.begin("netdev");
         const Clock::time_point begin = settings_.extras.now();
         Block block{Source::netdev, {}, epoch_of_netdevs(settings_, call.netdevs)};
+        std::vector<BondMember> members = call.port->host->members;
 
         const auto add_sum = [&](std::string_view name, auto read_one) {
             if (!settings_.counters.wants(name))
@@ -31,6 +32,9 @@ public:
                 if (!term)
                     return;
                 sum += *term;
+                if (const auto member = std::ranges::find(members, netdev, &BondMember::name);
+                    member != members.end())
+                    member->counters.emplace(name, *term);
             }
             block.values.push_back({CounterId(name), sum});
         };
@@ -50,7 +54,7 @@ public:
                 add_sum(counter.first,
                         [&](const std::string& netdev) { return number_in(netdev, counter.second); });
         block.taken = Span::between(begin, settings_.extras.now());
-        return {{std::move(block)}};
+        return {.blocks = {std::move(block)}, .members = std::move(members)};
     }
 
 private:

@@ -108,7 +108,7 @@ private:
 } // namespace
 
 std::unique_ptr<Probe> pcie_probe(const PortContext& port) {
-    return port.settings.link && !port.device.plane_of && !port.device.is_virtual
+    return port.settings.link && !port.device.plane_of && !port.device.is_vf_or_sf
                ? std::make_unique<PcieProbe>(port)
                : nullptr;
 }

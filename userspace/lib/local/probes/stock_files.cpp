@@ -96,8 +96,8 @@ Probed StockFiles::read(const ProbeCall& call) {
     const Attempt attempt = call.attempt(result.faults);
     // A failure in one folder can be hidden by a value from the other.
     if (std::exchange(failing_, false) || has_extended()) {
-        plain_.probe(attempt);
-        extended_.probe(attempt);
+        plain_.try_one_refused(attempt);
+        extended_.try_one_refused(attempt);
     }
     const Clock::time_point begin = settings_->extras.now();
     std::optional<Clock::time_point> traffic_end;
