@@ -220,13 +220,22 @@ void Confirmation::walk(const std::function<bool()>& stop) {
                 endport.management = management;
                 if (management->lid == endport.pma.address.lid)
                     still_has_lid_.insert(index);
-                else if (!answered_[index] && mad::is_unicast(management->lid) &&
-                         mad::is_unicast(endport.pma.address.lid))
-                    discard_counters(endport.ports_in(record_), has_new_lid(management->lid));
+                else if (!answered_[index])
+                    note_new_lid(endport, management->lid);
             }
         for (size_t port = endport.first; port < endport.first + endport.count; ++port)
             take_link(port, now, *node->second);
     }
+}
+
+void Confirmation::note_new_lid(const Endport& endport, std::uint16_t lid) {
+    if (!mad::is_unicast(lid) || !mad::is_unicast(endport.pma.address.lid))
+        return;
+    const Fault why{Cause::unread, "LID",
+                    "it has " + std::to_string(lid) + " now; the topology is out of date"};
+    discard_counters(endport.ports_in(record_), why);
+    const PortRecord& port = record_.ports[endport.first];
+    record_.faults.push_back({Cause::outdated, node_label(port), why.text(), {port.node->guid}});
 }
 
 void Confirmation::take_link(size_t index, const Topology& now, const Topology::Node& node) {

@@ -46,6 +46,7 @@ private:
     void forget_links();
     void forget_quick_answers();
     void walk(const std::function<bool()>& stop);
+    void note_new_lid(const Layout::Endport& endport, std::uint16_t lid);
     void take_link(size_t index, const Topology& now, const Topology::Node& node);
 
     Layout& layout_;

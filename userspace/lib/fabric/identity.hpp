@@ -18,10 +18,6 @@ inline Fault lid_has_moved(std::uint64_t owner) {
     return {Cause::unread, "LID", "it now belongs to " + guid_text(owner) + "; the topology is out of date"};
 }
 
-inline Fault has_new_lid(std::uint16_t lid) {
-    return {Cause::unread, "LID", "it has " + std::to_string(lid) + " now; the topology is out of date"};
-}
-
 inline Fault lid_is_shared(std::uint64_t other) {
     return {Cause::unread, "LID", guid_text(other) + " has it too, and may be the one that answers"};
 }

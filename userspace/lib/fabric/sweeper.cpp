@@ -120,7 +120,7 @@ void Sweeper::list_holes(Record& record) const {
             return port.far && record.ports[*port.far].link.active();
         };
         const bool may_have_new_lid =
-            silent && layout_.from_cache && !first->link.state &&
+            silent && endport.pma.silent && layout_.from_cache && !first->link.state &&
             std::ranges::any_of(std::span(layout_.ports).subspan(endport.first, endport.count),
                                 leads_to_active_port);
         record.faults.push_back(
