@@ -10,6 +10,8 @@
 #define CHECK_PERIOD_MS		60000
 /* Wait grows fastest: this much on a stalled 800 Gb/s link, and for ten years to reach the next. */
 #define MAX_TICKS_PER_MS	14000000
+/* To refuse true growth loses counts, and no tick is published for an adapter. */
+#define TICK_MARGIN		1024
 #define MAX_PLAUSIBLE		BIT_ULL(62)
 
 /* One counter's new readings. */
@@ -19,6 +21,7 @@ struct step {
 	bool narrow_fell;
 	u64 counted;	/* the least that the narrow counter has grown */
 	bool stuck;
+	bool has_wide;
 	u64 wide;
 	bool wide_fell;
 	u64 growth;	/* of the wide counter, unless it fell */
@@ -65,6 +68,17 @@ u32 ibpma_crosscheck_proven(const struct ibpma_crosscheck *check)
 	return proven;
 }
 
+/* Whether an error's total has counts that its narrow counter may be about to show. */
+bool ibpma_crosscheck_is_ahead(const struct ibpma_crosscheck *check)
+{
+	unsigned int id;
+
+	ibpma_for_each_counter(id, IBPMA_ERRORS)
+		if (check->fields[id].lead_counted && check->fields[id].narrow < narrow_max(id))
+			return true;
+	return false;
+}
+
 /* Judges a field whose growth says nothing. @vouched: nothing speaks against its value. */
 static enum ibpma_trust judge_value(enum ibpma_trust trust, const struct step *now, bool vouched)
 {
@@ -93,12 +107,16 @@ static bool judge_excess(struct ibpma_checked *field, const struct step *now, bo
 		field->trust = judge_value(was, now, true);
 		return false;
 	}
-	if (is_believed(was) && (now->stuck || now->narrow_fell)) {
+	/* Errors may come in any number, but a link can only wait so long. */
+	if (is_believed(was) && (now->stuck || now->narrow_fell) &&
+	    (now->is_error || now->growth / TICK_MARGIN <= now->max_unseen)) {
 		field->trust = IBPMA_TRUSTED;
 		return true;
 	}
 	if (now->growth - now->counted > now->max_unseen) {
-		field->trust = port_cleared || now->stuck ? IBPMA_DOUBTED : IBPMA_WRONG;
+		bool may_be_true = port_cleared || now->stuck || (now->is_error && field->has_agreed);
+
+		field->trust = may_be_true ? IBPMA_DOUBTED : IBPMA_WRONG;
 		return false;
 	}
 	/* A doubted field only shows that it is alive. Wait may never get a chance to agree. */
@@ -118,6 +136,11 @@ static bool judge_growth(struct ibpma_checked *field, const struct step *now, bo
 {
 	enum ibpma_trust was = field->trust;
 
+	/* A reset of both widths gives a field a new start. */
+	if (now->wide_fell && now->narrow_fell && !now->wide && !now->narrow && is_believed(was)) {
+		field->trust = IBPMA_UNTESTED;
+		return false;
+	}
 	if (now->wide_fell || now->wide >= MAX_PLAUSIBLE) {
 		field->trust = judge_value(was == IBPMA_WRONG ? was : IBPMA_DOUBTED, now, false);
 		return false;
@@ -155,10 +178,20 @@ static bool add_growth(struct ibpma_checked *field, const struct step *now, bool
 	return believed || !repeated;
 }
 
-/* A manager clears a port's counters when wait is nearly full, and wait soon grows back. */
-static bool shows_a_managers_clear(const struct step *wait)
+/* Wait soon grows back after a clear, but its field then has all that the narrow counter had. */
+static bool shows_a_clear(const struct ibpma_crosscheck *check, const struct step *steps)
 {
-	return wait->growth > wait->counted + narrow_max(IBPMA_XMIT_WAIT) / 2 &&
+	const struct ibpma_checked *field = &check->fields[IBPMA_XMIT_WAIT];
+	const struct step *wait = &steps[IBPMA_XMIT_WAIT];
+	u64 least = narrow_max(IBPMA_XMIT_WAIT) / 2 + 1;
+	unsigned int id;
+
+	ibpma_for_each_counter(id, IBPMA_GROUP)
+		if (steps[id].narrow_fell)
+			return true;
+	if (field->trust == IBPMA_TRUSTED && field->narrow)
+		least = min_t(u64, least, field->narrow);
+	return wait->growth >= wait->counted + least &&
 	       wait->growth <= wait->counted + wait->max_unseen;
 }
 
@@ -167,13 +200,12 @@ static u32 compare(struct ibpma_crosscheck *check, const struct step *steps, u32
 		   struct ibpma_findings *found)
 {
 	u32 believed = 0, suspects = 0, fell = 0;
+	bool cleared = shows_a_clear(check, steps);
 	unsigned int id;
-	bool cleared;
 
 	ibpma_for_each_counter(id, IBPMA_GROUP)
 		if (steps[id].narrow_fell)
 			fell |= BIT(id);
-	cleared = fell || shows_a_managers_clear(&steps[IBPMA_XMIT_WAIT]);
 
 	ibpma_for_each_counter(id, IBPMA_GROUP) {
 		struct ibpma_checked *field = &check->fields[id];
@@ -224,28 +256,56 @@ static void start(struct ibpma_crosscheck *check, const struct step *steps, bool
 	check->comparable = true;
 }
 
-/* Whether most fields have counts of which their narrow counters show no trace. */
-static bool is_mostly_unseen(const struct ibpma_crosscheck *check, const struct step *steps,
-			     bool *implausible)
+/* Whether most fields hold counts of which their narrow counters show no trace. */
+static bool is_mostly_ahead(const struct step *steps, bool *implausible)
 {
-	unsigned int id, unseen = 0;
+	unsigned int id, ahead = 0;
+
+	ibpma_for_each_counter(id, IBPMA_GROUP) {
+		*implausible |= steps[id].wide >= MAX_PLAUSIBLE;
+		ahead += steps[id].wide >= MAX_PLAUSIBLE ||
+			 (steps[id].wide > steps[id].narrow && !steps[id].stuck);
+	}
+	return ahead > IBPMA_GROUP_FIELDS / 2;
+}
+
+/* Whether most fields have grown alone, and no clear explains that. */
+static bool mostly_grew_alone(const struct ibpma_crosscheck *check, const struct step *steps)
+{
+	bool cleared = shows_a_clear(check, steps);
+	unsigned int id, alone = 0;
 
 	ibpma_for_each_counter(id, IBPMA_GROUP) {
 		const struct step *now = &steps[id];
-		bool ahead = check->comparable ? now->growth && !now->counted :
-						 now->wide > now->narrow;
+		bool counted = now->counted || now->stuck || check->fields[id].counted_alone;
 
-		*implausible |= now->wide >= MAX_PLAUSIBLE;
-		unseen += now->wide >= MAX_PLAUSIBLE || (ahead && !now->stuck);
+		alone += now->wide >= MAX_PLAUSIBLE ||
+			 (!counted && now->growth > (cleared ? now->max_unseen : 0));
 	}
-	return unseen > IBPMA_GROUP_FIELDS / 2;
+	return alone > IBPMA_GROUP_FIELDS / 2;
+}
+
+/* For growth that cannot be taken in. After the first, only what a clear could hide is a loss. */
+static u32 unused_growth(const struct ibpma_crosscheck *check, const struct step *steps)
+{
+	unsigned int id;
+	u32 fields = 0;
+
+	ibpma_for_each_counter(id, check->has_read ? IBPMA_GROUP : 0) {
+		u64 counted = check->fields[id].counted_alone + steps[id].counted;
+
+		if (steps[id].growth > counted &&
+		    (!check->senseless || steps[id].growth - counted <= steps[id].max_unseen))
+			fields |= BIT(id);
+	}
+	return fields;
 }
 
 /* Takes in a reading of the group. Returns the fields whose growth is believed. */
 static u32 judge(struct ibpma_crosscheck *check, struct step *steps, const u64 *wide,
 		 u32 own_clears, struct ibpma_findings *found)
 {
-	bool unseen, implausible = false;
+	bool ahead, senseless, implausible = false;
 	u32 believed = 0;
 	unsigned int id;
 
@@ -254,24 +314,31 @@ static u32 judge(struct ibpma_crosscheck *check, struct step *steps, const u64 *
 		steps[id].wide_fell = wide[id] < check->fields[id].wide;
 		steps[id].growth = steps[id].wide_fell ? 0 : wide[id] - check->fields[id].wide;
 	}
-	/* In a first reading, those may be counts from before a reset of the narrow counters. */
-	unseen = is_mostly_unseen(check, steps, &implausible);
-	check->senseless = unseen && (check->comparable || check->senseless || implausible);
-	if (check->senseless) {
-		check->comparable = false;
-		return 0;
-	}
+	/* Those may be counts from before a reset of the narrow counters. */
+	ahead = is_mostly_ahead(steps, &implausible);
+	senseless = check->has_read ? mostly_grew_alone(check, steps) : ahead && implausible;
+	if (senseless || !check->comparable)
+		found->lost |= unused_growth(check, steps);
 
-	if (check->comparable)
+	if (senseless)
+		check->comparable = false;
+	else if (check->comparable)
 		believed = compare(check, steps, own_clears, found);
 	else
-		start(check, steps, !unseen);
+		start(check, steps, !ahead);
+	check->senseless = senseless;
+	check->has_read = true;
 
 	ibpma_for_each_counter(id, IBPMA_GROUP) {
-		check->fields[id].wide = wide[id];
-		if (wide[id] > narrow_max(id))
+		struct ibpma_checked *field = &check->fields[id];
+
+		field->wide = wide[id];
+		field->counted_alone = 0;
+		field->has_agreed |= field->trust == IBPMA_TRUSTED;
+		steps[id].has_wide = true;
+		if (!senseless && wide[id] > narrow_max(id))
 			check->stopped &= ~BIT(id);
-		else if (wide[id] == narrow_max(id))
+		else if (!senseless && wide[id] == narrow_max(id))
 			check->stopped |= BIT(id);
 	}
 	return believed;
@@ -380,6 +447,8 @@ struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ib
 		    (steps[id].stuck && (found.counting & BIT(id)) && !taken && check->started))
 			found.lost |= BIT(id);
 		field->narrow = narrow[id];
+		if (!steps[id].has_wide)
+			field->counted_alone += steps[id].counted;
 	}
 	check->started = true;
 	return found;
@@ -390,9 +459,9 @@ void ibpma_crosscheck_forgive(struct ibpma_crosscheck *check)
 {
 	unsigned int id;
 
-	ibpma_for_each_counter(id, fields_that_are(check, IBPMA_WRONG))
-		check->fields[id].trust = IBPMA_DOUBTED;
-	check->senseless = false;
+	ibpma_for_each_counter(id, IBPMA_GROUP)
+		if (check->fields[id].trust == IBPMA_WRONG)
+			check->fields[id].trust = IBPMA_DOUBTED;
 	check->refusals.count = 0;
 	check->due_at_ms = 0;
 }

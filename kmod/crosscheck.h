@@ -19,8 +19,10 @@ enum ibpma_trust {
 /* One counter, as of its last narrow reading. */
 struct ibpma_checked {
 	enum ibpma_trust trust;
+	bool has_agreed;	/* at any time */
 	u64 narrow;
 	u64 wide;
+	u64 counted_alone;	/* by the narrow counter, since "wide" was read */
 	u64 extra;		/* to be added to the narrow counter's total */
 	/* The group is read second, so it can have counts that the narrow one shows next. */
 	u64 lead;		/* at most this many */
@@ -30,7 +32,8 @@ struct ibpma_checked {
 struct ibpma_crosscheck {
 	enum ibpma_error_source source;
 	bool started;
-	bool comparable;	/* the fields hold the group's last reading */
+	bool has_read;		/* the fields hold some reading of the group */
+	bool comparable;	/* it is a sound one, and no query has failed since */
 	bool senseless;		/* most of that reading was implausible */
 	bool warned;
 	u32 stopped;		/* fields seen at their narrow maximum, and not beyond it */
@@ -51,6 +54,7 @@ struct ibpma_findings {
 struct ibpma_findings ibpma_crosscheck(struct ibpma_crosscheck *check, struct ibpma_pma *pma,
 				       const u64 *narrow, u32 own_clears);
 void ibpma_crosscheck_forgive(struct ibpma_crosscheck *check);
+bool ibpma_crosscheck_is_ahead(const struct ibpma_crosscheck *check);
 u32 ibpma_crosscheck_in_use(const struct ibpma_crosscheck *check);
 u32 ibpma_crosscheck_proven(const struct ibpma_crosscheck *check);
 

@@ -1,5 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* What the module keeps for each RDMA device, from first sight to device_del(). */
+/*
+ * What the module keeps for each RDMA device, from first sight to device_del().
+ *
+ * A task takes locks from the top down. Only the last three are ours.
+ *
+ * The class mutex	Held around add_dev and remove_dev, so those never query a device.
+ * devices_rwsem,	Held by ib_core around the client's add. At a late load they are
+ * clients_rwsem	held for writing, so a work item does the probe.
+ * rdma_hw_stats::lock	Held around get_hw_stats and modify_hw_stat. Our files take it to
+ *			read the lifespan, and drop it before the next.
+ * rdma_counter::lock	Held around counter_update_stats.
+ * ibpma_port::lock	Held across firmware queries, but never across ib_query_port(),
+ *			which can take the RTNL, nor while files come or go.
+ * ibpma_registers::lock  Held across firmware queries, and with no other.
+ * attachments_lock	A spinlock, under which work is only queued.
+ *
+ * A port's files are changed by add or its work item, then by its reprobe work, and
+ * then by remove, which ends both first.
+ */
 #ifndef IBPMA_DEVICE_H
 #define IBPMA_DEVICE_H
 

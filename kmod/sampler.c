@@ -245,6 +245,9 @@ bool ibpma_sampler_poll(struct ibpma_sampler *sampler)
 	u32 due;
 
 	read_source(sampler, &sampler->narrow);
+	/* Settle that at once, or a later error could be taken for one of those. */
+	if (!(sampler->stale & IBPMA_GROUP) && ibpma_crosscheck_is_ahead(&sampler->crosscheck))
+		read_source(sampler, &sampler->narrow);
 	due = past_half_range(sampler, clearable(sampler) & ~sampler->stale);
 	if (due && ibpma_now_ms(&sampler->pma) >= sampler->clear_again_at_ms) {
 		sampler->clearing = with_companions(sampler, due);

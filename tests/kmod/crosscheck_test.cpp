@@ -69,7 +69,7 @@ TEST_F(Crosscheck, ADeadFieldHidesNothingAndCostsTheOthersNothing) {
               std::pair(u64{255}, IBPMA_BIT(LINK_DOWNED)));
 }
 
-TEST_F(Crosscheck, AFieldThatDiesJustAfterAResetIsMarkedIfItDoesNotFall) {
+TEST_F(Crosscheck, AFieldThatDiesJustAfterAResetHidesNoError) {
     for (const bool falls : {true, false}) {
         Model port(kExtendedCaps, kMlx5);
         port.count(IBPMA_SYMBOL_ERROR, 5);
@@ -80,8 +80,7 @@ TEST_F(Crosscheck, AFieldThatDiesJustAfterAResetIsMarkedIfItDoesNotFall) {
         port.firmware = [falls, frozen = port.group](unsigned id) { return falls ? 0 : frozen[id]; };
         port.count(IBPMA_SYMBOL_ERROR, 3);
         port.read();
-        EXPECT_EQ(port.total(IBPMA_SYMBOL_ERROR), falls ? 108 : 105);
-        EXPECT_NE(port.sampler.lossy & IBPMA_BIT(SYMBOL_ERROR), 0);
+        EXPECT_EQ(port.total(IBPMA_SYMBOL_ERROR), 108);
         port.count(IBPMA_SYMBOL_ERROR, 70000);
         port.read();
         EXPECT_EQ(port.sampler.saturated, IBPMA_BIT(SYMBOL_ERROR));
@@ -104,6 +103,69 @@ TEST_F(Crosscheck, ErrorsThatAManagerClearsUnseenAreMarkedUntilTheFieldAgreesAnd
     for (int round = 0; round < 3; ++round)
         one_unseen();
     EXPECT_EQ(port_.total(IBPMA_LINK_DOWNED), 4);
+}
+
+TEST_F(Crosscheck, ABadCableThatMovesEveryFieldBeforeAClearIsCountedWhole) {
+    port_.count(IBPMA_XMIT_WAIT, 100);
+    port_.probe(IBPMA_CLEAR_NEVER);
+    for (unsigned id = 0; id < IBPMA_GROUP_FIELDS; ++id)
+        port_.count(id, 2);
+    port_.hardware = {};
+    count_and_read(IBPMA_XMIT_WAIT, 300);
+    EXPECT_EQ(std::tuple(wait(), port_.total(IBPMA_LINK_DOWNED), port_.sampler.lossy), std::tuple(402, 2, 0));
+}
+
+TEST_F(Crosscheck, AReadingThatIsNotUsedIsMarkedAndTheNextIsUsedAgain) {
+    port_.probe(IBPMA_CLEAR_NEVER);
+    for (unsigned id = 0; id < IBPMA_XMIT_WAIT; ++id)
+        port_.group[id] += 2;
+    count_and_read(IBPMA_XMIT_WAIT, 300);
+    EXPECT_EQ(std::pair(source(), port_.sampler.lossy), std::pair(IBPMA_SOURCE_DISAGREES, IBPMA_ERRORS));
+    count_and_read(IBPMA_XMIT_WAIT, 1);
+    count_and_read(IBPMA_XMIT_WAIT, kBeyond32Bits);
+    EXPECT_EQ(std::pair(source(), wait()), std::pair(IBPMA_SOURCE_PROVEN, kBeyond32Bits + 301));
+}
+
+TEST_F(Crosscheck, WhatIsClearedAcrossAFailedQueryIsMarkedAndNothingElse) {
+    for (const bool cleared : {false, true}) {
+        Model port(kExtendedCaps, kMlx5);
+        port.probe(IBPMA_CLEAR_NEVER);
+        port.failing = {kGroup};
+        port.count(IBPMA_XMIT_WAIT, 100);
+        port.read();
+        port.failing = {};
+        port.now_ms += 1200;
+        port.hardware[IBPMA_XMIT_WAIT] = cleared ? 0 : 100;
+        port.count(IBPMA_XMIT_WAIT, 300);
+        port.read();
+        EXPECT_EQ(port.sampler.lossy, cleared ? IBPMA_BIT(XMIT_WAIT) : 0);
+    }
+}
+
+TEST_F(Crosscheck, EachBurstThatAManagerClearsIsALossOfAFieldThatHasAgreed) {
+    port_.probe(IBPMA_CLEAR_NEVER);
+    count_and_read(IBPMA_XMIT_DISCARDS, 1);
+    for (int burst = 0; burst < 3; ++burst) {
+        port_.group[IBPMA_XMIT_DISCARDS] += 100000;
+        count_and_read(IBPMA_XMIT_WAIT, 1);
+    }
+    EXPECT_EQ(std::pair(port_.sampler.losses, port_.warnings.size()), std::pair(u64{3}, size_t{0}));
+}
+
+TEST_F(Crosscheck, AfterAResetOfBothWidthsAFieldCarriesAStorm) {
+    port_.probe(IBPMA_CLEAR_NEVER);
+    count_and_read(IBPMA_XMIT_DISCARDS, 10);
+    port_.hardware = port_.group = {};
+    port_.read();
+    count_and_read(IBPMA_XMIT_DISCARDS, 200000);
+    EXPECT_EQ(port_.total(IBPMA_XMIT_DISCARDS), 200010);
+}
+
+TEST_F(Crosscheck, StuckWaitCannotLeapByMoreThanALinkCanWait) {
+    start_proven();
+    port_.group[IBPMA_XMIT_WAIT] = 1'000'000'000'000'000'000;
+    port_.read();
+    EXPECT_EQ(std::pair(wait(), port_.sampler.lossy), std::pair(kBeyond32Bits, IBPMA_BIT(XMIT_WAIT)));
 }
 
 TEST_F(Crosscheck, NoClearExplainsMoreThanALinkCanCount) {

@@ -148,6 +148,9 @@ RC_GTEST_PROP(WideGroup, ThatIsHonestKeepsWaitExactWhateverAManagerClears, ()) {
     for (int steps = *rc::gen::inRange(1, 40); steps > 0; --steps) {
         for (int sweeps = pick(3); sweeps > 0; --sweeps) {
             count_at_random(model);
+            // A bad cable moves most fields, and wait with them.
+            for (unsigned id = pick(3) == 0 ? 0 : IBPMA_GROUP_FIELDS; id < IBPMA_GROUP_FIELDS; ++id)
+                model.count(id, id == IBPMA_XMIT_WAIT ? narrow_max(id) : 1 + pick(3));
             model.hardware = {};
         }
         count_at_random(model);

@@ -1,5 +1,131 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-/* A device's settings, and its files in debugfs. */
+/*
+ * A device's settings, and its files in debugfs.
+ *
+ * Devices
+ *
+ * The controls are in /sys/kernel/debug/ibpma_sim/; from C++, use
+ * tests/sim/sim.hpp. The reason for an EINVAL is in dmesg.
+ *
+ * new                  Takes NAME PROFILE [OPTION=VALUE]...
+ * delete               Takes NAME
+ * unplug, plug     Take NAME; as a driver unbinds and binds
+ *
+ * The profiles basic (32 bits), extended (64-bit traffic) and full (all
+ * 64 bits) follow the standard, and no_pma has only driver counters. These follow
+ * a driver's source: mlx5, mlx5_roce, mlx5_rep, mlx5_plane (from Linux 6.11),
+ * mlx4, mlx4_roce, mlx4_vf, mthca, qib, hfi1, ocrdma, qedr,
+ * bnxt_re and rxe.
+ *
+ * A multi-plane adapter is an mlx5_planar, which has no QP0, and an mlx5_plane with the same
+ * adapter option. Only planes answer subnet management, and only by directed routes.
+ *
+ * The copies of mlx5 answer a management datagram (MAD) that comes by umad as firmware does,
+ * with CapabilityMask 0x5A00, and a local query as the driver does.
+ *
+ * The real mlx5_ib
+ *
+ * The simulator has a PCI driver named mlx5_core, and exports all of that module's symbols
+ * with their versions, so it cannot be loaded beside the real one and mlx5_ib.ko loads
+ * unchanged. The profile mlx5_ib makes a PCI function for that driver to bind. Registration,
+ * process_mad, statistics, QP counters and planes are then the kernel's own code.
+ *
+ * - The driver names the device, so call it mlx5_0, the next mlx5_1, and so on.
+ * - It adds up packets from the unicast and multicast ones. Of its own counters,
+ *   rx_write_requests and out_of_buffer count.
+ * - With planes, plane N's counts are those of the controls' port N + 1. Add the device of
+ *   planes with rdma dev add, from iproute2 6.11.
+ * - No queue moves, so a MAD gets no answer. The profile mlx5_core is the simulator's copy of
+ *   the driver on the same firmware, for perfquery, ibpma reset and more ports than one.
+ * - NAME/commands counts the firmware commands that read counters, and NAME/logged_refusals
+ *   those whose refusal the real mlx5_core would log. A fault of basic or extended is a
+ *   refusal.
+ *
+ * The option firmware says what both profiles do with the 64-bit error group:
+ *
+ * 0 Counts in 64 bits
+ * 1 Lacks it
+ * 2 Lists it, and refuses to read it
+ * 3 Gives the narrow values again
+ * 4 Gives zeros
+ * 5 Gives noise
+ * 6 Gives the packets received in every field
+ * 7 Refuses PCAM, the register that lists the groups
+ *
+ * NAME/registers takes ID REQUEST REPLY in hexadecimal, where the request is its first 8
+ * bytes, and firmware refuses any that was not planted. Reading it lists the requests that
+ * came. tests/support/link_firmware.hpp makes such registers, and
+ * tests/fabric/vendor_agent.cpp serves them by vendor MAD beside ibsim.
+ *
+ * ip link add NAME type ibpma_sim makes a netdev for rxe. Its sysfs file statistics_text takes
+ * NAME=VALUE ... for ethtool -S, which does not return while the simulator's parameter
+ * block_statistics is set.
+ *
+ * Options
+ *
+ * Those marked * are also files in NAME/, and can change at any time.
+ *
+ * Option                     Default  Meaning
+ * ports                  1        Up to 127
+ * bus                    unique   Name of the parent device
+ * parent                 profile  It is on no bus (0), a PCI function (1), or on
+ *                                     another bus, as a sub-function is (2)
+ * part_id                profile  PCI device id; 0x1018 is a virtual function
+ * plugged                1        0 waits for plug, so faults can come first
+ * verbs                  1        0 leaves out the QPs that MADs need
+ * caps, caps2        profile  The capability masks
+ * vls                    4        Data VLs
+ * lane_options           31       Lane attributes in OptionMask: VL packets, data
+ *                                     and wait, SL sent and received, from bit 0
+ * samples_only           0        The same bits, in SamplesOnlyOptionMask
+ * optional_types         7        5 gives mlx5_ib no counters of CNPs
+ * planes                 0        Of an mlx5_ib, up to 4
+ * driver_counters        profile  Up to 157; driver_NNN after the real names
+ * first_counter          profile  Name of the driver's first counter
+ * device_counters        0        1 adds device-level hw_counters
+ * fail_alloc             0        Fails the driver's Nth statistics allocation
+ * adapter                unique   Devices with one number share their GUIDs and LID
+ * pkey_slot, sl      0        Where the default partition is, and the SL; a MAD
+ *                                     with another index or SL is lost
+ * m_key                  0        The key that a plane demands
+ * rate *                 100      Gb/s: 10, 20, 40, 56, 100, 200 or 400
+ * down *                 0        1 takes the links down
+ * pma_delay_us *         0        Time of a PMA query; spins up to 2000
+ * driver_delay_us *      0        Time of a driver refresh; spins up to 1000
+ * pma_block *            0        Queries wait until it is 0 again: with 1 like
+ *                                     firmware, with 2 or until the task is killed.
+ *                                     NAME/blocked counts those waiting.
+ * driver_block *         0        The same for driver refreshes
+ * block_set *            0        Limits that to one QP counter of an mlx5_ib
+ * driver_errno *         0        Fails driver refreshes
+ * qp_count *             0        What a bound QP counter reads (mlx5_ib). An
+ *                                     optional one reads 1 more, or 2 in bytes.
+ * firmware *             0        See above
+ * dead_fields *          0        A mask of the group's fields that read 0
+ * link_registers *       0        1 takes PCAM too from the planted registers
+ * register_block *       0        As pma_block, for those
+ * dead *                 0        1 fails the firmware commands that read counters
+ * shared_widths *        profile  1 makes a clear of one width clear the other
+ *
+ * Ports
+ *
+ * The files of NAME/PORT/. A counter is named as the library names it, be it the
+ * PMA's, a lane or the driver's. One write takes effect at one instant.
+ *
+ * advance                       COUNTER=N ... adds N
+ * run                           COUNTER=N ... adds N a second from now on
+ * reading                       COUNTER=N ... makes the PMA show N; 0 is a reset
+ * narrow                        The same for the narrow counters alone
+ * truth                         All that each counter ever counted
+ * gets, sets, refreshes Reading queries, PMA Sets and driver refreshes
+ * register_reads                Those of gets that read PCAM or the group
+ * fault                         REQUEST=FAULT ...
+ *
+ * A request is info, basic, extended, samples, lanes or set.
+ * A fault is none, failure, errno, silent (no reply), busy,
+ * unsupported, ignored (a Set is acknowledged and not done) or
+ * false_alarm (done, with a bad status).
+ */
 #include <linux/debugfs.h>
 #include <linux/module.h>
 #include <linux/seq_file.h>

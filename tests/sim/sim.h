@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause */
-/* Simulated RDMA devices with a scripted PMA. See Documentation/simulator.rst. */
+/* Simulated RDMA devices with a scripted PMA. controls.c describes them. */
 #ifndef IBPMA_SIM_H
 #define IBPMA_SIM_H
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The simulator and the module, from a test in the guest. Documentation/simulator.rst
+// The simulator and the module, from a test in the guest. controls.c
 // lists the profiles, options and faults. Failures throw std::system_error.
 #pragma once
 

@@ -1,6 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# Runs a command under a test kernel in QEMU. See Documentation/simulator.rst.
+# Runs a command under a test kernel in QEMU, with KVM if a trial boot works with it. ib_core, ib_umad and
+# ib_uverbs are loaded, and PATH, TERM, GTEST_* and IBPMA_* are passed in.
+#
+#   --interactive   gives the command this terminal
+#   --bench         turns off slab debugging, which slows every allocation
+#   --root DIR      boots that folder in place of the host's files, by its systemd if it has one
+#   --timeout N     seconds; the default is 900
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")

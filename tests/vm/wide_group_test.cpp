@@ -35,6 +35,7 @@ TEST(WideGroup, GivesWaitAndEveryErrorIn64BitsWithoutASet) {
     Counts expected;
     for (const std::string& name : kErrors + kWait)
         expected.emplace(name, 0x0102'0304'0506'0700 + expected.size());
+    expected["port_xmit_wait"] = 0x0102'0304'0506; // No link could wait for all of that at once.
     port.advance(expected);
     expected["link_downed"] += 200;
     expected.insert({{"pma_error_source", IBPMA_SOURCE_PROVEN}, {"pma_lossy", 0}, {"pma_losses", 0}});
@@ -182,12 +183,16 @@ TEST_P(Firmwares, LeaveNarrowValuesMarkedAndOneLineInTheLog) {
         if (counted_before)
             device.plug();
 
+        // Counts in fields that their narrow counters lack might be errors that were cleared.
+        const std::uint64_t lossy = by_netlink(port).at("pma_lossy");
+        EXPECT_EQ(GetParam().firmware == kMisplaced ? lossy & mask({IBPMA_XMIT_WAIT}) : lossy,
+                  mask({IBPMA_XMIT_WAIT}));
         for (std::uint64_t symbols = 9; symbols < 12; ++symbols, port.advance({{"symbol_error", 1}}))
             EXPECT_THAT(by_netlink(port), IsSupersetOf(Counts{{"port_xmit_wait", kStuck},
                                                               {"symbol_error", symbols},
                                                               {"link_downed", 0},
                                                               {"pma_saturated", mask({IBPMA_XMIT_WAIT})},
-                                                              {"pma_lossy", mask({IBPMA_XMIT_WAIT})},
+                                                              {"pma_lossy", lossy},
                                                               {"pma_stale", 0},
                                                               {"pma_error_source", GetParam().source}}));
         EXPECT_THAT(log.take(),
