@@ -82,6 +82,9 @@ std::uint8_t answer(const std::filesystem::path& node, std::uint8_t* mad) {
     const std::uint32_t attribute = get(mad + 16, 2);
     if (attribute == 0x17) {
         set(mad + 160, std::filesystem::is_empty(node) ? 0 : 1U << 20);
+        set(mad + 100, 28);
+        set(mad + 104, 39);
+        set(mad + 108, 1002);
     } else if (attribute == 0x51) {
         if (!read_register(node, get(mad + 20, 4), mad + 36, size_t{220} * get(mad + 32, 2), 220) && !alone())
             return 20;

@@ -86,7 +86,7 @@ TEST_F(OneLink, ThePublishedAdapterIsAsTheManualShowsAndIsHealthy) {
     std::string block;
     for (const std::string& line : lines_of(cli::link_text(port, cli::link_lines(LinkReport(port, nullptr)))))
         block += "    " + line + "\n";
-    EXPECT_THAT(read_file(IBPMA_ROOT "/Documentation/link.rst"), HasSubstr("::\n\n" + block + "\n"));
+    EXPECT_THAT(read_file(IBPMA_ROOT "/Documentation/guide.rst"), HasSubstr("::\n\n" + block + "\n"));
     EXPECT_EQ(std::ranges::count(port.physical->checks, true, &CrossCheck::holds), 8);
     EXPECT_THAT(check(), IsEmpty());
 }
@@ -417,7 +417,8 @@ TEST_F(OneLink, AYoungCountIsNotJudgedAndAfterARestartAnOlderOneIs) {
     firmware = started;
     EXPECT_THAT(check(4min), IsEmpty());
     EXPECT_THAT(check(5min), IsEmpty());
-    read(1min);
+    firmware = started;
+    read(6min);
     now.moment.edit().boot_id = "another";
     now.stamp(now.moment);
     EXPECT_THAT(store::Checker(state).judge(std::array{&std::as_const(now)}, {}).findings,
@@ -501,6 +502,48 @@ TEST_F(OneLink, AReasonIsToldFromThisEnd) {
     EXPECT_THAT(check(), ElementsAre(testing::EndsWith("is a subnet manager running?")));
 }
 
+TEST_F(OneLink, ACableThatCannotBeJudgedIsNoOk) {
+    check();
+    firmware.rx_light[7] = 0;
+    EXPECT_THAT(check(),
+                ElementsAre(testing::StartsWith(
+                    "warn blind: its signal cannot be judged: received light: the registers disagree")));
+}
+
+TEST_F(OneLink, TheTimeThatALinkWasDownDoesNotAgeItsCounts) {
+    firmware = {.milliseconds = 600'000,
+                .bits = 850'000'000'000,
+                .lane_errors = {9, 9, 9, 9},
+                .effective_errors = 3,
+                .bins = std::vector<std::uint64_t>(16)};
+    EXPECT_THAT(check(0s), IsEmpty());
+}
+
+TEST_F(OneLink, ADriverThatStartsAgainBringsBackNoOldErrors) {
+    firmware.effective_errors = 10'000'000;
+    check();
+    EXPECT_THAT(check(1min, 5e-10, {"all"}), IsEmpty());
+    tree.write("mlx5_0/node_guid", "0002:c903:00a1:b2c3");
+    read(1min);
+    now.ports[0].node.edit().adapter.edit().registration.folder_inode += 1;
+    EXPECT_THAT(store::Checker(state).judge(std::array{&std::as_const(now)}, {}).findings,
+                testing::Each(testing::Field(&health::Finding::kind, testing::Ne(health::Kind::signal))));
+}
+
+TEST_F(OneLink, TheHistoryKeepsTheFirstAndTheLastOfARunOfBadWindows) {
+    check();
+    for (const double raw_ber : {2e-5, 3e-5, 4e-5, 5e-5})
+        check(5min, raw_ber);
+    EXPECT_THAT(history(), ElementsAre(HasSubstr("raw BER 2e-5"), HasSubstr("raw BER 5e-5")));
+}
+
+TEST_F(OneLink, OlderFirmwaresEthernetModesHaveTheirLanesToo) {
+    tree.write("mlx5_0/ports/1/rate", "100 Gb/sec (4X EDR)");
+    firmware.protocol = 4;
+    firmware.mode = 1U << 21;
+    EXPECT_EQ(read().physical->lanes, 4U);
+}
+
 TEST_F(OneLink, ABondShowsNoSingleCable) {
     tree.write("mlx5_0/ports/1/link_layer", "Ethernet");
     tree.write("mlx5_0/ports/1/gid_attrs/ndevs/0", "bond0");
@@ -561,8 +604,18 @@ TEST_F(Pausing, OverATenthOfTheTimeWarnsAndSaysWhichSideIsSlow) {
 }
 
 TEST_F(Pausing, WhatAStaleDriverReportsLateIsSpreadOverTheWholeTime) {
-    EXPECT_THAT(after(90s, {{"port_rcv_packets", 1}}), IsEmpty());
+    EXPECT_THAT(after(90s, {{"port_rcv_packets", 1}}),
+                ElementsAre("blind: its pause cannot be judged: the driver's counts stand still"));
     EXPECT_THAT(after(10s, {{"pause_tx_us", 5'000'000}, {"eth_port_bytes", 1}}), IsEmpty());
+}
+
+TEST_F(Pausing, FramesThatNothingTimesGiveNoShare) {
+    const Record before = now;
+    after(20s, {{"pause_rx_frames", 5'000'000}});
+    const Report report(before, now);
+    const Pause pause = LinkReport(report.rows[0]).pause;
+    EXPECT_EQ(std::tuple(pause.shares[0].has_value(), pause.shares[1].value().share, pause.why_not),
+              std::tuple(false, 0, "the whole link was paused, and the driver times only priorities"));
 }
 
 TEST_F(Pausing, ADriverThatRefreshesEachSecondIsJudgedOverTen) {

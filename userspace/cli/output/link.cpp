@@ -81,19 +81,27 @@ std::string ethernet_totals(const PortRecord& port) {
 std::vector<std::string> warnings_of(const LinkReport& link, LinkPast past = {}) {
     std::vector<std::string> warnings;
     // A state knows better than the average since the clear what the link has done of late.
-    for (const health::Event* event :
-         past.known ? health::recent_events(*past.known, health::Event::Kind::signal, past.time)
-                    : std::vector<const health::Event*>())
-        warnings.push_back(event->message);
-    for (const auto& complaints :
-         {health::signal_complaints(
-              past.known && (link.signal.since_clear || !warnings.empty()) ? Signal() : link.signal, {}),
-          health::cable_complaints(link.port),
-          health::pause_complaints(link.pause),
-          {{"", health::pcie_complaint(link.port)}}})
+    const auto add_recent = [&](health::Event::Kind kind) {
+        const auto events = past.known ? health::recent_events(*past.known, kind, past.time)
+                                       : std::vector<const health::Event*>();
+        std::ranges::transform(events, std::back_inserter(warnings), &health::Event::message);
+        return !events.empty();
+    };
+    const bool knows_signal =
+        add_recent(health::Event::Kind::signal) || (past.known && link.signal.since_clear);
+    const bool knows_pause = add_recent(health::Event::Kind::paused);
+    for (const auto& complaints : {health::signal_complaints(knows_signal ? Signal() : link.signal, {}),
+                                   health::cable_complaints(link.port),
+                                   health::pause_complaints(knows_pause ? Pause() : link.pause),
+                                   {{"", past.known ? health::pcie_complaint(link.port, *past.known)
+                                                    : health::pcie_complaint(link.port)}}})
         std::ranges::transform(complaints, std::back_inserter(warnings), &health::Complaint::message);
     std::erase(warnings, "");
     return warnings;
+}
+
+bool is_dead_cable(const PortRecord& port) {
+    return port.link.down() && (port.peer || total(port, Group::error).value > 0U);
 }
 
 std::string ratio_cell(const std::optional<Ratio>& ratio) {
@@ -176,11 +184,13 @@ void rank_by_signal(Report& report) {
         const auto share = [](const std::optional<Ratio>& ratio, double limit) {
             return ratio.value_or(Ratio()).value() / limit;
         };
-        Rank& rank = ranks[row.port] = {!warnings_of(link).empty(), {}};
+        Rank& rank = ranks[row.port] = {!warnings_of(link).empty() || is_dead_cable(*row.port), {}};
         if (link.signal.seconds)
             rank.second = std::max({share(link.signal.symbol, health::kMostResidualBer),
                                     share(link.signal.effective, health::kMostResidualBer),
                                     share(link.signal.raw, health::kMostRawBer)});
+        for (const Ratio& lane : link.signal.lanes)
+            rank.second = std::max<std::optional<double>>(rank.second, share(lane, health::kMostRawBer));
     }
     std::ranges::stable_sort(report.rows, std::greater(),
                              [&](const Report::Row& row) { return ranks[row.port]; });
@@ -213,12 +223,19 @@ std::string signal_ranking_text(const Report& report, size_t maximum) {
         if (cable.far)
             add(*cable.far, "  ");
     }
+    const auto down =
+        std::ranges::count_if(all, [](const Cable& cable) { return is_dead_cable(*cable.near->port); });
+    const auto unread = std::ranges::count_if(report.rows, [](const Report::Row& row) {
+        return !row.port->link.down() && !LinkReport(row).signal.seconds;
+    });
     return table.text() +
-           fmt::format("\n{} of {}, the worst first; {} past a limit. Each end counts what it receives.\n",
-                       std::min(links, maximum), counted(links, "link"),
-                       std::ranges::count_if(all, [](const Cable& cable) {
-                           return !warnings_of(LinkReport(*cable.near)).empty();
-                       }));
+           fmt::format(
+               "\n{} of {}, the worst first; {} past a limit{}. Each end counts what it receives.\n{}",
+               std::min(links, maximum), counted(links, "link"),
+               std::ranges::count_if(
+                   all, [](const Cable& cable) { return !warnings_of(LinkReport(*cable.near)).empty(); }),
+               down == 0 ? "" : fmt::format(", and {} down", down),
+               unread == 0 ? "" : fmt::format("No ratio could be read of {}.\n", counted(unread, "port")));
 }
 
 } // namespace ibpma::cli

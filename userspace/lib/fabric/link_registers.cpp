@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "fabric/link_registers.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
@@ -21,6 +23,18 @@ constexpr ibpma_register kPortMap{"port map", 0x500a, 16, 0, IBPMA_NO_FEATURE, 0
 constexpr mad::Bits kSubnetPort{kRegisterOffset * 8 + 22, 10};
 constexpr unsigned kLocalPortsPerPort = 2;
 
+/// GeneralInfo has the three parts in 32 bits each, or on old firmware in 8.
+std::string firmware_in(const mad::Packet& info) {
+    for (const auto& [first, size] : {std::pair(100U, 4U), std::pair(65U, 1U)}) {
+        const auto part = [&, first = first, size = size](unsigned index) {
+            return info.get({(first + index * size) * 8, size * 8});
+        };
+        if (part(0) != 0)
+            return fmt::format("{}.{}.{:04}", part(0), part(1), part(2));
+    }
+    return {};
+}
+
 /// Asks one node: whether it takes registers, which it has, how it numbers its ports, and then for those.
 /// The requests that are outstanding keep it alive.
 class NodeRegisters : public std::enable_shared_from_this<NodeRegisters> {
@@ -35,6 +49,9 @@ public:
         ask(
             mad::get_request(kVendorClass, kGeneralInfo),
             [this](const mad::Reply& reply) {
+                if (reply.ok())
+                    for (PortRecord* port : ports_)
+                        port->physical.edit().firmware = firmware_in(reply.packet);
                 if (reply.ok() && reply.packet.get(kTakesRegisters) != 0)
                     return ask_for(kRegisters[0], 0,
                                    [this](const mad::Reply& pcam) { take_capabilities(pcam); });
@@ -75,7 +92,7 @@ private:
     }
 
     static void leave_out(PortRecord& port, const std::string& why) {
-        port.physical = Physical{.absent = {{"signal and cable", why}}};
+        port.physical = Physical{.absent = {{"signal and cable", why}}, .firmware = port.physical->firmware};
     }
 
     void give_up(const std::string& why) const {

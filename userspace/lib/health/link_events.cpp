@@ -36,7 +36,7 @@ public:
         note_pause();
         for (Complaint& complaint : cable_complaints(now_))
             add_daily(Event::Kind::signal, std::move(complaint));
-        if (std::string message = pcie_complaint(now_); !message.empty())
+        if (std::string message = pcie_complaint(now_, known_); !message.empty())
             add_daily(Event::Kind::slow, {"pcie", std::move(message)});
         if (history_ != *known_.link)
             known_.link = std::move(history_);
@@ -49,6 +49,20 @@ private:
                                  .date = now_.moment->time,
                                  .message = std::move(complaint.message),
                                  .counter = std::move(complaint.counter)});
+    }
+
+    /// Of an unbroken run, the history keeps the first event and the last, which has a count.
+    void add_lasting(Event::Kind kind, Complaint complaint) {
+        std::vector<Event>& events = known_.events;
+        const auto last = std::find_if(events.rbegin(), events.rend(), [&](const Event& event) {
+            return event.kind == kind && event.counter == complaint.counter;
+        });
+        const bool goes_on = last != events.rend() && last->time > time_ - kWarningLife &&
+                             last->weight == Event::Weight::full && complaint.counter != kPauseStorms;
+        if (goes_on && last->count != 0)
+            events.erase(std::next(last).base());
+        add(kind, std::move(complaint));
+        events.back().count = goes_on ? 1 : 0;
     }
 
     /// The rules see for themselves what lasts, so the history needs it only once a day.
@@ -110,12 +124,12 @@ private:
         const bool cleared = start && std::exchange(signal.since_clear, false);
         std::vector<Complaint> complaints = signal_complaints(signal, days_before(history_, time_));
         const bool is_short = signal.seconds
-                                  ? signal.seconds < std::chrono::duration<double>(kSignalWindow).count()
+                                  ? signal.seconds_up < std::chrono::duration<double>(kSignalWindow).count()
                                   : start && sample->time - start->time < kSignalWindow;
         if (start && !cleared && is_short && complaints.empty())
             return;
         for (Complaint& complaint : complaints)
-            add(Event::Kind::signal, std::move(complaint));
+            add_lasting(Event::Kind::signal, std::move(complaint));
         if (signal.raw && !signal.since_clear)
             add_to_day(*signal.raw);
         start = std::move(sample);
@@ -140,7 +154,7 @@ private:
         if (pause.wants_time && pause.storms.value_or(0) == 0)
             return;
         for (Complaint& complaint : pause_complaints(pause))
-            add(Event::Kind::paused, std::move(complaint));
+            add_lasting(Event::Kind::paused, std::move(complaint));
         start = std::move(sample);
     }
 
@@ -154,6 +168,15 @@ private:
 
 void note_link_health(KnownPort& known, const PortRecord& now, Time time) {
     LinkEvents(known, now, time).note();
+}
+
+void restart_link(KnownPort& known, const PortRecord& now, Time time) {
+    const std::optional<LinkSample>& start = known.link->windows[kSignal];
+    const std::optional<LinkSample> sample = dated_sample(kSignal, now, time);
+    // Firmware may have gone on counting while its driver started again.
+    const bool went_on = start && sample && sample->counts.contains(kPhyMilliseconds) &&
+                         start->counts.contains(kPhyMilliseconds) && !was_cleared(*start, *sample);
+    known.link = LinkHistory{{went_on ? start : std::nullopt}, known.link->days};
 }
 
 void accept_link(KnownPort& known, const PortRecord* now, Time time) {
@@ -194,6 +217,16 @@ std::string doubt_of_signal(const KnownPort& known, const PortRecord& now, Time 
     return !sample ? "its registers are no longer served"
            : has_stopped(*start, *sample) && time - start->time >= kSignalWindow
                ? "firmware's counts stand still"
+               : "";
+}
+
+std::string doubt_of_pause(const KnownPort& known, const PortRecord& now, Time time) {
+    if (const auto fault = std::ranges::find(now.faults, "ethtool", &Fault::what); fault != now.faults.end())
+        return fault->text();
+    const std::optional<LinkSample>& start = known.link->windows[kPause];
+    const std::optional<LinkSample> sample = start ? pause_sample(now) : std::nullopt;
+    return start && sample && time - start->time >= std::chrono::seconds(10) && stands_still(*start, *sample)
+               ? "the driver's counts stand still"
                : "";
 }
 

@@ -34,7 +34,7 @@ void judge_level(std::vector<Complaint>& found, std::string gauge, const std::st
 std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const Day> earlier) {
     std::vector<Complaint> found;
     const double stretch =
-        std::max(std::chrono::duration<double>(kSignalWindow).count() / signal.seconds.value_or(1), 1.0);
+        std::max(std::chrono::duration<double>(kSignalWindow).count() / signal.seconds_up, 1.0);
     if (!signal.seconds || (signal.since_clear && stretch > 1))
         return found;
     const std::string over =
@@ -124,6 +124,12 @@ bool pcie_starves(const PortRecord& port, std::uint64_t rate) {
     const std::optional<PcieLink>& link = port.physical->pcie;
     return link && link->degraded() && !link->one_of_several &&
            link->bits_per_second() < static_cast<double>(rate);
+}
+
+std::string pcie_complaint(const PortRecord& port, const KnownPort& known) {
+    const std::optional<PcieLink>&now = port.physical->pcie, &accepted = known.port.physical->pcie;
+    const bool is_accepted = now && accepted && now->bits_per_second() >= accepted->bits_per_second();
+    return is_accepted && !pcie_starves(port, port.link.data_rate.value_or(0)) ? "" : pcie_complaint(port);
 }
 
 std::span<const Day> days_before(const LinkHistory& history, Time time) {

@@ -26,6 +26,8 @@ std::vector<Complaint> cable_complaints(const PortRecord& port);
 std::vector<Complaint> pause_complaints(const Pause& pause);
 /// Empty unless the PCIe link is degraded.
 std::string pcie_complaint(const PortRecord& port);
+/// The same, but nothing for a link that has been accepted and can carry its port.
+std::string pcie_complaint(const PortRecord& port, const KnownPort& known);
 /// Whether that keeps the port from carrying this rate.
 bool pcie_starves(const PortRecord& port, std::uint64_t rate);
 

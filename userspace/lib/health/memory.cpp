@@ -237,9 +237,10 @@ private:
         take_identity(known.port, now);
         raise_expectation(known.port, now);
         note_link(known, now, restarted);
-        if (restarted && known.link)
-            known.link =
-                LinkHistory{.days = change == Change::replaced ? std::vector<Day>() : known.link->days};
+        if (change == Change::replaced)
+            known.link = {};
+        else if (restarted && known.link)
+            restart_link(known, now, sight_.time);
         if (now.physical && !now.node->adapter->is_virtual)
             note_link_health(known, now, sight_.time);
         if (const auto& was = known.port.peer; now.peer && (now.link.up() || (!was && known.was_up()))) {

@@ -59,11 +59,11 @@ std::optional<double> counted_bits(const Rises& rises, double seconds) {
     return wrapped <= seconds * kFastestLink ? std::optional(wrapped) : std::nullopt;
 }
 
-/// Firmware's time falls at a clear, or at least falls behind ours.
-bool was_cleared(const Rises& rises) {
-    const auto milliseconds = rises(kPhyMilliseconds);
-    return !milliseconds ||
-           (*milliseconds != 0 && static_cast<double>(*milliseconds) / 1e3 < 0.98 * rises.seconds() - 5);
+bool has_untimed_pauses(const Rises& rises, const std::string& way) {
+    for (unsigned priority = 0; priority < kPriorities; ++priority)
+        if (rises(way + "_frames_prio" + std::to_string(priority)) > 0U)
+            return false;
+    return rises(way + "_frames") > 0U && !rises(way + "_us");
 }
 
 std::vector<Signal::Bin> histogram_of(const Rises& rises) {
@@ -195,6 +195,14 @@ std::optional<LinkSample> pause_sample(const PortRecord& port) {
     return sample_with(port, {"pause_rx_frames"});
 }
 
+/// Firmware's time falls at a clear, or at least falls behind ours.
+bool was_cleared(const LinkSample& before, const LinkSample& after) {
+    const Rises rises{&before, after};
+    const auto milliseconds = rises(kPhyMilliseconds);
+    return !milliseconds ||
+           (*milliseconds != 0 && static_cast<double>(*milliseconds) / 1e3 < 0.98 * rises.seconds() - 5);
+}
+
 bool stands_still(const LinkSample& before, const LinkSample& after) {
     const Rises rises{&before, after};
     return rises.is_one_series() && rises(kPortBytes) == 0U && rises(kSampleTraffic) > 0U;
@@ -203,7 +211,7 @@ bool stands_still(const LinkSample& before, const LinkSample& after) {
 Signal signal_between(const LinkSample* before, const LinkSample& after, const Link& link) {
     Rises rises{before, after};
     const bool has_clock = after.counts.contains(kPhyMilliseconds);
-    if (before && (!rises.is_one_series() || (has_clock && was_cleared(rises))))
+    if (before && (!rises.is_one_series() || (has_clock && was_cleared(*before, after))))
         rises.before = nullptr;
     if (!rises.before && !has_clock)
         return {.why_not = "the driver's counts need two readings; add -i 10s"};
@@ -224,6 +232,8 @@ Signal signal_between(const LinkSample* before, const LinkSample& after, const L
         return {.why_not = link.up() ? "no bits were counted between the readings" : "the link is down"};
 
     Signal signal{.seconds = seconds, .since_clear = !rises.before};
+    signal.seconds_up =
+        link.data_rate ? std::min(seconds, *bits / static_cast<double>(*link.data_rate)) : seconds;
     signal.effective = ratio_of(rises(kEffectiveErrors), bits);
     signal.symbol = ratio_of(rises(kSymbolErrors), bits);
     const auto corrected = rises(kCorrectedBits);
@@ -285,8 +295,17 @@ Pause pause_between(const LinkSample& before, const LinkSample& after, const Por
         for (unsigned priority = 0; priority < kPriorities; ++priority)
             take(rises(name + "_prio" + std::to_string(priority)), priority);
     }
-    if (!pause.why_not.empty())
+    if (!pause.why_not.empty()) {
         pause.shares = {};
+        return pause;
+    }
+    for (size_t way = 0; way < pause.shares.size(); ++way) {
+        if (has_untimed_pauses(rises, way == 0 ? "pause_rx" : "pause_tx") && pause.shares[way] &&
+            pause.shares[way]->share == 0) {
+            pause.shares[way].reset();
+            pause.why_not = "the whole link was paused, and the driver times only priorities";
+        }
+    }
     return pause;
 }
 

@@ -20,6 +20,8 @@ std::optional<LinkSample> signal_sample(const PortRecord& port);
 std::optional<LinkSample> pause_sample(const PortRecord& port);
 /// The sample that this block would give, as one of `port`'s.
 LinkSample sample_of(const Block& block, const PortRecord& port);
+/// Whether firmware's counts have been cleared between two samples of its registers.
+bool was_cleared(const LinkSample& before, const LinkSample& after);
 /// Whether the driver has repeated its old statistics, as mlx5 does when firmware fails.
 bool stands_still(const LinkSample& before, const LinkSample& after);
 
@@ -38,6 +40,7 @@ struct Signal {
     std::optional<double> seconds; // Without it there is nothing else.
     std::string_view why_not{};    // Empty also for a port that has no such counters.
     bool since_clear = false;
+    double seconds_up = 0; // Firmware's time goes on while the link is down.
     std::optional<Ratio> raw{};
     std::optional<Ratio> effective{};
     std::optional<Ratio> symbol{};

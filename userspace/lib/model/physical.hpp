@@ -86,6 +86,7 @@ struct Physical {
     std::string signal_failure{}; // Why there are no bit error rates, though firmware should have them.
     std::vector<CrossCheck> checks{};
     std::vector<Problem> absent{}; // What the port might have had, and why it has not.
+    std::string firmware{};        // Of a remote node.
 
     bool operator==(const Physical&) const = default;
 };

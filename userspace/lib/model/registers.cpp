@@ -56,30 +56,19 @@ constexpr std::array<std::string_view, 19> kFecNames{"none",
                                                      "RS(288,258) with PLR",
                                                      "RS(288,258) with PLR"};
 
-/// A bit of the extended modes. Older firmware has other bits, so a row holds only at its own rate.
+/// A bit of the extended modes, or of older firmware's. The two overlap, so a row holds only at its own rate.
 struct EthernetMode {
     unsigned bit;
     std::uint64_t gigabits;
     unsigned lanes;
 };
 
-constexpr std::array<EthernetMode, 17> kEthernetModes{{{4, 10, 1},
-                                                       {5, 40, 4},
-                                                       {6, 25, 1},
-                                                       {7, 50, 2},
-                                                       {8, 50, 1},
-                                                       {9, 100, 4},
-                                                       {10, 100, 2},
-                                                       {11, 100, 1},
-                                                       {12, 200, 4},
-                                                       {13, 200, 2},
-                                                       {14, 200, 1},
-                                                       {15, 400, 8},
-                                                       {16, 400, 4},
-                                                       {17, 400, 2},
-                                                       {19, 800, 8},
-                                                       {20, 800, 4},
-                                                       {23, 1600, 8}}};
+constexpr auto kEthernetModes = std::to_array<EthernetMode>(
+    {{4, 10, 1},   {5, 40, 4},   {6, 25, 1},    {7, 50, 2},   {8, 50, 1},   {9, 100, 4},  {10, 100, 2},
+     {11, 100, 1}, {12, 200, 4}, {13, 200, 2},  {14, 200, 1}, {15, 400, 8}, {16, 400, 4}, {17, 400, 2},
+     {19, 800, 8}, {20, 800, 4}, {23, 1600, 8}, {12, 10, 1},  {13, 10, 1},  {14, 10, 1},  {27, 25, 1},
+     {28, 25, 1},  {29, 25, 1},  {6, 40, 4},    {7, 40, 4},   {15, 40, 4},  {16, 40, 4},  {18, 50, 2},
+     {30, 50, 2},  {31, 50, 2},  {20, 100, 4},  {21, 100, 4}, {22, 100, 4}, {23, 100, 4}});
 
 struct DownReason {
     unsigned first;
@@ -120,6 +109,8 @@ constexpr double kSettledSeconds = 60;
 /// Registers are read one by one, and each may come from the module's cache.
 constexpr double kSkewSeconds = 3;
 
+constexpr const char* kUnknownLanes = "firmware does not say which of the module's lanes are the port's";
+
 class RegisterDecoder {
 public:
     RegisterDecoder(const Registers& registers, const PortRecord& port, Span taken)
@@ -158,6 +149,11 @@ private:
             why != kNoSuchRegister && (image(Register::capabilities) || why != kRefusedRegister);
         if (what.starts_with("signal") && promised)
             physical_.signal_failure = why;
+        // The limits on these would otherwise pass unjudged.
+        const bool is_judged = what == "cable" || what == "firmware's advice" || what.ends_with("light");
+        if (is_judged && promised && why != kRefusedRegister && why != kUnknownLanes &&
+            physical_.signal_failure.empty())
+            physical_.signal_failure = std::string(what) + ": " + why;
         physical_.absent.push_back({std::string(what), std::move(why)});
     }
 
@@ -265,7 +261,7 @@ private:
         const Image map = read(Register::lanes, what);
         const unsigned lanes = !map ? 0 : link_.up() ? physical_.lanes.value_or(0) : map.u8(3);
         if (map && ((map.u8(0) & 0x10) != 0 || lanes == 0 || lanes > std::min(map.u8(3), kMostLanes))) {
-            leave_out(what, "firmware does not say which of the module's lanes are the port's");
+            leave_out(what, kUnknownLanes);
             return {};
         }
 

@@ -109,15 +109,14 @@ std::optional<Finding> blind_at(const LinkCase& link, const PortHistory& end) {
         if (covered && port.remote() && !port.link.state)
             phrases.push_back("its link's state cannot be read" + run_inquiry(port, link.scope.via));
         else
-            phrases.push_back(covered ? "no earlier count of its errors can be compared; take another reading"
+            phrases.push_back(covered ? std::string(kNoEarlierCount) + "; take another reading"
                                       : no_evidence(link, port));
     }
     if (const std::string why = doubt_of_signal(*end.known, port, link.time); !why.empty())
         phrases.push_back("its signal cannot be judged: " + why + "; run: ibpma doctor --verify " +
                           shell_word(port_label(port)));
-    for (const Fault& fault : port.faults)
-        if (fault.what == "ethtool")
-            phrases.push_back("its pause cannot be judged: " + fault.text());
+    if (const std::string why = doubt_of_pause(*end.known, port, link.time); !why.empty())
+        phrases.push_back("its pause cannot be judged: " + why);
     if (phrases.empty())
         return std::nullopt;
     return finding_at(end, Kind::blind, unknown ? Severity::unknown : Severity::warn, join(phrases, "; "),
