@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 
 BUILD_PACKAGES := g++ make cmake pkg-config python3-docutils libnl-3-dev libibverbs-dev libibumad-dev \
 	libcli11-dev libfmt-dev rapidjson-dev libncurses-dev libutf8proc-dev \
-	libmicrohttpd-dev libsqlite3-dev zlib1g-dev
+	libmicrohttpd-dev libsqlite3-dev libcsv-dev zlib1g-dev
 PRODUCT_OPTIONS := -DCMAKE_BUILD_TYPE=$(BUILD_TYPE) -DIBPMA_OUTPUT=$(BUILD) \
 	$(if $(LIBDIR),-DCMAKE_INSTALL_LIBDIR:PATH=$(LIBDIR),-UCMAKE_INSTALL_LIBDIR)
 

@@ -76,7 +76,7 @@ test-fresh-root:
 	@$(NEED) debootstrap git
 	@tests/install/fresh-root.sh $(SUITE) $(BUILD)/fresh-root
 
-USERSPACE_LINTERS := clang-format clang-tidy shellcheck git
+USERSPACE_LINTERS := clang-format clang-tidy shellcheck git node-typescript
 
 ## lint: the formatters, linters and type checks
 lint: lint-python lint-userspace lint-sources lint-kernel
@@ -88,8 +88,9 @@ lint-sources: deps
 
 lint-userspace: test-deps
 	@$(NEED) $(USERSPACE_LINTERS)
-	git ls-files -z '*.cpp' '*.hpp' 'userspace/*.[ch]' | xargs -0 clang-format --dry-run --Werror
+	git ls-files -z '*.cpp' '*.hpp' '*.js' 'userspace/*.[ch]' | xargs -0 clang-format --dry-run --Werror
 	git ls-files -z '*.sh' '*.bash' .ci/run 'kmod/dkms*' | xargs -0 shellcheck -x
+	tsc --noEmit --allowJs --checkJs --strict --target es2020 userspace/cli/report/page.js
 	@for page in Documentation/*.rst; do rst2html --strict $$page >/dev/null || exit; done
 	@$(call configure,lint,'-DIBPMA_TESTS=$(RELEASE_TESTS);$(SANITIZED_TESTS);fuzz')
 	@echo clang-tidy

@@ -9,6 +9,9 @@ ibpma=${IBPMA:-$root/build/bin/ibpma}
 state=$(mktemp -d)
 trap '"$ibsim" stop "$state"; rm -rf "$state"' EXIT
 
+sandbox=()
+((EUID != 0)) || sandbox=(--no-sandbox)
+
 on_fabric() { "$ibsim" run "$state" "$@"; }
 
 # Prints the seconds of one run, leaving out the start of the wrapper.
@@ -38,6 +41,21 @@ for earlier in "--since before" "--state state" "--state state --load-cache topo
         'BEGIN { printf "%-36s sweep %.2f s   check %.2f s   %.2f times\n", how, sweep, check, check / sweep }'
 done
 "$root/build/release/tests/bench_state"
+
+on_fabric "$ibpma" plan >"$state/cwd/plan" 2>/dev/null
+for _ in {1..7}; do
+    seconds check --fabric --state state >>"$state/plain"
+    seconds check --fabric --state state --plan plan >>"$state/planned"
+    grep -qx 'WARN: no master subnet manager answers' "$state/cwd/out"
+done
+echo "A check takes $(median "$state/plain") s, and $(median "$state/planned") s with a plan."
+on_fabric "$ibpma" report --fabric --state state -o page.html 2>/dev/null
+echo "Its report has $(wc -c <"$state/cwd/page.html") bytes; Chromium starts, draws it and ends in these seconds, and then an empty page:"
+for page in "file://$state/cwd/page.html" about:blank; do
+    TIMEFORMAT=%R
+    time chromium --headless --disable-gpu --disable-background-networking --disable-component-update "${sandbox[@]}" \
+        --user-data-dir="$state/chromium" --screenshot="$state/page.png" "$page" &>/dev/null
+done
 
 for flags in "" "--lean" "--lean --state state"; do
     read -ra words <<<"$flags"

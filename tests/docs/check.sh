@@ -34,6 +34,7 @@ trap '[[ -z $manager ]] || kill -KILL $manager; "$ibsim" stop "$state"; rm -rf "
 "$ibsim" start "$state"
 "$ibsim" console "$state" 'PerformanceSet "leaf0"[2] PortCounters.PortXmitWait=1800000' \
     'PerformanceSet "leaf0"[3] PortCounters.SymbolErrorCounter=312' \
+    'PerformanceSet "leaf0"[4] PortCounters.SymbolErrorCounter=77' \
     'PerformanceSet "leaf1"[5] PortCounters.PortXmitWait=4294967295' >/dev/null
 "$ibsim" manage "$state" &
 manager=$!

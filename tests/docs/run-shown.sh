@@ -7,7 +7,7 @@ set -euo pipefail
 kind=$1
 read -ra runner <<<"$2"
 shift 2
-needs_fabric='ibpma (query|reset|fabric)|fabric\.state|--fabric|--peer|^ibnetdiscover'
+needs_fabric='ibpma (query|reset|fabric|plan)|fabric\.state|--fabric|--peer|^ibnetdiscover'
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 

@@ -13,6 +13,7 @@ fabric-tools: $(OPENSM)
 	@$(NEED) curl tmux ibsim-utils libumad2sim0 libopensm9 libosmcomp5 libosmvendor5 libwrap0 infiniband-diags
 
 test-fabric: release-tests fabric-tools $(PROMETHEUS)
+	@$(NEED) chromium chromium-driver
 	@$(call gtest,$(BUILD)/release/tests/fabric_tests)
 
 test-witness: test-deps fabric-tools
@@ -26,5 +27,5 @@ bench-fabric: release-tests fabric-tools
 	@tests/bench/fabric.sh
 
 bench-large-fabric: release-tests fabric-tools
-	@$(NEED) curl
+	@$(NEED) curl chromium
 	@tests/bench/large-fabric.sh

@@ -18,7 +18,7 @@ grep -q "image: localhost/ibpma:$version$" "$folder/share/ibpma/kubernetes/daemo
 
 # Each library that the linker took anything from has its notice.
 declare -A source_of=([c]=glibc [m]=glibc [gcc]=gcc [gcc_eh]=gcc [stdc++]=gcc [ibumad]=rdma-core [nl-3]=libnl3
-    [microhttpd]=libmicrohttpd [ncursesw]=ncurses [sqlite3]=sqlite3 [tinfo]=ncurses [utf8proc]=utf8proc [z]=zlib)
+    [csv]=libcsv [microhttpd]=libmicrohttpd [ncursesw]=ncurses [sqlite3]=sqlite3 [tinfo]=ncurses [utf8proc]=utf8proc [z]=zlib)
 linked=$(grep -oP '^\S*/lib\K(?!ibpma|pma)[\w+-]+?(?=(-[0-9]+\.[0-9]+)?\.a\()' "$2/ibpma_portable.map" | sort -u)
 [[ $linked == *microhttpd* ]]
 for library in $linked; do

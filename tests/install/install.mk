@@ -22,7 +22,7 @@ $(ROOTS)/host-%: tests/tools/scratch-root.sh tests/install/install.mk | root-pac
 	@rm -rf $@
 	@$< $* $@ dkms gcc gcc-12 libelf-dev openssl systemd busybox-static iproute2 rpm tar \
 		libibumad-dev libibverbs-dev libnl-3-dev libibnetdisc5 libmicrohttpd12 libncursesw6 libsqlite3-dev \
-		libutf8proc-dev
+		libutf8proc-dev libcsv3
 
 test-dkms: $(ROOTS)/host-$(SUITE) $(KERNELS)/6.1/ready
 	@$(call scratch,$<)

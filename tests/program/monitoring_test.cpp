@@ -58,6 +58,7 @@ TEST_F(Monitoring, EachFindingRaisesOneAlertAndEachAlertHasItsFinding) {
                                   {"fabric_", "congested", "warn", "port_xmit_wait", "Congestion"},
                                   {"fabric_", "subnet", "fail", "", "FabricSubnet"},
                                   {"fabric_", "odd", "warn", "", "FabricWrongRail"},
+                                  {"fabric_", "miswired", "fail", "", "FabricMiswired"},
                                   {"fabric_", "moved", "warn", "", "Moved"},
                                   {"fabric_", "blind", "warn", "stuck", "CounterStuck"},
                                   {"fabric_", "blind", "unknown", "", "FabricUnreadable"}};

@@ -1021,6 +1021,12 @@ TEST_F(HostVerdict, APatternThatFitsOnlyVirtualFunctionsRequiresThem) {
     EXPECT_EQ(judged(now, policy).active, 3U);
 }
 
+TEST_F(HostVerdict, PortsThatNothingTellsApartAreNotPaired) {
+    Record earlier = now;
+    earlier.ports = {now.ports[0], now.ports[0]};
+    EXPECT_EQ(match(earlier, now).front().change, Change::added);
+}
+
 TEST_F(HostVerdict, ARenameIsNoFinding) {
     run();
     std::swap(now.ports[0].node, now.ports[1].node);

@@ -148,7 +148,7 @@ private:
     Physical physical() {
         Physical made;
         auto& [fec, lanes, advice_code, advice, cable, last_down, pcie, periodic, signal_failure, checks,
-               absent] = made;
+               absent, firmware] = made;
         auto& [kind, vendor, part, serial, celsius, rx_dbm, tx_dbm, whole_dbm] = cable;
         for (std::string* each : {&fec, &signal_failure, &advice, &kind, &vendor, &part, &serial,
                                   &last_down.side, &last_down.reason})

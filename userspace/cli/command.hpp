@@ -116,6 +116,7 @@ Command watch_command();
 Command top_command();
 Command stat_command();
 Command check_command();
+Command report_command();
 Command history_command();
 Command link_command();
 Command who_command();
@@ -126,5 +127,6 @@ Command serve_command();
 Command query_command();
 Command reset_command();
 Command fabric_command();
+Command plan_command();
 
 } // namespace ibpma::cli

@@ -6,7 +6,9 @@
 #include <thread>
 #include <utility>
 
+#include "console.hpp"
 #include "health/hosts.hpp"
+#include "plan/formats.hpp"
 
 namespace ibpma::cli {
 
@@ -22,6 +24,22 @@ std::vector<Flag> Judging::flags() {
             {"--limit", Flag::Takes::list, "LIMIT", "COUNTER=N/TIME: fail at more than N within TIME",
              [this](const std::string& value) { policy.limit(value, "--limit"); }},
             std::move(state)};
+}
+
+Flag Judging::plan_flag() {
+    return {"--plan", Flag::Takes::value, "FILE",
+            "Hold the cables against this plan: CSV, .topo or ibnetdiscover's text",
+            [this](const std::string& path) {
+                try {
+                    PlanFile file = parse_plan(io::read_file(path, kLargestPlanMib));
+                    if (file.other_rows != 0)
+                        tell("--plan " + path + ": left out " + counted(file.other_rows, "row") +
+                             " of other or retired cables");
+                    policy.plan = std::move(file.plan);
+                } catch (const Error& error) {
+                    throw Error(std::errc::invalid_argument, "--plan " + path + ": " + error.what());
+                }
+            }};
 }
 
 void Judging::prepare(LocalRequest& request) {
@@ -54,9 +72,10 @@ health::Verdict Judging::judge_host(Record& now, const std::function<Record()>& 
     return judge(now = read());
 }
 
-health::Verdict Judging::judge_sweep(Record& sweep, const fabric::Fabric& fabric, const Record* earlier) {
-    policy.node_names = fabric.names();
-    sweep.scope.exclude = exclude_;
+health::Verdict Judging::judge_sweep(Record& sweep, const fabric::NameMap& names, const Record* earlier) {
+    policy.node_names = names;
+    if (!exclude_.empty())
+        sweep.scope.exclude = exclude_;
     return judge(sweep, earlier);
 }
 

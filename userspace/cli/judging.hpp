@@ -11,6 +11,8 @@ class Judging {
 public:
     /// Declares --expect, --limit and --state.
     std::vector<Flag> flags();
+    /// Declares --plan, which is read at once.
+    Flag plan_flag();
     /// Prepares for these ports, and makes the request read all that a verdict needs.
     void prepare(LocalRequest& request);
 
@@ -19,7 +21,7 @@ public:
     /// Judges a host's reading, and replaces it at once with a second one if it cannot be compared.
     health::Verdict judge_host(Record& now, const std::function<Record()>& read);
     /// Judges a sweep, but for the excluded nodes.
-    health::Verdict judge_sweep(Record& sweep, const fabric::Fabric& fabric, const Record* earlier = nullptr);
+    health::Verdict judge_sweep(Record& sweep, const fabric::NameMap& names, const Record* earlier = nullptr);
     /// A flag for each port of a sweep.
     std::vector<bool> ports_to_judge(Record sweep) const;
 

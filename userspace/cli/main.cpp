@@ -24,6 +24,7 @@ Examples:
   ibpma link                     is each cable healthy?
   ibpma who                      who holds each device?
   ibpma check --fabric           what is wrong on the fabric, and what holds it up?
+  ibpma report -o ticket.html    the verdict as one page, to attach
   ibpma doctor                   what works here, and why
 
 Common flags: --json, --csv, --source, --sysfs-root, --exclude, --counters, --timeout, --lanes
@@ -31,9 +32,10 @@ Exit status: 0; 1 if no port, or one asked for by name, could be read; 2 for bad
 
 std::vector<Command> all_commands() {
     return {
-        show_command(),    watch_command(), top_command(),   stat_command(),   check_command(),
-        history_command(), link_command(),  who_command(),   doctor_command(), metrics_command(),
-        serve_command(),   query_command(), reset_command(), fabric_command(),
+        show_command(),  watch_command(),  top_command(),     stat_command(),
+        check_command(), report_command(), history_command(), link_command(),
+        who_command(),   doctor_command(), metrics_command(), serve_command(),
+        query_command(), reset_command(),  fabric_command(),  plan_command(),
     };
 }
 

@@ -104,7 +104,7 @@ private:
         if (stop_is_pending())
             return; // The holes of a sweep that was cut short say nothing about the fabric.
         const Clock::duration sweep_time = Clock::now() - start;
-        const health::Verdict verdict = judging_.judge_sweep(record, fabric_);
+        const health::Verdict verdict = judging_.judge_sweep(record, fabric_.names());
         if (verdict.wants_reading && !is_second) {
             record = {};
             return sweep(std::move(problems), true);
@@ -213,6 +213,7 @@ std::vector<Flag> fabric_only_flags(Serve& serve) {
                      [&serve](const std::string& value) {
                          serve.rediscovery = parse_duration("--rediscover", value, 10ms, 24h * 30);
                      }});
+    flags.push_back(serve.judging.plan_flag());
     flags.push_back(switch_flag("--lean", "Export at most 10 series a port, for a large fabric", serve.lean));
     return noting_use(std::move(flags), serve.fabric_flag);
 }

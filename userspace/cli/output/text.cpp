@@ -52,6 +52,16 @@ std::string printable(std::string_view text, bool keep_newlines) {
     return safe;
 }
 
+std::string html_escaped(std::string_view text) {
+    std::string safe;
+    for (const char letter : text)
+        if (std::string_view("&<>\"'").find(letter) == std::string_view::npos)
+            safe += letter;
+        else
+            safe += fmt::format("&#{};", static_cast<int>(letter));
+    return safe;
+}
+
 size_t display_width(std::string_view text) {
     if (plain_ascii(text))
         return text.size();
@@ -75,7 +85,7 @@ Table::Table(const std::vector<std::string>& headings) : widths_(headings.size()
     std::vector<std::string> cells;
     for (const std::string& heading : headings) {
         to_right_.push_back(heading.starts_with('>'));
-        cells.push_back(heading.substr(to_right_.back() ? 1 : 0));
+        cells.push_back(heading.substr(to_right_.back() || heading.starts_with('<') ? 1 : 0));
     }
     add(std::move(cells));
 }
@@ -119,6 +129,16 @@ std::string Table::text(bool with_heading) const {
         text += '\n';
     }
     return text;
+}
+
+std::string Table::html() const {
+    std::string html = "<div class=\"table\"><table>";
+    for (const std::vector<std::string>& row : rows_) {
+        html += "\n<tr>";
+        for (const std::string& cell : row)
+            html.append(&row == rows_.data() ? "<th>" : "<td>").append(html_escaped(cell));
+    }
+    return html + "</table></div>\n";
 }
 
 } // namespace ibpma::cli

@@ -12,6 +12,12 @@ namespace ibpma::cli {
 /// direction overrides and stray bytes become \xNN. A format that has its own escape for newlines keeps them.
 std::string printable(std::string_view text, bool keep_newlines = false);
 
+/// Text that is printable already, with what HTML would take for markup escaped.
+std::string html_escaped(std::string_view text);
+inline std::string html_text(std::string_view text) {
+    return html_escaped(printable(text));
+}
+
 /// The columns that printable text takes on a terminal.
 size_t display_width(std::string_view text);
 
@@ -24,7 +30,7 @@ inline constexpr size_t kTableWidth = 120;
 /// Aligned columns of text. Cells are made printable here.
 class Table {
 public:
-    /// A heading that begins with '>' aligns its column to the right.
+    /// A heading that begins with '>' aligns its column to the right, and one with '<' to the left.
     explicit Table(const std::vector<std::string>& headings);
 
     void add(std::vector<std::string> cells);
@@ -37,6 +43,7 @@ public:
     void fit(size_t width, const std::vector<std::string_view>& spare);
 
     std::string text(bool with_heading = true) const;
+    std::string html() const;
     /// Drops the rows and keeps the widths.
     void clear() { rows_.resize(1); }
 

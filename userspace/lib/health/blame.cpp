@@ -275,7 +275,8 @@ private:
         std::optional<Histories> wider;
         const Histories& whole =
             whole_.ports.size() == ends_.size() ? histories_ : wider.emplace(memory_, whole_);
-        FabricCase fabric{whole, std::vector<bool>(whole.ports.size()), now_, faults_, policy_, time_};
+        FabricCase fabric{
+            whole, std::vector<bool>(whole.ports.size()), now_, faults_, policy_, time_, verdict_.findings};
         // Leaving links out keeps the order of the rest.
         for (size_t index = 0, next = 0; next < ends_.size(); ++index) {
             fabric.judged[index] = whole.ports[index].known == ends_[next].known;

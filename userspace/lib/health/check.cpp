@@ -27,17 +27,6 @@ std::pair<std::string, std::string> congestion_summary(const Finding& worst, siz
 
 } // namespace
 
-std::string_view to_string(Severity severity) {
-    constexpr std::array names{"ok", "warn", "unknown", "fail"};
-    return names[static_cast<size_t>(severity)];
-}
-
-std::string_view to_string(Kind kind) {
-#define IBPMA_KIND_NAME(name) #name,
-    constexpr std::array names{"missing", IBPMA_RULES(IBPMA_KIND_NAME) IBPMA_FABRIC_RULES(IBPMA_KIND_NAME)};
-    return names[static_cast<size_t>(kind)];
-}
-
 std::string_view Finding::role_name() const {
     return role == Role::cause ? "cause" : role == Role::candidate ? "candidate" : "";
 }
@@ -50,7 +39,10 @@ Figures Finding::figures() const {
             {"counter", known_text(counter)},
             {"message", known_text(message)},
             {"role", known_text(role_name())},
-            {"behind", role_name().empty() ? Figure::Value() : behind}};
+            {"behind", role_name().empty() ? Figure::Value() : behind},
+            {"action", known_text(action)},
+            {"from", known_text(from)},
+            {"to", known_text(to)}};
 }
 
 std::pair<std::string, std::string> Verdict::summary() const {
@@ -62,7 +54,7 @@ std::pair<std::string, std::string> Verdict::summary() const {
     const std::string rest = findings.size() == 1 ? "" : fmt::format(", and {} more", findings.size() - 1);
     if (worst.port.empty())
         return {worst.message, rest};
-    if (worst.kind > Kind::congested)
+    if (worst.kind > Kind::congested && worst.kind != Kind::miswired)
         return {worst.port + " " + worst.message, rest};
     if (worst.role > Role::none)
         return congestion_summary(worst, findings.size() - 1);

@@ -14,13 +14,27 @@ enum class Severity : std::uint8_t { ok, warn, unknown, fail };
 // The rules for one link. Each has a file in rules/ that defines NAME_rule(), and is a kind of finding.
 #define IBPMA_RULES(X) X(down) X(slow) X(errors) X(signal) X(paused) X(moved) X(blind)
 // Those for a fabric as a whole, likewise.
-#define IBPMA_FABRIC_RULES(X) X(congested) X(subnet) X(route) X(odd)
+#define IBPMA_FABRIC_RULES(X) X(congested) X(subnet) X(route) X(odd) X(miswired)
 
 #define IBPMA_KIND(name) name,
 enum class Kind : std::uint8_t { missing, IBPMA_RULES(IBPMA_KIND) IBPMA_FABRIC_RULES(IBPMA_KIND) };
 
-std::string_view to_string(Severity severity);
-std::string_view to_string(Kind kind);
+#define IBPMA_KIND_NAME(name) #name,
+inline constexpr auto kKindNames = std::to_array<std::string_view>(
+    {"missing", IBPMA_RULES(IBPMA_KIND_NAME) IBPMA_FABRIC_RULES(IBPMA_KIND_NAME)});
+inline constexpr std::array<std::string_view, 4> kSeverityNames{"ok", "warn", "unknown", "fail"};
+
+constexpr std::string_view to_string(Severity severity) {
+    return kSeverityNames[static_cast<size_t>(severity)];
+}
+
+constexpr std::string_view to_string(Kind kind) {
+    return kKindNames[static_cast<size_t>(kind)];
+}
+
+// How two messages begin.
+inline constexpr std::string_view kBadRow = "the plan's line ";
+inline constexpr std::string_view kNoEarlierCount = "no earlier count of its errors can be compared";
 
 /// A member that does not apply is empty. All of the text may come from a device.
 struct Finding {
@@ -34,6 +48,10 @@ struct Finding {
     Role role = Role::none;
     std::uint64_t behind = 0; // The links that wait on a cause or a candidate.
     Time age{};               // Of congestion that has passed.
+    // What a plan asks for: to "swap" the cables in two ports, "move" a plug, or "connect" two ports.
+    std::string action{};
+    std::string from{};
+    std::string to{};
 
     /// "cause", "candidate" or nothing.
     std::string_view role_name() const;

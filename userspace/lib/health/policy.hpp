@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "health/plan.hpp"
 #include "model/record.hpp"
 
 namespace ibpma::health {
@@ -46,6 +47,7 @@ struct Policy {
     bool ports_named = false;       // The user named the local ports, so each is required.
     std::vector<std::string> hosts; // Only these hosts' links, and those between them, are judged.
     std::unordered_map<std::uint64_t, std::string> node_names; // By GUID, also for nodes that have gone.
+    Shared<Plan> plan;
 
     std::vector<Problem> doubts; // Whatever kept the caller from knowing, such as a damaged state file.
 };

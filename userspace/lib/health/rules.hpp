@@ -34,6 +34,7 @@ struct FabricCase {
     const std::vector<Fault>& faults; // Those that concern the ports to judge.
     const Policy& policy;
     Time time;
+    std::vector<Finding>& findings; // So far. A rule that knows better may take some back.
 
     bool judges(const PortHistory& port) const { return judged[whole.index_of(port)]; }
 };

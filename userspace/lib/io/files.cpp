@@ -64,6 +64,14 @@ Input file_input(int fd, size_t max_mib) {
     };
 }
 
+Input text_input(std::string_view text) {
+    return [text](std::span<char> buffer) mutable {
+        const size_t size = text.copy(buffer.data(), buffer.size());
+        text.remove_prefix(size);
+        return size;
+    };
+}
+
 std::string read_all(const Input& input) {
     std::string text;
     std::array<char, 1 << 14> piece;

@@ -43,6 +43,8 @@ using Input = std::function<size_t(std::span<char>)>;
 
 /// The descriptor must outlive the result. A file of more than `max_mib` MiB fails.
 Input file_input(int fd, size_t max_mib);
+/// The text must outlive the result.
+Input text_input(std::string_view text);
 std::string read_all(const Input& input);
 std::string read_file(const std::string& path, size_t max_mib);
 /// A small file without its last newline. It is empty, and throws nothing, if the file cannot be read.

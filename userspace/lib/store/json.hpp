@@ -2,6 +2,7 @@
 // A record as JSON, and back again. Documentation/formats.rst describes the keys.
 #pragma once
 
+#include "health/check.hpp"
 #include "io/files.hpp"
 #include "model/link_health.hpp"
 
@@ -24,5 +25,13 @@ std::string json_text(const Report& report, const Spill& spill = {});
 /// but the record. Throws Error with the cause, which does not name the file.
 Record parse_record(const io::Input& input);
 Record parse_record(std::string_view text);
+
+struct StoredVerdict {
+    health::Verdict verdict; // It has no ports.
+    std::optional<std::string> summary{};
+};
+
+/// Gives nothing for a record that no check printed.
+std::optional<StoredVerdict> parse_verdict(std::string_view json);
 
 } // namespace ibpma::store

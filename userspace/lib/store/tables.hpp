@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// Memories as the rows of a database. Documentation/formats.rst describes the tables.
+// Memories as the rows of a database.
 #pragma once
 
 #include "health/memory.hpp"

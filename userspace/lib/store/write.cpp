@@ -245,7 +245,7 @@ void write_port(JsonWriter& out, const Report::Row& row) {
                  {"vls", known(port.link.vls)},
                  {"mtu", known(port.link.mtu)},
                  {"lid", port.remote() ? Figure::Value() : known(port.lid)},
-                 {"firmware", known_text(adapter.firmware)},
+                 {"firmware", known_text(port.remote() ? port.physical->firmware : adapter.firmware)},
                  {"board_id", known_text(adapter.board_id)},
                  {"hca_type", known_text(adapter.hca_type)},
                  {"virtual", if_set(adapter.is_virtual)},

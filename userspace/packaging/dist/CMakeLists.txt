@@ -3,7 +3,7 @@
 
 # The program refers to libmicrohttpd only weakly, which takes nothing out of an archive.
 set(archives -Wl,--whole-archive ${IBPMA_LIBRARIES}/static/libmicrohttpd.a -Wl,--no-whole-archive)
-foreach(library ncursesw tinfo utf8proc z sqlite3 ibumad nl-3)
+foreach(library csv ncursesw tinfo utf8proc z sqlite3 ibumad nl-3)
     list(APPEND archives ${IBPMA_LIBRARIES}/static/lib${library}.a)
 endforeach()
 

@@ -11,15 +11,15 @@ architecture=$1
 target=$2
 triplet=$(dpkg-architecture -a "$architecture" -q DEB_HOST_GNU_TYPE 2>/dev/null)
 unpacked=(libibumad-dev libibverbs-dev libnl-3-dev libncurses-dev ncurses-base libsqlite3-dev libutf8proc-dev
-    zlib1g-dev)
+    libcsv-dev zlib1g-dev)
 
 rm -rf "$target"
 "$tools/unpack.sh" --arch "$architecture" --whole "$target" "${unpacked[@]}" libmicrohttpd-dev
 use_suite "$host_suite" "$architecture"
 cd "$target"
 mkdir include notices static
-cp -r usr/include/{infiniband,rdma,libnl3,microhttpd.h,*curses*.h,sqlite3.h,unctrl.h,utf8proc.h,zlib.h,zconf.h} include
-for library in ibumad ibverbs nl-3 ncursesw sqlite3 tinfo utf8proc z; do
+cp -r usr/include/{infiniband,rdma,libnl3,csv.h,microhttpd.h,*curses*.h,sqlite3.h,unctrl.h,utf8proc.h,zlib.h,zconf.h} include
+for library in csv ibumad ibverbs nl-3 ncursesw sqlite3 tinfo utf8proc z; do
     cp "usr/lib/$triplet/lib$library.a" static
 done
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-# The exporter on every node. kubernetes.rst explains the host's network and the limits.
+# The exporter on every node. kubernetes.rst explains the host's network.
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

@@ -163,6 +163,13 @@ groups:
         annotations:
           summary: "{{ $labels.port }} is on another rail than the rest of the leaf of {{ $labels.peer }}"
 
+      - alert: InfiniBandFabricMiswired
+        expr: ibpma_fabric_finding{kind="miswired"}
+        for: 5m
+        labels: *by_finding
+        annotations:
+          summary: "{{ $labels.port }} is not cabled as the plan has it"
+
       - alert: InfiniBandFabricUnreadable
         expr: ibpma_fabric_finding{kind="blind"} unless on (job, instance, counter) ibpma_fabric_saturated_ports
         for: 5m

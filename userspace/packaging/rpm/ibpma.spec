@@ -24,6 +24,7 @@ BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libnl-3.0)
 BuildRequires:  pkgconfig(sqlite3)
 BuildRequires:  pkgconfig(libutf8proc)
+BuildRequires:  libcsv-devel
 BuildRequires:  pkgconfig(ncursesw)
 BuildRequires:  pkgconfig(zlib)
 # The exporter loads it when it starts, so rpm cannot see the need.

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "examination.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "console.hpp"
+#include "earlier.hpp"
+#include "process.hpp"
+
+namespace ibpma::cli {
+
+using namespace std::chrono_literals;
+
+std::vector<Flag> Examination::flags() {
+    std::vector<Flag> of_fabric = sweep_flags(connection, cache);
+    of_fabric.insert(of_fabric.end(),
+                     {nodes_flag(judging.policy.hosts), judging.plan_flag(),
+                      switch_flag("--routes", "Also follow the switches' tables from host to host", routes)});
+    Command all;
+    all.add(judging.flags());
+    all.add({list_flag("--accept", "NAMES", "Forget the past of these ports, nodes or hosts, or of all",
+                       judging.accepted),
+             interval_flag("Read twice, this far apart (default: 1s)", interval), since_flag(since_path)});
+    all.add(request.port_flags());
+    all.add(
+        {switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it", whole_fabric)});
+    all.add(noting_use(std::move(of_fabric), fabric_flag));
+    return std::move(all.flags);
+}
+
+void Examination::check() const {
+    if (!since_path.empty() && !judging.state_path.empty())
+        throw Error(std::errc::invalid_argument, "give --since or --state, not both");
+    if (!judging.accepted.empty() && judging.state_path.empty())
+        throw Error(std::errc::invalid_argument, "--accept needs --state");
+    if (whole_fabric && !judging.accepted.empty() && !request.options.ports.empty())
+        throw Error(std::errc::invalid_argument, "--accept: put a name that has a space in quotes");
+    request.check_fabric_flags(whole_fabric, fabric_flag);
+}
+
+int Examination::run(const std::function<int()>& work) const {
+    return whole_fabric ? work()
+                        : run_detached(OnStop::die, {}, [&]() -> int { leave(report_failure(work)); });
+}
+
+Record Examination::read() try {
+    if (fabric)
+        return fabric->read();
+    return collector_ ? collector_->read() : collector_.emplace(request.options, request.extras).read();
+} catch (const Error& error) {
+    if (error.code() == std::errc::invalid_argument)
+        throw;
+    return failed_reading(whole_fabric, error);
+}
+
+health::Verdict Examination::judge(const Record* earlier) {
+    return fabric ? judging.judge_sweep(now, fabric->names(), earlier) : judging.judge(now, earlier);
+}
+
+void Examination::add_routes(Record& sweep) try {
+    if (routes && std::ranges::any_of(sweep.ports, &Link::active, &PortRecord::link))
+        fabric->add_routes(sweep, judging.ports_to_judge(sweep));
+} catch (const Error& error) {
+    sweep.faults.push_back({Cause::incomplete, "routes", error.what()});
+}
+
+/// A file that cannot serve must not hide what the ports themselves show.
+void Examination::try_since(const std::function<void()>& work) try { work(); } catch (const Error& error) {
+    judging.policy.doubts.push_back({"the earlier reading cannot be used", error.what()});
+}
+
+health::Verdict Examination::read_and_judge() {
+    judging.prepare(request);
+    connection.timeout = request.given_timeout;
+    if (whole_fabric)
+        fabric.emplace(connection, cache, Wanted(), true);
+    std::optional<Since> since;
+    try_since([&] { since = open_since(since_path); });
+    now = read();
+    try_since([&] { before = since ? std::optional(since->whole(now)) : std::nullopt; });
+
+    const bool may_read_once = (!since_path.empty() || !judging.state_path.empty()) && interval.count() == 0;
+    if (may_read_once)
+        add_routes(now);
+    if (health::Verdict verdict = judge(before ? &*before : nullptr);
+        now.ports.empty() || (may_read_once && !verdict.wants_reading))
+        return verdict;
+    std::this_thread::sleep_for(
+        std::max<Clock::duration>(interval.count() != 0 ? interval : 1s, cache_time(now)));
+    Record second = read();
+    add_routes(second);
+    // What the first reading showed still stands.
+    if (second.ports.empty() && !second.faults.empty())
+        judging.policy.doubts.push_back({"the second reading failed", second.faults.front().text()});
+    else if (Record first = std::exchange(now, std::move(second)); keeps_before)
+        before = std::move(first);
+    return judge();
+}
+
+} // namespace ibpma::cli

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// What check and report do alike: read a host or a fabric, once or twice, and judge it.
+#pragma once
+
+#include "judging.hpp"
+
+namespace ibpma::cli {
+
+struct Examination {
+    /// Declares all of the flags that choose what is read and how it is judged.
+    std::vector<Flag> flags();
+    /// Throws Error (invalid_argument) for flags that do not go together.
+    void check() const;
+
+    /// Runs the work, which for a host may be left behind if a device hangs. Returns its exit status.
+    int run(const std::function<int()>& work) const;
+    /// The verdict points into `now`.
+    health::Verdict read_and_judge();
+
+    LocalRequest request;
+    Judging judging;
+    std::chrono::nanoseconds interval{};
+    std::string since_path;
+
+    bool whole_fabric = false;
+    fabric::Connection connection;
+    std::string cache;
+    bool routes = false;
+    std::string fabric_flag;
+
+    bool keeps_before = false;
+    std::optional<Record> before; // The reading before `now`, if it is kept.
+    Record now;
+    std::optional<fabric::Fabric> fabric;
+
+private:
+    Record read();
+    health::Verdict judge(const Record* earlier = nullptr);
+    void add_routes(Record& sweep);
+    void try_since(const std::function<void()>& work);
+
+    std::optional<local::Collector> collector_;
+};
+
+} // namespace ibpma::cli

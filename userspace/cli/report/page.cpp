@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "report/page.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "model/words.hpp"
+#include "output/text.hpp"
+#include "store/json.hpp"
+
+namespace ibpma::cli::report {
+namespace {
+
+using health::Finding;
+using health::Kind;
+
+// The build makes these from page.html, page.css and page.js.
+#include "report_files.inc"
+
+std::string_view advice_for(const Finding& finding) {
+    if (!finding.action.empty())
+        return "Cable these as the plan has them.";
+    switch (finding.kind) {
+        case Kind::missing:
+            return "See that what has gone has power and is plugged in. If it was retired, accept it in the "
+                   "state.";
+        case Kind::down:
+            return "Reseat the cable at both ends, and replace it if the link stays down or goes down again.";
+        case Kind::slow:
+            return "Reseat the cable or the adapter, and compare the settings of the two ends.";
+        case Kind::errors:
+            return "Reseat and clean the cable if the errors are physical, and replace it if they go on.";
+        case Kind::signal:
+            return "Clean the connectors, see to the cooling, and plan to replace the cable.";
+        case Kind::paused:
+        case Kind::congested:
+            return "Look at the slow receiver or the full link that the finding names, and at its job.";
+        case Kind::moved:
+            return "Make sure that the change was meant.";
+        case Kind::blind:
+            return "Something could not be judged. Apply the cure that its finding names, and check again.";
+        case Kind::subnet:
+        case Kind::route:
+            return "See the subnet manager's log and its settings.";
+        case Kind::odd:
+        case Kind::miswired:
+            break;
+    }
+    return "Compare the cabling with that of the other hosts.";
+}
+
+std::string steps_html(Case& page) {
+    std::vector<std::pair<std::string_view, std::vector<const Finding*>>> steps;
+    for (const Finding& finding : page.verdict.findings) {
+        auto step =
+            std::ranges::find(steps, advice_for(finding), [](const auto& each) { return each.first; });
+        (step != steps.end() ? *step : steps.emplace_back(advice_for(finding), 0)).second.push_back(&finding);
+    }
+    constexpr size_t most_named = 4;
+    std::string html;
+    for (const auto& [advice, findings] : steps) {
+        std::string items;
+        for (const Finding* finding : std::span(findings).first(std::min(findings.size(), most_named)))
+            items += fmt::format(
+                "<li><a href=\"#finding-{}\">{}</a>", finding - page.verdict.findings.data(),
+                html_text(page.shown(finding->port.empty() || !finding->action.empty() ? finding->message
+                                                                                       : finding->port)));
+        if (findings.size() > most_named)
+            items += fmt::format("<li>and {} more", findings.size() - most_named);
+        html += fmt::format("<li>{}<ul>{}</ul>\n", advice, items);
+    }
+    return steps.empty() ? "<p>Nothing.</p>" : "<ol>\n" + html + "</ol>";
+}
+
+std::string scope_text(Case& page) {
+    const Record& record = *page.report.record;
+    const health::Verdict& verdict = page.verdict;
+    const std::string host = record.moment->host.empty() ? "a host" : page.shown(record.moment->host);
+    return fmt::format(
+        "{} of {} at {} UTC.{}", counted(verdict.checked, record.scope.fabric ? "link" : "port"),
+        record.scope.fabric
+            ? fmt::format("the fabric, as {} saw it from {},", host, page.shown(record.scope.via))
+            : host,
+        time_text(record.moment->time),
+        verdict.covered ? " Errors were compared over " + duration_text(*verdict.covered) + "." : "");
+}
+
+/// Nothing in a script's text may look like its end.
+std::string data_text(const Figures& figures) {
+    std::string safe;
+    for (const char letter : store::json_object(figures))
+        letter == '<' ? safe += "\\u003c" : safe += letter;
+    return safe;
+}
+
+} // namespace
+
+std::string firmware_of(const PortRecord& port) {
+    return port.remote() ? port.physical->firmware : port.node->adapter->firmware;
+}
+
+std::string time_text(WallClock::time_point time) {
+    return utc_text(time).substr(0, 19).replace(10, 1, " ");
+}
+
+std::string html_page(Case& page) {
+    constexpr std::array<std::string_view, 4> words{"OK", "WARN", "UNKNOWN", "FAIL"};
+    return fmt::format(
+        fmt::runtime(kPageHtml), fmt::arg("style", kPageCss), fmt::arg("script", kPageJs),
+        fmt::arg("severity", to_string(page.verdict.severity)),
+        fmt::arg("verdict", words[static_cast<size_t>(page.verdict.severity)]),
+        fmt::arg("summary", html_text(page.shown(page.summary))),
+        fmt::arg("scope", html_text(scope_text(page))), fmt::arg("steps", steps_html(page)),
+        fmt::arg("findings", findings_html(page)), fmt::arg("plots", plots_html(page)),
+        fmt::arg("data", data_text(port_data(page))), fmt::arg("version", IBPMA_VERSION),
+        fmt::arg("note", page.pseudonyms ? " Names, GUIDs and serials have been replaced." : ""));
+}
+
+} // namespace ibpma::cli::report

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+// A cabling plan, and finding its ends on a fabric.
+#pragma once
+
+#include <unordered_map>
+
+#include "model/match.hpp"
+
+namespace ibpma::health {
+
+/// As the plan spells it.
+struct PlannedEnd {
+    std::string node;
+    std::string port;
+
+    bool operator==(const PlannedEnd&) const = default;
+};
+
+struct PlannedCable {
+    std::array<PlannedEnd, 2> ends;
+    size_t line = 0;
+    bool counts_adapters = false; // As in NVIDIA's sheets, where a host's port 1 is mlx5_0.
+};
+
+struct BadRow {
+    size_t line;
+    std::string why;
+};
+
+struct Plan {
+    std::vector<PlannedCable> cables;
+    std::vector<BadRow> bad_rows;
+};
+
+/// Where a planned end is.
+struct Place {
+    std::string label;
+    std::optional<size_t> port{};
+    std::string why_not{};
+    bool is_bad = false;    // The port is spelt wrongly, or in doubt.
+    bool is_shared = false; // The name is not that of one node alone.
+    /// If the plan only counts the host's adapters, the ports of them all.
+    std::vector<size_t> counted_among{};
+};
+
+/// Pairs by name, never by GUID, in any case.
+class PlanIndex {
+public:
+    /// A port is an index into these, some of which may be null. They must outlive this object.
+    explicit PlanIndex(PortPointers ports);
+
+    Place locate(const PlannedEnd& end, bool counts_adapters = false) const;
+    /// The shortest spelling that means this port alone, if it has one.
+    std::optional<PlannedEnd> spell(size_t port) const;
+
+private:
+    struct Box {
+        const Node* node;
+        std::vector<size_t> ports;
+    };
+    using Boxes = std::vector<const Box*>;
+
+    Place on_switch(Boxes boxes, const PlannedEnd& end, Place place) const;
+    Place on_host(const Boxes& exact, Boxes boxes, const PlannedEnd& end, bool counts, Place place) const;
+    Place at_port(const Box& box, std::uint64_t number, Place place) const;
+
+    PortPointers ports_;
+    std::unordered_map<std::uint64_t, Box> boxes_; // By node GUID.
+    std::unordered_map<std::string, Boxes> by_name_;
+    std::unordered_map<std::string, Boxes> by_short_name_;
+};
+
+} // namespace ibpma::health

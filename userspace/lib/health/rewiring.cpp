@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
+#include "health/rewiring.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "health/hosts.hpp"
+
+namespace ibpma::health {
+namespace {
+
+class Rewirer {
+public:
+    Rewirer(const std::vector<CableEnds>& wrong, const PortPointers& ports,
+            const std::vector<std::optional<size_t>>& far)
+        : wrong_(wrong),
+          ports_(ports),
+          far_(far),
+          remedies_(wrong.size()),
+          owners_(far.size()),
+          reused_(far.size()) {
+        for (size_t cable = 0; cable < wrong.size(); ++cable)
+            for (const auto& end : wrong[cable])
+                if (end)
+                    owners_[*end] = cable;
+    }
+
+    std::vector<Remedy> run() && {
+        std::vector<std::tuple<unsigned, size_t, size_t>> choices;
+        for (size_t cable = 0; cable < wrong_.size(); ++cable)
+            for (const size_t side : {0, 1})
+                if (const auto from = plug_of(cable, side))
+                    choices.emplace_back(distance(*from, wrong_[cable][1 - side]), cable, side);
+        std::ranges::sort(choices);
+        for (const auto& [distance, cable, side] : choices)
+            follow_chain(cable, side);
+
+        for (size_t cable = 0; cable < wrong_.size(); ++cable) {
+            find_swap(cable);
+            for (const auto& end : wrong_[cable])
+                if (end && far_[*end] && !reused_[*end])
+                    remedies_[cable].unplugged.push_back(*end);
+        }
+        return std::move(remedies_);
+    }
+
+private:
+    /// Where the other plug of the cable in this end is.
+    std::optional<size_t> plug_of(size_t cable, size_t side) const {
+        const auto& end = wrong_[cable][side];
+        return end ? far_[*end] : std::nullopt;
+    }
+
+    unsigned distance(size_t from, std::optional<size_t> to) const {
+        if (!to)
+            return 5;
+        const Node &a = *ports_[from]->node, &b = *ports_[*to]->node;
+        if (a.guid == b.guid)
+            return 0;
+        if (!host_of(a).empty() && host_of(a) == host_of(b))
+            return 1;
+        return a.is_switch != b.is_switch ? 4 : a.is_switch ? 2 : 3;
+    }
+
+    /// A plug that leaves a planned port makes way for that port's own.
+    void follow_chain(size_t cable, size_t side) {
+        for (auto from = plug_of(cable, side); from && !reused_[*from] && !remedies_[cable].staying;
+             from = plug_of(cable, side)) {
+            remedies_[cable].staying = side;
+            reused_[*from] = reused_[far_[*from].value()] = true;
+            const auto next = owners_[*from];
+            if (!next)
+                return;
+            cable = *next;
+            side = wrong_[cable][0] == from ? 1 : 0;
+        }
+    }
+
+    void find_swap(size_t cable) {
+        const auto side = remedies_[cable].staying;
+        const auto from = side ? plug_of(cable, *side) : std::nullopt;
+        const auto other = from ? owners_[*from] : std::nullopt;
+        const auto other_side = other ? remedies_[*other].staying : std::nullopt;
+        if (side && other && other_side && wrong_[*other][1 - *other_side] == from &&
+            plug_of(*other, *other_side) == wrong_[cable][1 - *side])
+            remedies_[cable].swapped_with = other;
+    }
+
+    const std::vector<CableEnds>& wrong_;
+    const PortPointers& ports_;
+    const std::vector<std::optional<size_t>>& far_;
+    std::vector<Remedy> remedies_;
+    std::vector<std::optional<size_t>> owners_; // The wrong cable that each port is planned for.
+    std::vector<bool> reused_;                  // The port's present cable has a plug to be moved.
+};
+
+} // namespace
+
+std::vector<Remedy> remedies_for(const std::vector<CableEnds>& wrong, const PortPointers& ports,
+                                 const std::vector<std::optional<size_t>>& far) {
+    return Rewirer(wrong, ports, far).run();
+}
+
+} // namespace ibpma::health
