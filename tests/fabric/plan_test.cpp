@@ -56,9 +56,14 @@ TEST_F(Rack, TheListIsTheSameWithAStateOrACacheAndIsInCsvAndMetrics) {
                 testing::IsSupersetOf({"kind,severity,port,peer,counter,message,role,behind,action,from,to",
                                        "miswired,fail,leaf1/3,host5 mlx5_0/1,,move the cable from leaf1/3 to "
                                        "leaf1/2 (line 11),,,move,leaf1/3,leaf1/2"}));
-    EXPECT_THAT(
-        Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric --plan plan.csv").scrape(),
-        testing::ContainsRegex("ibpma_fabric_finding.kind=.miswired.,severity=.fail.,port=.leaf0/3."));
+    for (const std::string& page :
+         {Exporter(fabric.script("run") + " " IBPMA_PROGRAM " serve --fabric --plan plan.csv").scrape(),
+          fabric.ibpma("metrics --fabric --plan plan.csv").out})
+        EXPECT_THAT(
+            lines_of(page),
+            testing::IsSupersetOf(
+                {"ibpma_fabric_up 1", R"(ibpma_fabric_verdict{verdict="fail"} 1)",
+                 R"(ibpma_fabric_finding{kind="miswired",severity="fail",port="leaf1/3",peer="host5 mlx5_0/1",counter=""} 1)"}));
 }
 
 TEST_F(Rack, TheGuideShowsTheList) {
@@ -83,6 +88,7 @@ TEST_F(Rack, APlanThatCannotServeIsRefusedBeforeAnySweep) {
     for (const auto& [words, why] : std::vector<std::pair<std::string, std::string>>{
              {"check --fabric --plan rack.xlsx", "--plan rack.xlsx: it is a spreadsheet; save it as CSV"},
              {"check --fabric --plan plan.txt", "64 MiB"},
+             {"metrics --fabric --lanes", "'ibpma serve --fabric' has the counters"},
              {"check --plan plan.csv", "--plan needs --fabric"}}) {
         const Outcome outcome = fabric.ibpma(words);
         EXPECT_EQ(std::pair(outcome.status, outcome.out), std::pair(2, std::string()));

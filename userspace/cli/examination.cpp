@@ -12,20 +12,26 @@ namespace ibpma::cli {
 
 using namespace std::chrono_literals;
 
-std::vector<Flag> Examination::flags() {
+std::vector<Flag> Examination::fabric_flags() {
     std::vector<Flag> of_fabric = sweep_flags(connection, cache);
     of_fabric.insert(of_fabric.end(),
                      {nodes_flag(judging.policy.hosts), judging.plan_flag(),
                       switch_flag("--routes", "Also follow the switches' tables from host to host", routes)});
+    of_fabric = noting_use(std::move(of_fabric), fabric_flag);
+    of_fabric.insert(
+        of_fabric.begin(),
+        switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it", whole_fabric));
+    return of_fabric;
+}
+
+std::vector<Flag> Examination::flags() {
     Command all;
     all.add(judging.flags());
     all.add({list_flag("--accept", "NAMES", "Forget the past of these ports, nodes or hosts, or of all",
                        judging.accepted),
              interval_flag("Read twice, this far apart (default: 1s)", interval), since_flag(since_path)});
     all.add(request.port_flags());
-    all.add(
-        {switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it", whole_fabric)});
-    all.add(noting_use(std::move(of_fabric), fabric_flag));
+    all.add(fabric_flags());
     return std::move(all.flags);
 }
 

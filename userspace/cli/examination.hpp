@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// What check and report do alike: read a host or a fabric, once or twice, and judge it.
+// What check, report and metrics do alike: read a host or a fabric, once or twice, and judge it.
 #pragma once
 
 #include "judging.hpp"
@@ -9,6 +9,8 @@ namespace ibpma::cli {
 struct Examination {
     /// Declares all of the flags that choose what is read and how it is judged.
     std::vector<Flag> flags();
+    /// Declares only --fabric, and the flags that need it.
+    std::vector<Flag> fabric_flags();
     /// Throws Error (invalid_argument) for flags that do not go together.
     void check() const;
 

@@ -2,33 +2,52 @@
 
 #include "output/metrics.hpp"
 #include "console.hpp"
-#include "judging.hpp"
+#include "examination.hpp"
 #include "process.hpp"
 
 namespace ibpma::cli {
 namespace {
 
 struct Metrics {
-    LocalRequest request;
-    Judging judging;
+    Examination exam;
     std::string output;
 
-    void check() { judging.prepare(request); }
+    std::optional<OutputFile> open() const {
+        return output.empty() || output == "-" ? std::nullopt : std::optional(OutputFile(output));
+    }
 
-    int run(local::Collector& collector) {
-        std::optional<OutputFile> file;
-        if (!output.empty() && output != "-")
-            file.emplace(output);
+    int of_host(local::Collector& collector) {
+        const std::optional<OutputFile> file = open();
         Record record = collector.read();
-        request.check_counter_names(record);
-        const health::Verdict verdict = judging.judge_host(record, [&] { return collector.read(); });
-        if (file)
-            file->replace_with(host_metrics(record, verdict));
-        else
-            print(host_metrics(record, verdict));
+        exam.request.check_counter_names(record);
+        const health::Verdict verdict = exam.judging.judge_host(record, [&] { return collector.read(); });
+        const std::string text = host_metrics(record, verdict);
+        file ? file->replace_with(text) : print(text);
         ProblemLog().tell_news(record, verdict.doubts);
-        tell_if_no_device(request.options, record);
+        tell_if_no_device(exam.request.options, record);
         return exit_status(record);
+    }
+
+    /// A sweep's counters need timestamps, which a textfile collector refuses, so they are left to serve.
+    int of_fabric() {
+        if (!exam.request.options.counters.empty() || exam.request.extras.lanes)
+            throw Error(std::errc::invalid_argument,
+                        "--fabric gives only the verdict here; 'ibpma serve --fabric' has the counters");
+        const std::optional<OutputFile> file = open();
+        const health::Verdict verdict = exam.read_and_judge();
+        const std::string text = fabric_verdict_metrics(verdict, !exam.now.ports.empty()).text();
+        file ? file->replace_with(text) : print(text);
+        ProblemLog().tell_news({.faults = exam.now.faults}, verdict.doubts);
+        return exit_status(exam.now);
+    }
+
+    int run() {
+        exam.check();
+        if (exam.whole_fabric)
+            return of_fabric();
+        exam.judging.prepare(exam.request);
+        return run_detached(exam.request, OnStop::die,
+                            [&](local::Collector& collector) { return of_host(collector); });
     }
 };
 
@@ -38,11 +57,15 @@ Command metrics_command() {
     const auto metrics = std::make_shared<Metrics>();
     Command command{"metrics", "Prometheus metrics, once",
                     "  ibpma metrics\n"
-                    "  ibpma metrics -o /var/lib/prometheus/node-exporter/ibpma.prom"};
+                    "  ibpma metrics -o /var/lib/prometheus/node-exporter/ibpma.prom\n"
+                    "  ibpma metrics --fabric --plan plan.csv    the fabric's verdict and findings"};
     command.add({text_flag("-o,--output", "FILE", "Replace this file atomically, for a textfile collector",
                            metrics->output)});
-    command.add(metrics->judging.flags());
-    return local_command(std::move(command), metrics, OnStop::die);
+    command.add(metrics->exam.judging.flags());
+    command.add(metrics->exam.request.flags());
+    command.add(metrics->exam.fabric_flags());
+    command.run = [metrics] { return metrics->run(); };
+    return command;
 }
 
 } // namespace ibpma::cli

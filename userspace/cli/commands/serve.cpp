@@ -68,7 +68,7 @@ public:
     /// Makes the first sweep. Throws Error if it cannot, so that a bad setup fails at the start.
     FabricFeed(fabric::Fabric& fabric, Judging& judging, FabricMetrics metrics, Clock::duration rediscovery)
         : fabric_(fabric), judging_(judging), metrics_(std::move(metrics)), rediscovery_(rediscovery) {
-        publish(failed_sweep_metrics({health::Severity::unknown}));
+        publish(fabric_verdict_metrics({health::Severity::unknown}, false));
         sweep({});
     }
 
@@ -87,7 +87,7 @@ public:
         try {
             sweep(std::move(problems));
         } catch (const Error& error) {
-            publish(failed_sweep_metrics(judging_.judge(failed_reading(true, error))));
+            publish(fabric_verdict_metrics(judging_.judge(failed_reading(true, error)), false));
             log_.tell_news({.faults = {{Cause::unread, "sweep", error.what()}}});
         }
     }

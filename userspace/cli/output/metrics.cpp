@@ -409,9 +409,9 @@ Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdic
     return out;
 }
 
-Exposition failed_sweep_metrics(const health::Verdict& verdict) {
+Exposition fabric_verdict_metrics(const health::Verdict& verdict, bool swept) {
     Exposition out;
-    out.add(kFabric, kFabricUp, "", 0);
+    out.add(kFabric, kFabricUp, "", swept ? 1 : 0);
     add_verdict(out, kFabric, verdict);
     return out;
 }

@@ -28,7 +28,7 @@ private:
     ErrorTotals error_totals_;
 };
 
-/// The page after a sweep that could not be made at all.
-Exposition failed_sweep_metrics(const health::Verdict& verdict);
+/// A page with no port, which only says whether a sweep could be made at all, and what it found.
+Exposition fabric_verdict_metrics(const health::Verdict& verdict, bool swept);
 
 } // namespace ibpma::cli
