@@ -41,6 +41,7 @@ leaf/3            5.3e-10   <8.1e-18  <8.1e-18  3.4 d  LEAF3
   other mlx5_0/1        -          -         -      -  -       the node is not NVIDIA's
 
 3 of 3 links, the worst first; 0 past a limit. Each end counts what it receives.
+No ratio could be read of 1 port.
 
 Asked from ibsim0/1.
 )")));

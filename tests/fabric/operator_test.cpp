@@ -68,8 +68,8 @@ TEST_F(Site, TheCauseLeadsInCheckAndFabricAndOnlyTextHasShortNames) {
     EXPECT_EQ(std::tuple(found[0]["port"], found[0]["role"], found[0]["behind"]),
               std::tuple("MF0;su2-leaf5:MQM9700/U1/2", "cause", 4));
     EXPECT_THAT(lines_of(fabric.ibpma("check --fabric --since before --csv").out),
-                ElementsAre("kind,severity,port,peer,counter,message,role,behind",
-                            testing::EndsWith("\",cause,4"), StartsWith("subnet,warn,,,,no master")));
+                ElementsAre("kind,severity,port,peer,counter,message,role,behind,action,from,to",
+                            testing::EndsWith("\",cause,4,,,"), StartsWith("subnet,warn,,,,no master")));
 }
 
 TEST_F(Site, TablesFitAndEachPortInThemCanBeQueried) {

@@ -65,7 +65,8 @@ TEST_F(Sweep, ACacheGivesTheSameFabricAndADeadSwitchFailsTheSweep) {
     EXPECT_EQ(std::tuple(cached.status, lines_of(cached.out).size()), std::tuple(1, 65U));
     EXPECT_THAT(lines_of(cached.err),
                 testing::AllOf(testing::SizeIs(5),
-                               Contains("ibpma: leaf3 (lid 4): ClassPortInfo: no answer (8 of 8 ports)")));
+                               Contains("ibpma: leaf3 (lid 4): ClassPortInfo: no answer (8 of 8 ports); if "
+                                        "it has a new LID, the cache is out of date")));
 
     const Outcome discovered = fabric.ibpma("fabric");
     EXPECT_EQ(discovered.status, 1);

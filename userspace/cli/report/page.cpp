@@ -50,6 +50,14 @@ std::string_view advice_for(const Finding& finding) {
     return "Compare the cabling with that of the other hosts.";
 }
 
+/// A plan's own words say what to do, past what the link was.
+std::string step_text(const Finding& finding) {
+    if (finding.action.empty())
+        return finding.port.empty() ? finding.message : finding.port;
+    const size_t start = finding.kind == Kind::down ? finding.message.find("; connect ") : std::string::npos;
+    return start == std::string::npos ? finding.message : finding.message.substr(start + 2);
+}
+
 std::string steps_html(Case& page) {
     std::vector<std::pair<std::string_view, std::vector<const Finding*>>> steps;
     for (const Finding& finding : page.verdict.findings) {
@@ -62,10 +70,8 @@ std::string steps_html(Case& page) {
     for (const auto& [advice, findings] : steps) {
         std::string items;
         for (const Finding* finding : std::span(findings).first(std::min(findings.size(), most_named)))
-            items += fmt::format(
-                "<li><a href=\"#finding-{}\">{}</a>", finding - page.verdict.findings.data(),
-                html_text(page.shown(finding->port.empty() || !finding->action.empty() ? finding->message
-                                                                                       : finding->port)));
+            items += fmt::format("<li><a href=\"#finding-{}\">{}</a>", finding - page.verdict.findings.data(),
+                                 html_text(page.shown(step_text(*finding))));
         if (findings.size() > most_named)
             items += fmt::format("<li>and {} more", findings.size() - most_named);
         html += fmt::format("<li>{}<ul>{}</ul>\n", advice, items);

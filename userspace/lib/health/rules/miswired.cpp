@@ -269,14 +269,18 @@ private:
         });
 
         std::unordered_map<std::string, Finding*> touched;
-        for (Finding& found : findings_)
+        std::unordered_map<std::string, std::string> to_connect;
+        for (Finding& found : findings_) {
             for (const std::string* end : {&found.peer, &found.from, &found.to})
                 if (!found.action.empty())
                     touched.emplace(*end, &found);
+            if (found.action == "connect")
+                to_connect.insert({{found.from, found.to}, {found.to, found.from}});
+        }
         std::set<std::string> dark, planned;
         const auto is_lesser = [](const Finding& found) {
             return found.kind == Kind::down || found.kind == Kind::moved || found.kind == Kind::odd ||
-                   found.kind == Kind::missing;
+                   found.kind == Kind::missing || found.kind == Kind::blind;
         };
         if (std::ranges::none_of(fabric_.findings, is_lesser))
             return;
@@ -286,7 +290,11 @@ private:
         std::erase_if(fabric_.findings, [&](const Finding& found) {
             // An adapter's old port may have another cable now, and is then to be connected again.
             if (found.kind == Kind::missing)
-                return touched.contains(found.peer) && touched[found.peer]->action == "connect";
+                return to_connect.contains(found.peer);
+            // A cache still lists the adapter that was unplugged, which does not answer.
+            if (found.kind == Kind::blind)
+                return !found.port.empty() && to_connect.contains(found.peer) &&
+                       to_connect[found.peer] == found.port;
             const auto own = touched.find(
                 touched.contains(found.port) || found.kind != Kind::moved ? found.port : found.peer);
             if (found.kind == Kind::odd)
