@@ -98,7 +98,7 @@ lint-userspace: test-deps
 		xargs -P $(JOBS) -n 1 clang-tidy --quiet --config-file=.clang-tidy -p $(BUILD)/lint --extra-arg=-fno-caret-diagnostics
 
 ## bench: the figures of Documentation/performance.rst
-bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-large-fabric bench-widening
+bench: bench-snapshot bench-measure bench-scrape bench-fabric bench-large-fabric bench-clearing
 
 bench-snapshot: release-tests guest
 	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_snapshot

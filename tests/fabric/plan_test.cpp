@@ -29,8 +29,11 @@ TEST_F(Rack, ItsOwnPlanIsOk) {
     EXPECT_THAT(std::vector(rows.begin(), rows.begin() + 2),
                 ElementsAre("a_node,a_port,b_node,b_port", "leaf0,1,host0,mlx5_0"));
     const auto manager = fabric.manage();
-    for (const std::string plan : {"plan.csv", "plan.txt"})
-        EXPECT_THAT(check("--plan " + plan).out, testing::StartsWith("OK: 32 links active"));
+    for (const std::string plan : {"plan.csv", "plan.txt"}) {
+        const Outcome outcome = check("--plan " + plan);
+        EXPECT_THAT(outcome.out, testing::StartsWith("OK: 32 links active"));
+        EXPECT_THAT(outcome.err, HasSubstr("found 32 of 32 planned cables in place"));
+    }
 }
 
 TEST_F(Rack, TheListIsTheSameWithAStateOrACacheAndIsInCsvAndMetrics) {
@@ -75,11 +78,13 @@ TEST_F(Rack, TheGuideShowsTheList) {
     EXPECT_THAT(read_file(IBPMA_ROOT "/Documentation/guide.rst"), HasSubstr("::\n\n" + block + "\n"));
 }
 
-TEST_F(Rack, ADeadLeafThatTheStateKnewIsStillOneFinding) {
+TEST_F(Rack, ADeadLeafThatTheStateOrACacheKnewIsStillOneFinding) {
+    fabric.run("ibnetdiscover --cache topo");
     check("--state state");
     fabric.console("Unlink \"leaf1\"");
-    const std::string out = check("--plan plan.csv --state state").out;
-    EXPECT_THAT(out, testing::AllOf(HasSubstr("FAIL: leaf1 missing"), Not(HasSubstr("line"))));
+    for (const std::string words : {"--state state", "--load-cache topo"})
+        EXPECT_THAT(check("--plan plan.csv " + words).out,
+                    testing::AllOf(HasSubstr("FAIL: leaf1 missing"), Not(HasSubstr("line"))));
 }
 
 TEST_F(Rack, APlanThatCannotServeIsRefusedBeforeAnySweep) {

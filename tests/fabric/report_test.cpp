@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // The page of `ibpma report`, in Chromium.
 #include <regex>
+#include <set>
 
 #include "fabric/vendor_fabric.hpp"
 #include "support/browser.hpp"
@@ -38,7 +39,9 @@ TEST_F(ReportPage, OpensWithTheVerdictAndAnswersToClicks) {
     EXPECT_THAT(browser.texts("h1"), ElementsAre("FAIL leaf3/2 down, and 3 more"));
     EXPECT_THAT(browser.texts("#steps > ol > li"),
                 ElementsAre(StartsWith("Reseat the cable"), StartsWith("Reseat and clean"),
-                            StartsWith("Look at the slow"), StartsWith("See the subnet")));
+                            StartsWith("Look at the slow"), StartsWith("See that one subnet")));
+    EXPECT_THAT(browser.texts("header p"),
+                Contains(StartsWith("Note: congestion cannot be seen on 1 switch port")));
     browser.click("//*[@id='steps']//a[contains(., 'leaf2/3')]");
     EXPECT_THAT(
         browser.texts("article:target"),
@@ -94,6 +97,61 @@ TEST_F(ReportPage, AStoredCheckKeepsItsVerdictAndAStoredReadingIsJudged) {
     EXPECT_EQ(read_file(page), last);
 }
 
+TEST_F(ReportPage, OtherFlagsOnlyAddToWhatAStoredCheckFound) {
+    write_file(fabric.folder() / "plan.csv", "a_node,a_port,b_node,b_port\nleaf0,2,host2,mlx5_0\n");
+    write_file(fabric.folder() / "alone.json", fabric.ibpma("check --fabric -i 10ms --json").out);
+    const std::string state = read_file(fabric.folder() / "state");
+    EXPECT_THAT(report("--from alone.json"), HasSubstr("<b>WARN</b>"));
+    EXPECT_THAT(report("--from alone.json --state state"), HasSubstr("symbol_error +300"));
+    EXPECT_EQ(read_file(fabric.folder() / "state"), state);
+
+    write_file(fabric.folder() / "check.json", fabric.ibpma("check --fabric --state state --json").out);
+    EXPECT_THAT(
+        report("--from check.json --plan plan.csv"),
+        AllOf(HasSubstr("symbol_error +300"), HasSubstr("move the cable"), Not(HasSubstr("one reading"))));
+
+    write_file(fabric.folder() / "job.json", fabric.ibpma("check --fabric -i 10ms --nodes host1 --json").out);
+    for (const auto& [words, why] : std::vector<std::pair<std::string, std::string>>{
+             {"-o page.html --from job.json --plan plan.csv", "it has only some of the fabric's links"},
+             {"-o page.html --from check.json --nodes host1", "it holds a verdict"},
+             {"-o ./check.json --from check.json", "it would replace a file that this command reads"},
+             {"-o state --fabric --state state", "it would replace a file that this command reads"}})
+        EXPECT_THAT(fabric.ibpma("report " + words).err, HasSubstr(why));
+}
+
+TEST(AnonymousPage, HidesNamesThatOnlyAMessageHasAndKeepsItsOwnWords) {
+    const TempDir folder;
+    const auto finding = [](const std::string& port, const std::string& message) {
+        return json{{"kind", "blind"}, {"severity", "unknown"}, {"port", port}, {"message", message}};
+    };
+    write_file(folder.path() / "check.json",
+               json{{"version", 1},
+                    {"time", "2026-01-01T00:00:00Z"},
+                    {"fabric", true},
+                    {"via", "mlx5_0/1"},
+                    {"ports", json::array()},
+                    {"verdict", "unknown"},
+                    {"summary", "the state cannot be used: frodo/state: no"},
+                    {"findings",
+                     {finding("", "the state cannot be used: frodo/state: no"),
+                      finding("", "the plan's line 2: '99' on 'sam's switch' is none of its 8 ports"),
+                      finding("quantum-acme/1", "cable MT22NEW001 has taken the place of ELROND"),
+                      finding("gpu.bree.org mlx5_0/1", "a new adapter has taken the place of gollum qib0"),
+                      finding("gpu.rohan.org mlx5_0/1", "it has no adapter 'pippin' on the fabric"),
+                      finding("Rack A leaf/1", "cannot open /home/merry/x; run: sudo ibpma reset")}}}
+                   .dump());
+    const std::string html =
+        output_of(IBPMA_PROGRAM " report --anonymous -o - --from " + (folder.path() / "check.json").string());
+    EXPECT_THAT(html,
+                Not(testing::ContainsRegex("frodo|sam&|acme|MT22|ELROND|gollum|bree|rohan|pippin|merry")));
+    for (const char* kept :
+         {"the plan&#39;s line 2: &#39;99&#39; on ", "a new adapter has", "run: sudo ibpma reset"})
+        EXPECT_THAT(html, HasSubstr(kept));
+    const std::regex host(R"(<span>(node-\d+) mlx5_0/1)");
+    const std::set<std::string> hosts(std::sregex_token_iterator(html.begin(), html.end(), host, 1), {});
+    EXPECT_EQ(hosts.size(), 2U);
+}
+
 TEST_F(ReportPage, AnAnonymousOneHasNoNameOrGuid) {
     write_file(
         fabric.folder() / "plan.csv",
@@ -132,6 +190,17 @@ TEST(HostPage, HasFirmwareAndSerialAndWhatADeviceSaysStaysText) {
     EXPECT_THAT(browser.complaints(), IsEmpty());
     EXPECT_THAT(output_of(command + "- --anonymous"),
                 AllOf(Not(HasSubstr("MT2231FT0001")), HasSubstr("cable serial-1")));
+}
+
+TEST(HostPage, ItsAdviceGoesByTheCounterAndItSaysOverWhatTimeErrorsRose) {
+    const SysfsTree tree;
+    tree.add_stock_port("mlx5_0");
+    const std::string root = " --sysfs-root " + tree.root(), before = tree.root() + "/before.json";
+    output_of(IBPMA_PROGRAM " --link --json" + root + " >" + before);
+    tree.write("mlx5_0/ports/1/counters/port_xmit_discards", "9000");
+    EXPECT_THAT(output_of(IBPMA_PROGRAM " report -o - -i 10ms --since " + before + root),
+                AllOf(HasSubstr("this cable may be sound"), Not(HasSubstr("Reseat")),
+                      testing::ContainsRegex("<td>9000, of which [0-9]+ in the last ")));
 }
 
 TEST_F(VendorFabric, AReportAsksForFirmwareAndCableOnlyWhenToldToAndOnlyAtItsFindings) {

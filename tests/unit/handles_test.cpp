@@ -2,6 +2,7 @@
 // The public C++ and C handles, on one made-up host.
 #include <ibpma/ibpma.h>
 #include <ibpma/ibpma.hpp>
+#include <nlohmann/json.hpp>
 
 #include "api/shared_reader.hpp"
 #include "host.hpp"
@@ -81,6 +82,10 @@ TEST_F(Handles, ASumCountsNoPlaneAndIsUnknownIfAnAdapterLeavesWhileAPlaneAppears
     const Snapshot second = reader.snapshot();
     EXPECT_EQ(second.ports().size(), 4U);
     EXPECT_EQ(sum(first, second).tx_bytes, 12U);
+    nlohmann::json unlisted = nlohmann::json::parse(first.to_json());
+    unlisted["errors"] = {{{"what", "class/infiniband"}, {"message", "timed out"}, {"cause", "unread"}}};
+    EXPECT_EQ(sum(Snapshot::from_json(unlisted.dump()), second).tx_bytes, none)
+        << "a port may have been missed";
     EXPECT_EQ(sum(first, second).seconds,
               std::max(rates(first, second)[0].seconds(), rates(first, second)[3].seconds()));
 

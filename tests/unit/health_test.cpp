@@ -710,6 +710,19 @@ TEST_F(HostVerdict, AReadingThatOverlapsTheLastMayBeTheOlderOne) {
     EXPECT_THAT(run(), IsEmpty());
 }
 
+TEST_F(HostVerdict, AReadingFarOlderThanTheStatesLastIsNoEvidence) {
+    begin();
+    EXPECT_THAT(run(-1h),
+                testing::Contains(HasSubstr("unknown blind mlx5_0/1: the state has a reading that is")));
+}
+
+TEST_F(HostVerdict, ACounterWithALimitThatWasLeftOutIsBlind) {
+    begin();
+    now.scope.counters = {"link_downed"};
+    EXPECT_THAT(run(), testing::Contains(testing::ContainsRegex(
+                           "unknown blind mlx5_0/1: .*symbol_error.* left out by the choice")));
+}
+
 TEST_F(HostVerdict, TwoReadingsFromOneCacheAreNoEvidence) {
     now.ports[0].blocks[0].source = Source::module_sysfs;
     now.ports[0].host.edit().lifespan = 1s;

@@ -477,6 +477,14 @@ TEST_F(OneLink, BitsAreNotEstimatedAcrossAFlap) {
     EXPECT_THAT(said("absent"), ElementsAre(HasSubstr("nothing counts the bits")));
 }
 
+TEST_F(OneLink, TheLightOfALinkThatIsDownIsNoComplaint) {
+    PortRecord port = read();
+    port.physical.edit().cable.rx_dbm.low = 5;
+    EXPECT_EQ(health::cable_complaints(port).size(), 4U);
+    port.link = {kStateDown, 2};
+    EXPECT_THAT(health::cable_complaints(port), IsEmpty());
+}
+
 TEST_F(OneLink, LightFollowsTheMapOfItsOwnDirection) {
     firmware.receiving_lanes = {7, 6, 5, 4};
     read();

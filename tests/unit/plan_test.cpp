@@ -49,8 +49,10 @@ TEST_F(Cabling, ATechnicianIsToldWhatToSwapMoveAndConnect) {
                 ElementsAre("fail miswired leaf/1: swap the cables in leaf/1 and leaf/2 (line 2)"));
     EXPECT_THAT(rows("leaf,3,gpu1,mlx5_0"),
                 ElementsAre("fail miswired leaf/1: move the cable from leaf/1 to leaf/3 (line 2)"));
-    EXPECT_THAT(rows("leaf,3,gpu3,mlx5_0"),
-                ElementsAre("fail down leaf/3: Polling; connect leaf/3 to gpu3 mlx5_0 (line 2)"));
+    EXPECT_THAT(
+        rows("leaf,3,gpu3,mlx5_0"),
+        ElementsAre(
+            "fail down leaf/3: Polling; connect leaf/3 to gpu3 mlx5_0, which is not on the fabric (line 2)"));
     EXPECT_THAT(rows("leaf,2,gpu1,mlx5_0"),
                 ElementsAre("fail miswired leaf/1: move the cable from leaf/1 to leaf/2; first take the "
                             "cable to gpu2 mlx5_0/1 out of leaf/2 (line 2)"));
@@ -78,9 +80,11 @@ TEST_F(Cabling, ANameThatCannotBeMatchedIsBlindAndOneFindingForItsNode) {
             "blind gpu1: 1 cable of the plan cannot be checked (line 2): it has no adapter 'hca-1'")));
     EXPECT_THAT(rows("tor,1,gpu1,mlx5_0\ntor,2,gpu2,mlx5_0\ntor,3,gpu3,mlx5_0"),
                 ElementsAre(StartsWith("unknown blind tor: 3 cables")));
-    EXPECT_THAT(rows("leaf,1,gpu9,mlx5_0\nleaf,3,gpu1,mlx5_0"),
-                ElementsAre("fail miswired leaf/1: connect leaf/1 to gpu9 mlx5_0 (line 2)",
-                            "fail miswired leaf/1: move the cable from leaf/1 to leaf/3 (line 3)"));
+    EXPECT_THAT(
+        rows("leaf,1,gpu9,mlx5_0\nleaf,3,gpu1,mlx5_0"),
+        ElementsAre(
+            "fail miswired leaf/1: move the cable from leaf/1 to leaf/3 (line 3)",
+            "fail miswired leaf/1: connect leaf/1 to gpu9 mlx5_0, which is not on the fabric (line 2)"));
 }
 
 TEST_F(Cabling, ACableThatDiesIsOneFindingAndAJobsHostMayLackOne) {
@@ -101,7 +105,8 @@ TEST_F(Cabling, ACableThatDiesIsOneFindingAndAJobsHostMayLackOne) {
     now.ports.erase(now.ports.begin() + 3);
     const auto found = store::Checker().judge(std::array<const Record*, 2>{&earlier, &now}, policy).findings;
     ASSERT_EQ(found.size(), 1U);
-    EXPECT_EQ(found[0].message, "was 4X HDR; Polling; connect leaf/2 to gpu2 mlx5_0 (line 3)");
+    EXPECT_EQ(found[0].message,
+              "was 4X HDR; Polling; connect leaf/2 to gpu2 mlx5_0, which is not on the fabric (line 3)");
 }
 
 TEST_F(Cabling, EveryFormatGivesTheSameHoweverItWasSaved) {
@@ -166,8 +171,8 @@ TEST_F(Cabling, ASheetThatCountsAdaptersIsBlindOnAHostThatNumbersThemOtherwise) 
     connect("leaf/2", "gpu1 mlx5_2/1");
     connect("leaf/3", "gpu1 mlx5_4/1");
     EXPECT_THAT(against("A-Node,A-Port,Z-Node,Z-Port\ngpu1,1,leaf,1\ngpu1,2,leaf,2\ngpu1,3,leaf,3"),
-                ElementsAre(StartsWith("unknown blind gpu1: 3 cables of the plan cannot be checked (line 2): "
-                                       "its adapters are not numbered")));
+                ElementsAre(StartsWith("unknown blind gpu1: 2 cables of the plan cannot be checked (line 3): "
+                                       "its adapters may not be numbered")));
     EXPECT_THAT(rows("leaf,1,gpu1,1"),
                 ElementsAre(HasSubstr("line 2: '1' on 'gpu1' does not say which of its 3 adapters")));
 }
@@ -179,12 +184,82 @@ TEST_F(Cabling, EveryBadRowIsNamedAndTheRestAreStillChecked) {
              "1,e,1"),
         ElementsAre(
             StartsWith("fail miswired leaf/2: move"),
-            "unknown blind : the plan's line 2: its second end has no port",
+            "unknown blind : the plan's line 2: it has no second port",
             "unknown blind : the plan's line 5: 'leaf/4' has a cable on line 4 already",
             "unknown blind : the plan's line 6: an end has several ports; give each link a row of its own",
             "unknown blind : the plan's line 7: a quote is never closed, so nothing after it was read"));
     EXPECT_THAT(against("SW leaf\n P1 -> HCA gpu1 P1\nSW\n P2 -> HCA gpu2 P1"),
                 ElementsAre(HasSubstr("line 3: "), HasSubstr("line 4: ")));
+}
+
+TEST_F(Cabling, NoRowThatMayBeACableIsPassedOverInSilence) {
+    two_hosts();
+    const std::string moved = "fail miswired leaf/1: move the cable from leaf/1 to leaf/3";
+    for (const char* plan :
+         {"cable,a_node,a_port,b_node,b_port\n# all new\n#1,leaf,3,gpu1,mlx5_0\n",
+          "From,From,To,To\nleaf,3,gpu1,mlx5_0\na_node,a_port,b_node,b_port\nleaf,2,gpu2,mlx5_0\n",
+          "a_node,a_port,b_node,b_port,,a_node,a_port,b_node,b_port\nleaf,2,gpu2,mlx5_0,,leaf,3,gpu1,mlx5_"
+          "0\n"})
+        EXPECT_THAT(against(plan), ElementsAre(StartsWith(moved))) << plan;
+    EXPECT_THAT(
+        rows("#REF!,3,gpu1,mlx5_0\nleaf;3;gpu1;mlx5_0\nleaf,4,leaf,4\nleaf,2,gpu2,mlx5_0,\"\nleaf,3,gpu1,"
+             "mlx5_0,\"\n"),
+        ElementsAre(HasSubstr("line 2: its first node is a formula that has failed"),
+                    HasSubstr("line 3: it has one cell"), HasSubstr("line 4: both of its ends are one port"),
+                    HasSubstr("line 5: a quote takes in the rows after it")));
+
+    const cli::PlanFile file = cli::parse_plan(
+        std::string(kHeading) +
+        "#leaf,3,gpu1,mlx5_0\nleaf,4,N/A,N/A\nleaf,mgmt0,tor,7\ngpu1,PSU1,pdu,2\nETH7,ETH7 ibp1s0,leaf,2\n");
+    EXPECT_EQ(std::tuple(file.plan.cables.size(), file.plan.bad_rows.size(), file.other_rows),
+              std::tuple(1U, 0U, 4U));
+}
+
+TEST_F(Cabling, ADomainMayBeLeftOutButTwoMustAgree) {
+    connect("leaf.1/1", "n1.rack1.org mlx5_0/1");
+    connect("leaf.2/1", "n1.rack2.org mlx5_0/1");
+    connect("leaf.2/2", "n2.rack1 mlx5_0/1");
+    EXPECT_THAT(rows("leaf.1,1,n1.rack1,mlx5_0\nleaf.2,1,n1.rack2 mlx5_0,1\nleaf.2,2,n2,mlx5_0"), IsEmpty());
+    EXPECT_THAT(rows("leaf.1,1,n1.rack2,mlx5_0"), ElementsAre(StartsWith("fail miswired")));
+    EXPECT_THAT(rows("leaf.2,2,n2.rack2,mlx5_0"),
+                ElementsAre(HasSubstr("no node on the fabric has this name")));
+    EXPECT_THAT(rows("leaf.1,1,n1,mlx5_0"), ElementsAre(HasSubstr("not the name of one node alone")));
+}
+
+TEST_F(Cabling, ARingIsListedWholeAndInAnOrderThatCanBeFollowed) {
+    two_hosts();
+    connect("leaf/5", "gpu5 mlx5_0/1");
+    policy.hosts = {"gpu1"};
+    EXPECT_THAT(
+        rows("leaf,2,gpu1,mlx5_0\nleaf,5,gpu2,mlx5_0\nleaf,1,gpu5,mlx5_0"),
+        ElementsAre(
+            HasSubstr("from leaf/5 to leaf/1; first take the cable to gpu1 mlx5_0/1 out of leaf/1 (line 4)"),
+            HasSubstr("from leaf/2 to leaf/5 (line 3)"), HasSubstr("from leaf/1 to leaf/2 (line 2)")));
+}
+
+TEST_F(Cabling, AJobsHostWhosePlannedPortLeadsToASilentNodeIsNotOk) {
+    two_hosts();
+    std::ranges::find(now.ports, "leaf/3", port_label)->link = at("leaf/1").link;
+    policy.hosts = {"gpu1"};
+    EXPECT_THAT(rows("leaf,3,gpu1,mlx5_1"),
+                ElementsAre(HasSubstr("(line 2): the node at leaf/3 does not answer")));
+    EXPECT_THAT(
+        rows("leaf,3,gpu1,mlx5_0"),
+        ElementsAre(HasSubstr("from leaf/1 to leaf/3; first take the cable to a silent node out of leaf/3")));
+}
+
+TEST_F(Cabling, NoPlugIsSentToAnAdapterThatMayNotExist) {
+    two_hosts();
+    EXPECT_THAT(rows("leaf,1,gpu1,mlx5_7\nleaf,2,gpu1,mlx5_0"),
+                ElementsAre(HasSubstr("move the cable from leaf/1 to leaf/2"),
+                            HasSubstr("connect leaf/1 to gpu1 mlx5_7, which is not on the fabric")));
+}
+
+TEST_F(Cabling, AHostWithADomainThatHasGoneIsOneFinding) {
+    two_hosts();
+    policy.hosts = {"gpu3"};
+    EXPECT_THAT(rows("leaf,3,gpu3.org,mlx5_0\nleaf,4,gpu3.org,mlx5_1"),
+                ElementsAre(StartsWith("fail missing gpu3")));
 }
 
 TEST(PlanFiles, ThatCannotServeAreRefusedWithTheCure) {
@@ -196,6 +271,7 @@ TEST(PlanFiles, ThatCannotServeAreRefusedWithTheCure) {
               "save it as CSV in UTF-8"},
              {"", "it has no heading such as a_node"},
              {"a_node,a_port,b_node,b_port\n", "it has no InfiniBand cable"},
+             {"#StartDevice,EndDevice,EndPort\n", "its heading lacks a column for the first port"},
              {"ID,Termination A,Termination B\n1,2,3\n", "add the columns Device A and Device B"},
              {std::string(1'000'001, '\n'), "more than 1000000 lines"}})
         EXPECT_THAT([&text = text] { cli::parse_plan(text); }, testing::ThrowsMessage<Error>(HasSubstr(why)));

@@ -25,9 +25,9 @@ public:
         auto& [moment, scope, ports, faults, failed, is_totals, managers, routes] = made;
         managers = maybe(some([&] { return Manager{number(), small(4)}; }));
         routes = maybe(Routes{number(), number()});
-        auto& [fabric, via, named, exclude, counters, others] = scope;
+        auto& [fabric, via, named, exclude, counters, others, narrowed] = scope;
         others = some([&] { return text(); });
-        for (bool* each : {&failed, &is_totals, &fabric})
+        for (bool* each : {&failed, &is_totals, &fabric, &narrowed})
             *each = flag();
         via = text();
         exclude = text();

@@ -17,8 +17,8 @@ if(TARGET ibpma_internal)
 endif()
 
 ibpma_add_test(allocation_tests main.cpp debug/allocation.cpp)
-add_executable(bench_widening ../bench/widening.cpp)
-foreach(program allocation_tests bench_widening)
+add_executable(bench_clearing ../bench/widening.cpp)
+foreach(program allocation_tests bench_clearing)
     target_link_libraries(${program} PRIVATE test_hw_counters)
     set_target_properties(${program} PROPERTIES
         EXCLUDE_FROM_ALL ON RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)

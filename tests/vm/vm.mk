@@ -18,7 +18,7 @@ release_of = $$(ls $(KERNELS)/$(1)/lib/modules)
 headers_of = $(KERNELS)/$(1)/lib/modules/$(release_of)/build
 
 .PHONY: guest guest-packages reader-guest-packages test-guest test-other-ib-core test-debug-kernel \
-	bench-widening lint-kernel
+	bench-clearing lint-kernel
 .PRECIOUS: $(KERNELS)/%/ready
 
 guest-packages:
@@ -67,9 +67,9 @@ test-debug-kernel: test-deps reader-guest-packages $(KERNELS)/debug/modules $(KE
 	@tests/vm/run.sh --bench --timeout 3600 debug tests/vm/debug/suite.sh \
 		$(BUILD)/release/tests/guest_tests $(BUILD)/release/tests/allocation_tests
 
-bench-widening: test-deps $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
-	$(call cmake,release,$(RELEASE_OPTIONS),bench_widening)
-	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_widening
+bench-clearing: test-deps $(KERNELS)/6.12/modules $(KERNELS)/6.12/initramfs
+	$(call cmake,release,$(RELEASE_OPTIONS),bench_clearing)
+	@tests/vm/run.sh --bench 6.12 $(BUILD)/release/tests/bench_clearing
 
 # Debian ships checkpatch only inside the kernel's source.
 $(CHECKPATCH): | $(LINUX_SOURCE)

@@ -45,6 +45,23 @@ void Examination::check() const {
     request.check_fabric_flags(whole_fabric, fabric_flag);
 }
 
+std::optional<OutputFile> Examination::open_output(const std::string& path,
+                                                   const std::string& other_input) const {
+    if (path.empty() || path == "-")
+        return std::nullopt;
+    const auto whole = [](const std::string& name) {
+        std::error_code ignored;
+        return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored);
+    };
+    for (const std::string* input :
+         {&judging.state_path, &judging.plan_path, &since_path, &cache, &other_input})
+        if (std::error_code ignored; !input->empty() && !std::filesystem::is_other(*input, ignored) &&
+                                     !whole(path).empty() && whole(*input) == whole(path))
+            throw Error(std::errc::invalid_argument,
+                        "-o " + path + ": it would replace a file that this command reads");
+    return OutputFile(path);
+}
+
 int Examination::run(const std::function<int()>& work) const {
     return whole_fabric ? work()
                         : run_detached(OnStop::die, {}, [&]() -> int { leave(report_failure(work)); });
@@ -99,7 +116,7 @@ health::Verdict Examination::read_and_judge() {
     // What the first reading showed still stands.
     if (second.ports.empty() && !second.faults.empty())
         judging.policy.doubts.push_back({"the second reading failed", second.faults.front().text()});
-    else if (Record first = std::exchange(now, std::move(second)); keeps_before)
+    else if (Record first = std::exchange(now, std::move(second)); keeps_before && !before)
         before = std::move(first);
     return judge();
 }

@@ -2,6 +2,7 @@
 // What check, report and metrics do alike: read a host or a fabric, once or twice, and judge it.
 #pragma once
 
+#include "console.hpp"
 #include "judging.hpp"
 
 namespace ibpma::cli {
@@ -13,6 +14,8 @@ struct Examination {
     std::vector<Flag> fabric_flags();
     /// Throws Error (invalid_argument) for flags that do not go together.
     void check() const;
+    /// Gives nothing for standard output. Throws Error for a file that is also read.
+    std::optional<OutputFile> open_output(const std::string& path, const std::string& other_input = {}) const;
 
     /// Runs the work, which for a host may be left behind if a device hangs. Returns its exit status.
     int run(const std::function<int()>& work) const;

@@ -34,7 +34,8 @@ Flag Judging::plan_flag() {
                     PlanFile file = parse_plan(io::read_file(path, kLargestPlanMib));
                     if (file.other_rows != 0)
                         tell("--plan " + path + ": left out " + counted(file.other_rows, "row") +
-                             " of other or retired cables");
+                             " of other cables, or of none");
+                    plan_path = path;
                     policy.plan = std::move(file.plan);
                 } catch (const Error& error) {
                     throw Error(std::errc::invalid_argument, "--plan " + path + ": " + error.what());
@@ -76,6 +77,7 @@ health::Verdict Judging::judge_sweep(Record& sweep, const fabric::NameMap& names
     policy.node_names = names;
     if (!exclude_.empty())
         sweep.scope.exclude = exclude_;
+    sweep.scope.narrowed = sweep.scope.narrowed || !exclude_.empty() || !policy.hosts.empty();
     return judge(sweep, earlier);
 }
 

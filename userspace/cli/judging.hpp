@@ -27,6 +27,7 @@ public:
 
     health::Policy policy;
     std::string state_path;
+    std::string plan_path;
     std::vector<std::string> accepted;
 
 private:

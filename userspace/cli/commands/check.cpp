@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <fmt/format.h>
-
 #include <algorithm>
 
 #include "console.hpp"
@@ -45,21 +43,8 @@ struct CheckCommand {
             shorten_labels(verdict.findings, now);
             print(nagios ? nagios_text(verdict) : verdict_text(verdict));
             // Standard output has only the verdict and its findings, for the programs that cut it short.
-            const auto hides_congestion = [](const PortRecord* port) {
-                const Value* wait =
-                    port->node->is_switch && port->link.active() ? port->find(kXmitWait) : nullptr;
-                return wait && wait->saturated;
-            };
-            if (const auto stuck = std::ranges::count_if(verdict.ports, hides_congestion))
-                tell(
-                    fmt::format("congestion cannot be seen on {} whose wait is stuck; run: sudo ibpma reset "
-                                "--fabric --saturated",
-                                counted(stuck, "switch port")));
-            if (now.routes)
-                tell(fmt::format(
-                    "judged the static paths to {} through {} switch{}; adaptive routing may take others",
-                    counted(now.routes->lids, "LID"), now.routes->switches,
-                    now.routes->switches == 1 ? "" : "es"));
+            for (const std::string& remark : remarks_on(verdict, now))
+                tell(remark);
             if (!now.scope.via.empty())
                 tell("asked from " + now.scope.via);
         }

@@ -12,12 +12,8 @@ struct Metrics {
     Examination exam;
     std::string output;
 
-    std::optional<OutputFile> open() const {
-        return output.empty() || output == "-" ? std::nullopt : std::optional(OutputFile(output));
-    }
-
     int of_host(local::Collector& collector) {
-        const std::optional<OutputFile> file = open();
+        const std::optional<OutputFile> file = exam.open_output(output);
         Record record = collector.read();
         exam.request.check_counter_names(record);
         const health::Verdict verdict = exam.judging.judge_host(record, [&] { return collector.read(); });
@@ -33,7 +29,7 @@ struct Metrics {
         if (!exam.request.options.counters.empty() || exam.request.extras.lanes)
             throw Error(std::errc::invalid_argument,
                         "--fabric gives only the verdict here; 'ibpma serve --fabric' has the counters");
-        const std::optional<OutputFile> file = open();
+        const std::optional<OutputFile> file = exam.open_output(output);
         const health::Verdict verdict = exam.read_and_judge();
         const std::string text = fabric_verdict_metrics(verdict, !exam.now.ports.empty()).text();
         file ? file->replace_with(text) : print(text);

@@ -26,12 +26,15 @@ constexpr const char* kReportExamples =
 
 Exit status: 0 once the page is written, whatever the verdict.)";
 
+constexpr const char* kOneReading = "one reading shows no rise of errors; give an earlier one with --since";
+
 struct ReportCommand {
     Examination exam;
     std::string output;
     std::string from;
     bool anonymous = false;
     bool with_cables = false;
+    std::optional<health::Memory> past;
 
     void check() const {
         if (from.empty() && with_cables && !exam.whole_fabric)
@@ -39,6 +42,8 @@ struct ReportCommand {
                         "--link needs --fabric; a host's report has its links already");
         if (from.empty())
             return exam.check();
+        if (!exam.since_path.empty() && !exam.judging.state_path.empty())
+            throw Error(std::errc::invalid_argument, "give --since or --state, not both");
         const std::string& flag = exam.fabric_flag;
         if (!exam.request.options.ports.empty() || exam.interval.count() != 0 ||
             !exam.judging.accepted.empty() || with_cables || exam.routes || !exam.cache.empty() ||
@@ -68,85 +73,115 @@ struct ReportCommand {
         health::Verdict verdict = exam.read_and_judge();
         if (with_cables)
             add_cables(verdict);
+        load_past();
         return {std::move(verdict)};
     }
 
-    /// A check's own verdict stands, unless the reading is to be judged in some other way.
+    /// Gives the verdict that is stored beside the reading, if there is one.
     std::optional<store::StoredVerdict> read_stored() try {
         const io::UniqueFd file =
             from == "-" ? io::UniqueFd(dup(STDIN_FILENO)) : io::open_file(from, O_RDONLY);
         const std::string text = io::read_all(io::file_input(file.get(), store::kLargestJsonMib));
         exam.now = store::parse_record(text);
-        if (exam.now.is_totals)
-            throw Error(std::errc::invalid_argument, "it holds the totals of a job, and not a reading");
-        const health::Policy& policy = exam.judging.policy;
-        if (!exam.now.scope.fabric && (exam.whole_fabric || !exam.fabric_flag.empty()))
-            throw Error(std::errc::invalid_argument, "it has a host's own ports, and not a fabric's");
-        const bool as_it_was = exam.since_path.empty() && exam.fabric_flag.empty() &&
-                               policy.expectations.empty() &&
-                               std::ranges::all_of(policy.limits, &health::Limit::is_default) &&
-                               exam.request.options.exclude.empty();
-        return as_it_was ? store::parse_verdict(text) : std::nullopt;
+        std::optional<store::StoredVerdict> stored = store::parse_verdict(text);
+        const auto refuse_if = [](bool wrong, const char* why) {
+            if (wrong)
+                throw Error(std::errc::invalid_argument, why);
+        };
+        const Scope& scope = exam.now.scope;
+        const bool excludes = !exam.request.options.exclude.empty();
+        refuse_if(exam.now.is_totals, "it holds the totals of a job, and not a reading");
+        refuse_if(!scope.fabric && (exam.whole_fabric || !exam.fabric_flag.empty()),
+                  "it has a host's own ports, and not a fabric's");
+        refuse_if(!scope.fabric && excludes, "--exclude cannot narrow a host's stored reading");
+        refuse_if(stored && (excludes || !exam.judging.policy.hosts.empty()),
+                  "it holds a verdict, which --nodes and --exclude cannot narrow");
+        refuse_if(scope.narrowed && exam.judging.policy.plan,
+                  "it has only some of the fabric's links, and --plan needs them all");
+        return stored;
     } catch (const Error& error) {
         throw Error(std::errc::invalid_argument, fmt::format("--from {}: {}", from, error.what()));
     }
 
-    store::StoredVerdict judge_stored() {
-        if (auto stored = read_stored())
-            return std::move(*stored);
+    /// The state's own file never takes in a stored reading. It judges only one that is news to it.
+    bool past_is_earlier() const {
+        return past && past->last && elapsed(*past->last, *exam.now.moment) > 1ms;
+    }
+
+    health::Verdict judge_afresh() {
         if (std::optional<Since> since = open_since(exam.since_path))
             exam.before = since->whole(exam.now);
-        // An old reading must not go into the state.
-        Judging judging;
-        judging.policy = exam.judging.policy;
-        judging.prepare(exam.request);
-        judging.policy.ports_named = !exam.now.scope.named.empty();
-        const Record* before = exam.before ? &*exam.before : nullptr;
-        if (!exam.now.scope.fabric && !exam.request.options.exclude.empty())
-            throw Error(std::errc::invalid_argument, "--exclude cannot narrow a host's stored reading");
-        health::Verdict verdict = exam.now.scope.fabric ? judging.judge_sweep(exam.now, {}, before)
-                                                        : judging.judge(exam.now, before);
+        health::Policy& policy = exam.judging.policy;
+        policy.ports_named = !exam.now.scope.named.empty();
+        if (!exam.request.options.exclude.empty())
+            exam.now.scope.exclude = exam.request.options.exclude;
+        health::Memory blank;
+        health::Memory& memory = past_is_earlier() ? past.value() : blank;
+        const bool is_alone = memory.ports.empty() && !exam.before;
+        if (exam.before)
+            memory.advance(*exam.before, policy);
+        health::Verdict verdict = health::judge(memory, memory.advance(exam.now, policy), policy);
+        if (verdict.severity != health::Severity::fail)
+            policy.check_limits(exam.now, "--limit");
 
         const auto lacks_only_that = [](const health::Finding& found) {
             return found.message.starts_with(health::kNoEarlierCount);
         };
         const auto first = std::ranges::find_if(verdict.findings, lacks_only_that);
-        if (!before && first != verdict.findings.end()) {
-            *first = {.kind = first->kind,
-                      .severity = first->severity,
-                      .message = "one reading shows no rise of errors; give an earlier one with --since"};
+        if (is_alone && first != verdict.findings.end()) {
+            *first = {.kind = first->kind, .severity = first->severity, .message = kOneReading};
             std::erase_if(verdict.findings, lacks_only_that);
         }
+        return verdict;
+    }
+
+    /// What a check found stands. Other flags can only add to it.
+    store::StoredVerdict judge_stored() {
+        std::optional<store::StoredVerdict> stored = read_stored();
+        load_past();
+        const health::Policy& policy = exam.judging.policy;
+        const bool has_new_limits = !std::ranges::all_of(policy.limits, &health::Limit::is_default);
+        if (stored && exam.since_path.empty() && !policy.plan && policy.expectations.empty() &&
+            !has_new_limits && !past_is_earlier()) {
+            stored->verdict.ports = ports_of(exam.now);
+            return std::move(*stored);
+        }
+        health::Verdict verdict = judge_afresh();
+        if (!stored)
+            return {std::move(verdict)};
+        // The check had its earlier reading, but not these limits.
+        std::erase_if(verdict.findings, [&](const health::Finding& found) {
+            return !has_new_limits && found.message == kOneReading;
+        });
+        verdict.add_findings_of(stored->verdict);
         return {std::move(verdict)};
     }
 
-    std::optional<health::Memory> past() const try {
-        std::optional<health::Memory> best;
+    void load_past() try {
         if (exam.judging.state_path.empty())
-            return best;
+            return;
         health::SiteMatcher matcher(exam.now);
         for (health::Memory& memory : store::State::read_all(exam.judging.state_path))
             if (matcher.fits_best(memory))
-                best = std::move(memory);
-        return best;
+                past = std::move(memory);
     } catch (const Error& error) {
-        tell(fmt::format("the page has no history: --state {}: {}", exam.judging.state_path, error.what()));
-        return std::nullopt;
+        // A live check has made a finding of it.
+        if (!from.empty())
+            throw Error(std::errc::invalid_argument,
+                        fmt::format("--state {}: {}", exam.judging.state_path, error.what()));
     }
 
     int run() {
-        const std::optional<OutputFile> file =
-            output == "-" ? std::nullopt : std::optional(OutputFile(output));
+        const std::optional<OutputFile> file = exam.open_output(output, from);
         const store::StoredVerdict judged = from.empty() ? judge_live() : judge_stored();
-        const std::optional<health::Memory> memory = past();
         const Report report = exam.before ? Report(*exam.before, exam.now) : Report(exam.now);
         const auto [subject, rest] = judged.verdict.summary();
         report::Case page{report, judged.verdict, judged.summary.value_or(subject + rest),
-                          memory ? &*memory : nullptr};
+                          past ? &*past : nullptr};
+        if (exam.before)
+            page.interval = duration_text(elapsed(*exam.before->moment, *exam.now.moment));
         if (anonymous)
-            page.pseudonyms.emplace(page, exam.judging.policy,
-                                    std::vector{exam.judging.state_path, exam.since_path,
-                                                exam.request.options.sysfs_root, exam.cache});
+            page.pseudonyms.emplace(page, exam.judging.policy);
         const std::string html = report::html_page(page);
         file ? file->replace_with(html) : print(html);
         return kSuccess;

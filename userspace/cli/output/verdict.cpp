@@ -70,6 +70,27 @@ void shorten_labels(std::vector<Finding>& findings, const Record& record) {
             *text = shorten(*text);
 }
 
+std::vector<std::string> remarks_on(const health::Verdict& verdict, const Record& record) {
+    std::vector<std::string> remarks;
+    const auto hides_congestion = [](const PortRecord* port) {
+        const Value* wait = port->node->is_switch && port->link.active() ? port->find(kXmitWait) : nullptr;
+        return wait && wait->saturated;
+    };
+    if (const auto stuck = std::ranges::count_if(verdict.ports, hides_congestion))
+        remarks.push_back(
+            fmt::format("congestion cannot be seen on {} whose wait is stuck; run: sudo ibpma reset "
+                        "--fabric --saturated",
+                        counted(stuck, "switch port")));
+    if (const auto& routes = record.routes)
+        remarks.push_back(
+            fmt::format("judged the static paths to {} through {} switch{}; adaptive routing may take others",
+                        counted(routes->lids, "LID"), routes->switches, routes->switches == 1 ? "" : "es"));
+    if (verdict.planned.all != 0)
+        remarks.push_back(fmt::format("found {} of {} in place", verdict.planned.in_place,
+                                      counted(verdict.planned.all, "planned cable")));
+    return remarks;
+}
+
 std::string causes_text(const std::vector<Finding>& congestion) {
     constexpr size_t most = 5;
     std::string text;

@@ -16,6 +16,9 @@ std::string nagios_text(const health::Verdict& verdict);
 /// A row for each finding.
 std::string verdict_csv(const health::Verdict& verdict);
 
+/// What a verdict on this record does and does not cover.
+std::vector<std::string> remarks_on(const health::Verdict& verdict, const Record& record);
+
 /// A line for each of the first few causes and candidates.
 std::string causes_text(const std::vector<health::Finding>& congestion);
 

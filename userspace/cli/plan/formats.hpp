@@ -11,7 +11,7 @@ inline constexpr size_t kMostPlanLines = 1'000'000;
 
 struct PlanFile {
     health::Plan plan;
-    size_t other_rows = 0; // Those of cables that are not InfiniBand's, or are on their way out.
+    size_t other_rows = 0; // Those of unused ports, or of cables that are not InfiniBand's or not meant.
 };
 
 /// Tells the format by the text.

@@ -33,6 +33,8 @@ constexpr std::array<Headings, 8> kHeadings{{
     {{"sideadevice", "sideaname", "sidebdevice", "sidebname"}},
 }};
 
+constexpr std::array<std::string_view, 4> kParts{"first node", "first port", "second node", "second port"};
+
 /// A row is left out if its cell under this heading begins with this.
 constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kOtherCables{{
     {"protocol", "eth"},
@@ -46,6 +48,15 @@ constexpr std::array<std::pair<std::string_view, std::string_view>, 9> kOtherCab
     {"linktype", "power"},
 }};
 
+/// So is one with a port that begins with one of these.
+constexpr std::array<std::string_view, 14> kOtherPorts{"bmc",  "console", "eno",   "enp", "ens",
+                                                       "eth",  "gigabit", "idrac", "ilo", "ipmi",
+                                                       "mgmt", "power",   "psu",   "swp"};
+
+/// And one with this for a node, which marks a port that is to have no cable.
+constexpr std::array<std::string_view, 9> kNoNode{"-",    "--",       "empty", "n/a",   "nc",
+                                                  "none", "reserved", "spare", "unused"};
+
 constexpr size_t kMostLinesAboveHeading = 100;
 
 std::string letters_and_digits(std::string_view text) {
@@ -54,14 +65,17 @@ std::string letters_and_digits(std::string_view text) {
     return kept;
 }
 
+/// The columns of a node and its port at each end.
+using EndColumns = std::array<size_t, 4>;
+
 struct Columns {
-    std::array<size_t, 4> of_ends{};
+    std::vector<EndColumns> tables; // Several may stand side by side.
     bool counts_adapters = false;
     Cells headings{};
 };
 
 /// In the first P2P format, headings repeat, and a node is the last "Name" before its port.
-std::optional<Columns> repeated_columns(const Cells& headings) {
+std::vector<EndColumns> repeated_columns(const Cells& headings) {
     std::vector<size_t> found;
     std::optional<size_t> name;
     for (size_t column = 0; column < headings.size(); ++column) {
@@ -70,9 +84,26 @@ std::optional<Columns> repeated_columns(const Cells& headings) {
         if (name && (headings[column] == "port" || headings[column] == "hcaport"))
             found.insert(found.end(), {std::exchange(name, {}).value(), column});
     }
-    return found.size() == 4
-               ? std::optional(Columns{{found[0], found[1], found[2], found[3]}, true, headings})
-               : std::nullopt;
+    std::vector<EndColumns> tables;
+    for (size_t first = 0; found.size() % 4 == 0 && first < found.size(); first += 4)
+        tables.push_back({found[first], found[first + 1], found[first + 2], found[first + 3]});
+    return tables;
+}
+
+std::vector<EndColumns> named_columns(const Cells& headings, const Headings& known) {
+    std::vector<EndColumns> tables;
+    for (EndColumns from{};;) {
+        EndColumns table{};
+        for (size_t index = 0; index < table.size(); ++index) {
+            table[index] = std::find(headings.begin() + static_cast<std::ptrdiff_t>(from[index]),
+                                     headings.end(), known.names[index]) -
+                           headings.begin();
+            if (table[index] == headings.size())
+                return tables;
+            from[index] = table[index] + 1;
+        }
+        tables.push_back(table);
+    }
 }
 
 std::optional<Columns> columns_of(const Cells& cells) {
@@ -83,33 +114,34 @@ std::optional<Columns> columns_of(const Cells& cells) {
         return std::nullopt;
     Cells headings;
     std::ranges::transform(cells, std::back_inserter(headings), letters_and_digits);
-    for (const Headings& known : kHeadings) {
-        Columns columns{.counts_adapters = known.counts_adapters};
-        std::ranges::transform(known.names, columns.of_ends.begin(), [&](std::string_view name) {
-            return std::ranges::find(headings, name) - headings.begin();
-        });
-        if (std::ranges::count(columns.of_ends, headings.size()) == 0) {
-            columns.headings = std::move(headings);
-            return columns;
-        }
-    }
+    for (const Headings& known : kHeadings)
+        if (auto tables = named_columns(headings, known); !tables.empty())
+            return Columns{std::move(tables), known.counts_adapters, std::move(headings)};
     if (std::ranges::count(headings, "terminationa") != 0)
         throw Error(
             std::errc::invalid_argument,
             "it does not name the devices; in NetBox, add the columns Device A and Device B to the table");
-    return repeated_columns(headings);
+    if (auto tables = repeated_columns(headings); !tables.empty())
+        return Columns{std::move(tables), true, std::move(headings)};
+    const auto lacks = [&](std::string_view name) { return std::ranges::count(headings, name) == 0; };
+    for (const Headings& known : kHeadings)
+        if (std::ranges::count_if(known.names, lacks) == 1)
+            throw Error(std::errc::invalid_argument,
+                        fmt::format("its heading lacks a column for the {}",
+                                    kParts[std::ranges::find_if(known.names, lacks) - known.names.begin()]));
+    return std::nullopt;
 }
 
 /// Calls take(line, cells) for each row. Returns the line of a last row whose quote is never closed.
 std::optional<size_t> each_row(std::span<const std::string_view> lines, char separator,
-                               const std::function<void(size_t, const Cells&)>& take) {
+                               const std::function<void(size_t, Cells)>& take) {
     // Nothing is thrown through the library's C.
     struct Rows {
         Cells cells;
         bool ended = false;
     } row;
     const auto on_cell = [](void* text, size_t size, void* own) {
-        static_cast<Rows*>(own)->cells.emplace_back(trim({static_cast<const char*>(text), size}));
+        static_cast<Rows*>(own)->cells.emplace_back(std::string_view(static_cast<const char*>(text), size));
     };
     const auto on_end = [](int /*last*/, void* own) { static_cast<Rows*>(own)->ended = true; };
     csv_parser parser{};
@@ -124,20 +156,37 @@ std::optional<size_t> each_row(std::span<const std::string_view> lines, char sep
                 throw std::bad_alloc();
         if (!row.ended)
             continue;
-        take(std::exchange(first, index + 2), row.cells);
+        take(std::exchange(first, index + 2), std::move(row.cells));
         row = {};
     }
     return first <= lines.size() ? std::optional(first) : std::nullopt;
 }
 
+/// Such as "#REF!" or "#N/A", which a spreadsheet leaves where a lookup fails.
+bool is_failed_formula(std::string_view cell) {
+    return cell == "#N/A" || (cell.starts_with('#') && cell.find(' ') == cell.npos &&
+                              (cell.ends_with('!') || cell.ends_with('?') || cell.ends_with("##")));
+}
+
 class SheetReader {
 public:
+    explicit SheetReader(char separator) : separator_(separator) {}
+
     /// A heading may come again, where sheets were joined.
-    void take(size_t line, const Cells& cells) {
-        if (auto columns = columns_of(cells))
+    void take(size_t line, Cells cells) {
+        if (std::ranges::any_of(cells, [this](const std::string& cell) { return holds_a_row(cell); }))
+            add_bad(line, "a quote takes in the rows after it, up to the next quote");
+        for (std::string& cell : cells)
+            cell = std::string(trim(cell));
+        if (auto columns = columns_of(cells)) {
             columns_ = std::move(columns);
-        else if (columns_ && !(cells.empty() || cells.front().starts_with('#')))
-            take_cable(line, cells, *columns_);
+            for (const auto& [above, earlier] : std::exchange(above_heading_, {}))
+                take_row(above, earlier, *columns_, true);
+        } else if (columns_) {
+            take_row(line, cells, *columns_, false);
+        } else {
+            above_heading_.emplace_back(line, std::move(cells));
+        }
     }
 
     bool has_heading() const { return columns_.has_value(); }
@@ -145,54 +194,92 @@ public:
     PlanFile file;
 
 private:
-    void take_cable(size_t line, const Cells& cells, const Columns& columns) {
-        std::array<std::string_view, 4> own;
-        for (size_t index = 0; index < own.size(); ++index) {
-            own[index] =
-                columns.of_ends[index] < cells.size() ? cells[columns.of_ends[index]] : std::string_view();
-            // The quote keeps a spreadsheet from taking text for a formula or a date.
-            own[index].remove_prefix(own[index].starts_with('\'') ? 1 : 0);
-        }
-        if (std::ranges::all_of(own, &std::string_view::empty))
-            return;
-        for (const auto& [heading, value] : kOtherCables) {
-            const auto column =
-                static_cast<size_t>(std::ranges::find(columns.headings, heading) - columns.headings.begin());
-            if (column < std::min(cells.size(), columns.headings.size()) &&
-                letters_and_digits(cells[column]).starts_with(value)) {
-                ++file.other_rows;
-                return;
+    using Ends = std::array<std::string_view, 4>;
+
+    bool holds_a_row(std::string_view cell) const {
+        return std::ranges::count(cell.substr(std::min(cell.find('\n'), cell.size())), separator_) >= 3;
+    }
+
+    void add_bad(size_t line, std::string why) { file.plan.bad_rows.push_back({line, std::move(why)}); }
+
+    /// Above the heading are titles, and perhaps cables that a sort has put there.
+    void take_row(size_t line, const Cells& cells, const Columns& columns, bool is_above) {
+        const auto has_digit = [](std::string_view cell) {
+            return cell.find_first_of("0123456789") != cell.npos;
+        };
+        for (const EndColumns& table : columns.tables) {
+            Ends ends;
+            for (size_t index = 0; index < ends.size(); ++index) {
+                ends[index] = table[index] < cells.size() ? cells[table[index]] : std::string_view();
+                // The quote keeps a spreadsheet from taking text for a formula or a date.
+                ends[index].remove_prefix(ends[index].starts_with('\'') ? 1 : 0);
             }
+            const auto empty = std::ranges::count(ends, "");
+            if (empty == std::ssize(ends) ||
+                (is_above && (empty != 0 || !has_digit(ends[1]) || !has_digit(ends[3]))))
+                continue;
+            // A first column of cables' numbers may begin with the sign of a comment too.
+            if (cells.front().starts_with('#') && !is_failed_formula(cells.front()) &&
+                (empty != 0 || std::ranges::count(columns.tables.front(), 0) != 0))
+                file.other_rows += empty == 0 ? 1 : 0;
+            else if (is_other_cable(cells, columns, ends))
+                ++file.other_rows;
+            else
+                take_cable(line, ends, columns.counts_adapters, cells.size());
         }
-        if (const auto* empty = std::ranges::find(own, ""); empty != own.end()) {
-            const auto index = empty - own.begin();
-            return file.plan.bad_rows.push_back(
-                {line, fmt::format("its {} end has no {}", index < 2 ? "first" : "second",
-                                   index % 2 == 0 ? "node" : "port")});
-        }
+    }
+
+    static bool is_other_cable(const Cells& cells, const Columns& columns, const Ends& ends) {
+        const auto is_marked = [&](const auto& other) {
+            const auto column = static_cast<size_t>(std::ranges::find(columns.headings, other.first) -
+                                                    columns.headings.begin());
+            return columns.tables.size() == 1 && column < std::min(cells.size(), columns.headings.size()) &&
+                   letters_and_digits(cells[column]).starts_with(other.second);
+        };
+        const auto is_other_end = [&](size_t first) {
+            const std::string port = lower_case(ends[first + 1]);
+            // NDT puts the host's own name before its adapter's, and P2P may name an adapter by its netdev.
+            return std::ranges::count(kNoNode, lower_case(ends[first])) != 0 ||
+                   (!port.starts_with(lower_case(ends[first]) + " ") &&
+                    std::ranges::any_of(kOtherPorts,
+                                        [&](std::string_view kind) { return port.starts_with(kind); }) &&
+                    !(columns.counts_adapters && port.starts_with('e')));
+        };
+        return std::ranges::any_of(kOtherCables, is_marked) || is_other_end(0) || is_other_end(2);
+    }
+
+    void take_cable(size_t line, const Ends& ends, bool counts_adapters, size_t cells) {
+        if (cells == 1)
+            return add_bad(line, "it has one cell; its separator may differ from the heading's");
+        if (const auto* empty = std::ranges::find(ends, ""); empty != ends.end())
+            return add_bad(line, fmt::format("it has no {}", kParts[empty - ends.begin()]));
+        if (const auto* failed = std::ranges::find_if(ends, is_failed_formula); failed != ends.end())
+            return add_bad(line,
+                           fmt::format("its {} is a formula that has failed", kParts[failed - ends.begin()]));
         // NetBox puts all of the ends of a split cable in one cell.
         if (const auto is_list =
                 [](std::string_view port) { return port.find(',') != port.npos && !port.ends_with(",0"); };
-            is_list(own[1]) || is_list(own[3]))
-            return file.plan.bad_rows.push_back(
-                {line, "an end has several ports; give each link a row of its own"});
+            is_list(ends[1]) || is_list(ends[3]))
+            return add_bad(line, "an end has several ports; give each link a row of its own");
         file.plan.cables.push_back(
-            {{{{std::string(own[0]), std::string(own[1])}, {std::string(own[2]), std::string(own[3])}}},
+            {{{{std::string(ends[0]), std::string(ends[1])}, {std::string(ends[2]), std::string(ends[3])}}},
              line,
-             columns.counts_adapters});
+             counts_adapters});
     }
 
+    char separator_;
     std::optional<Columns> columns_;
+    std::vector<std::pair<size_t, Cells>> above_heading_;
 };
 
 } // namespace
 
 std::optional<PlanFile> plan_from_csv(const Lines& lines) {
     for (const char separator : {',', ';', '\t', '|'}) {
-        SheetReader reader;
-        const auto take = [&reader](size_t line, const Cells& cells) { reader.take(line, cells); };
+        SheetReader reader(separator);
+        const auto take = [&reader](size_t line, Cells cells) { reader.take(line, std::move(cells)); };
         each_row(std::span(lines).first(std::min(lines.size(), kMostLinesAboveHeading)), separator, take);
-        if (!std::exchange(reader, {}).has_heading())
+        if (!std::exchange(reader, SheetReader(separator)).has_heading())
             continue;
         if (const auto unclosed = each_row(lines, separator, take))
             reader.file.plan.bad_rows.push_back(

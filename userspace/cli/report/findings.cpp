@@ -11,8 +11,6 @@
 namespace ibpma::cli::report {
 namespace {
 
-/// Past these, a finding has one row, so that the page stays small.
-constexpr size_t kMostInFull = 200;
 constexpr size_t kMostEvents = 6;
 
 class FindingWriter {
@@ -51,14 +49,14 @@ private:
         const PortRecord& port() const { return row ? *row->port : known->port; }
     };
 
-    static std::string counter_text(const End& end, const std::string& name) {
+    std::string counter_text(const End& end, const std::string& name) const {
         const Value* value = end.port().find(name);
         if (!value)
             return {};
         const Step* step = end.row->interval ? end.row->interval->find(name) : nullptr;
         const Count rise = step ? step->rise() : Count();
         return exact_cell(total(*value)) + (value->stale ? "?" : "") + (value->saturated ? ", stuck" : "") +
-               (rise.value > 0U ? ", of which " + exact_cell(rise) + " new" : "");
+               (rise.value > 0U ? ", of which " + exact_cell(rise) + " in the last " + page_.interval : "");
     }
 
     std::string ends_html(const std::vector<End>& ends, const std::string& named) {
@@ -148,8 +146,9 @@ std::string findings_html(Case& page) {
                       writer.link_of(finding), page.shown(finding.message)});
     }
     if (!rest.empty())
-        html += fmt::format("<details><summary>The other {}, in brief</summary>{}</details>",
-                            findings.size() - kMostInFull, rest.html());
+        html +=
+            fmt::format("<details id=\"finding-{}\"><summary>The other {}, in brief</summary>{}</details>",
+                        kMostInFull, findings.size() - kMostInFull, rest.html());
     return html + "</section>";
 }
 

@@ -7,6 +7,7 @@
 
 #include "model/words.hpp"
 #include "output/text.hpp"
+#include "output/verdict.hpp"
 #include "store/json.hpp"
 
 namespace ibpma::cli::report {
@@ -18,19 +19,32 @@ using health::Kind;
 // The build makes these from page.html, page.css and page.js.
 #include "report_files.inc"
 
+std::string_view advice_on_errors(const CounterKind& counter) {
+    const auto names = [&](std::string_view part) { return counter.name.find(part) != std::string::npos; };
+    if (counter.group == Group::no_buffer)
+        return "Look at the application, which posts receive buffers too slowly.";
+    if (names("constraint") || names("relay") || names("dropped"))
+        return "Packets were filtered or had no route: look at the partitions, the routes and who sends "
+               "them.";
+    if (counter.group == Group::loss || counter.group == Group::congestion || counter.group == Group::wait ||
+        names("discards") || names("remote_physical"))
+        return "Look for congestion, or for a bad link elsewhere on the path; this cable may be sound.";
+    return "Reseat and clean the cable, and replace it if the errors go on.";
+}
+
 std::string_view advice_for(const Finding& finding) {
     if (!finding.action.empty())
         return "Cable these as the plan has them.";
     switch (finding.kind) {
         case Kind::missing:
-            return "See that what has gone has power and is plugged in. If it was retired, accept it in the "
-                   "state.";
+            return "See that the name is right, and that it has power and is plugged in. A state forgets "
+                   "what is retired with --accept.";
         case Kind::down:
             return "Reseat the cable at both ends, and replace it if the link stays down or goes down again.";
         case Kind::slow:
             return "Reseat the cable or the adapter, and compare the settings of the two ends.";
         case Kind::errors:
-            return "Reseat and clean the cable if the errors are physical, and replace it if they go on.";
+            return advice_on_errors(kind_of(finding.counter));
         case Kind::signal:
             return "Clean the connectors, see to the cooling, and plan to replace the cable.";
         case Kind::paused:
@@ -42,7 +56,7 @@ std::string_view advice_for(const Finding& finding) {
             return "Something could not be judged. Apply the cure that its finding names, and check again.";
         case Kind::subnet:
         case Kind::route:
-            return "See the subnet manager's log and its settings.";
+            return "See that one subnet manager runs, and look at its log and its settings.";
         case Kind::odd:
         case Kind::miswired:
             break;
@@ -70,7 +84,8 @@ std::string steps_html(Case& page) {
     for (const auto& [advice, findings] : steps) {
         std::string items;
         for (const Finding* finding : std::span(findings).first(std::min(findings.size(), most_named)))
-            items += fmt::format("<li><a href=\"#finding-{}\">{}</a>", finding - page.verdict.findings.data(),
+            items += fmt::format("<li><a href=\"#finding-{}\">{}</a>",
+                                 std::min<size_t>(finding - page.verdict.findings.data(), kMostInFull),
                                  html_text(page.shown(step_text(*finding))));
         if (findings.size() > most_named)
             items += fmt::format("<li>and {} more", findings.size() - most_named);
@@ -85,11 +100,18 @@ std::string scope_text(Case& page) {
     const std::string host = record.moment->host.empty() ? "a host" : page.shown(record.moment->host);
     return fmt::format(
         "{} of {} at {} UTC.{}", counted(verdict.checked, record.scope.fabric ? "link" : "port"),
-        record.scope.fabric
-            ? fmt::format("the fabric, as {} saw it from {},", host, page.shown(record.scope.via))
-            : host,
+        record.scope.fabric ? fmt::format("the fabric, as {} saw it{},", host,
+                                          record.scope.via.empty() ? "" : " from " + record.scope.via)
+                            : host,
         time_text(record.moment->time),
         verdict.covered ? " Errors were compared over " + duration_text(*verdict.covered) + "." : "");
+}
+
+std::string remarks_html(const Case& page) {
+    std::string html;
+    for (const std::string& remark : remarks_on(page.verdict, *page.report.record))
+        html += "<p>Note: " + html_text(remark) + "</p>\n";
+    return html;
 }
 
 /// Nothing in a script's text may look like its end.
@@ -117,9 +139,10 @@ std::string html_page(Case& page) {
         fmt::arg("severity", to_string(page.verdict.severity)),
         fmt::arg("verdict", words[static_cast<size_t>(page.verdict.severity)]),
         fmt::arg("summary", html_text(page.shown(page.summary))),
-        fmt::arg("scope", html_text(scope_text(page))), fmt::arg("steps", steps_html(page)),
-        fmt::arg("findings", findings_html(page)), fmt::arg("plots", plots_html(page)),
-        fmt::arg("data", data_text(port_data(page))), fmt::arg("version", IBPMA_VERSION),
+        fmt::arg("scope", html_text(scope_text(page))), fmt::arg("remarks", remarks_html(page)),
+        fmt::arg("steps", steps_html(page)), fmt::arg("findings", findings_html(page)),
+        fmt::arg("plots", plots_html(page)), fmt::arg("data", data_text(port_data(page))),
+        fmt::arg("version", IBPMA_VERSION),
         fmt::arg("note", page.pseudonyms ? " Names, GUIDs and serials have been replaced." : ""));
 }
 

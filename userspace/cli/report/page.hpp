@@ -16,6 +16,7 @@ struct Case {
     const health::Verdict& verdict;
     std::string summary;
     const health::Memory* past = nullptr;
+    std::string interval{}; // That of the report's rates, which may be shorter than the verdict's.
     std::optional<Pseudonyms> pseudonyms{};
     ShortNames shorten{*report.record};
 
@@ -29,6 +30,9 @@ struct Case {
 };
 
 std::string html_page(Case& page);
+
+/// Past these, a finding has one row, so that the page stays small.
+inline constexpr size_t kMostInFull = 200;
 
 // Its sections.
 std::string findings_html(Case& page);

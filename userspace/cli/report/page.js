@@ -29,7 +29,7 @@ const looks = {
     '2': ['2', 'middle'],
     '3': ['3', 'high'],
     '?': ['?', 'unsure'],
-    '!': ['!', 'unsure'],
+    '!': ['!', 'stuck'],
     'x': ['\u00d7', 'dead']
 };
 

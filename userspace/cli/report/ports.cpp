@@ -110,7 +110,7 @@ private:
                 return Amount<double>{static_cast<double>(row.port->link.rate.value_or(0)) / 1e9};
             });
         add_measure("Errors", all_errors);
-        add_measure("New errors", new_errors);
+        add_measure("Errors in the last " + page_.interval, new_errors);
         add_measure(page_.report.with_rates ? "Wait/s" : "Wait", wait);
         add(
             "Load", [](const Row& row) { return percent(load(row).value); }, load);

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <regex>
 
 #include "model/names.hpp"
 #include "model/words.hpp"
@@ -27,29 +28,41 @@ void each_word(std::string_view text, const auto& visit) {
     }
 }
 
-/// The words of a description that only say what the thing is.
-bool is_harmless(std::string_view word) {
-    static const std::vector<NamePattern> kinds = [] {
-        std::vector<NamePattern> all;
-        for (const char* pattern :
-             {"mlx[45]_*", "hca-*", "ibp[0-9]s*", "ibp[0-9][0-9]*s*", "mf0", "mqm[89][0-9][0-9][0-9]",
-              "mt4[0-9][0-9][0-9]", "connectx*", "mellanox", "technologies", "aggregation", "node",
-              "quantum*", "switchib", "localhost"})
-            all.emplace_back(pattern);
-        return all;
-    }();
-    const bool is_chip =
-        word.size() == 2 && word[0] == 'u' && std::isdigit(static_cast<unsigned char>(word[1])) != 0;
-    return is_chip || (word.size() <= 3 && parse_digits(word)) ||
-           std::ranges::any_of(kinds, [&](const NamePattern& kind) { return kind.fits(word); });
+/// The words of a description that only say what the thing is, and those that our own messages need.
+bool is_harmless(const std::string& word) {
+    static const std::regex kinds(
+        R"(mlx[45]_(bond_)?\d\d?|hca-\d\d?|(ib|roce)p\d{1,3}s\d\d?(f\d)?|mf0|mqm[89]\d{3}|mt4\d{3}|u\d|\d{1,3}|)"
+        R"((connectx|quantum|switchib)-?\d?|mellanox|technologies|aggregation|localhost|)"
+        R"(a|an|and|at|in|is|of|on|the|to|adapter|cable|core|host|leaf|link|node|port|rack|row|spine|switch)");
+    constexpr size_t longest = 16;
+    return word.size() <= longest && std::regex_match(word, kinds);
+}
+
+/// These go on with a file's name, or with what was wrong in it.
+constexpr std::array<std::string_view, 5> kAboutFiles{"the state cannot be used", "the state was not saved",
+                                                      "the earlier reading cannot be used",
+                                                      "nothing was read", "the second reading failed"};
+
+/// These go on with a name or a serial that the record may no longer have.
+constexpr std::array<std::string_view, 3> kBeforeOldNames{" taken the place of ", " led to ", " leads to "};
+
+/// Replaces each path from the root, up to the colon or the semicolon that ends it.
+std::string without_paths(std::string text) {
+    for (const std::string_view head : kAboutFiles)
+        if (text.starts_with(head))
+            return std::string(head);
+    for (size_t at = 0; (at = text.find('/', at)) != text.npos; ++at)
+        if ((at == 0 || text[at - 1] == ' ' || text[at - 1] == '\'') &&
+            !std::string_view(text).substr(at).starts_with("/dev/"))
+            text.replace(at, std::min(text.find_first_of(":;'", at), text.size()) - at, "FILE");
+    return text;
 }
 
 } // namespace
 
-Pseudonyms::Pseudonyms(const Case& page, const health::Policy& policy, std::vector<std::string> paths)
-    : paths_(std::move(paths)) {
-    std::erase(paths_, "");
+Pseudonyms::Pseudonyms(const Case& page, const health::Policy& policy) {
     const Record& record = *page.report.record;
+    device_ = lower_case(split(record.scope.via, '/').front());
     learn(record.moment->host, "host");
     const auto learn_port = [this](const PortRecord& port) {
         learn(port);
@@ -73,16 +86,23 @@ Pseudonyms::Pseudonyms(const Case& page, const health::Policy& policy, std::vect
         for (const std::string* label : {&finding.port, &finding.peer, &finding.from, &finding.to})
             if (record.scope.fabric)
                 learn(*label, "node");
-        if (!finding.message.starts_with(health::kBadRow))
-            learn_labels_in(finding.message);
+        learn_labels_in(without_paths(finding.message));
     }
 }
 
 void Pseudonyms::learn(std::string_view name, std::string_view kind) {
     each_word(name, [&](std::string_view word, std::string_view /*rest*/) {
-        const std::string key = host_name(word);
-        if (!words_.contains(key) && !is_harmless(key))
-            words_.emplace(key, fmt::format("{}-{}", kind, ++counts_[kind]));
+        const std::string whole = lower_case(word), host = host_name(word);
+        if (words_.contains(whole) || whole == device_ || is_harmless(whole))
+            return;
+        // One host may be known with and without its domain, but two domains are two hosts.
+        const bool is_other = whole != host && !with_domain_.insert(host).second;
+        const auto known = is_other ? words_.end() : words_.find(host);
+        const std::string pseudonym =
+            known != words_.end() ? known->second : fmt::format("{}-{}", kind, ++counts_[kind]);
+        words_.emplace(whole, pseudonym);
+        if (!is_harmless(host))
+            words_.emplace(host, pseudonym);
     });
 }
 
@@ -95,12 +115,13 @@ void Pseudonyms::learn(const PortId& port) {
 
 /// A word before a port's number or an adapter's name is a node's, and one after "cable" may be a serial.
 void Pseudonyms::learn_labels_in(std::string_view text) {
+    learn_phrases_in(text);
     std::string_view last;
     each_word(text, [&](std::string_view word, std::string_view rest) {
         const bool before_number =
             rest.size() > 1 && rest[0] == '/' && std::isdigit(static_cast<unsigned char>(rest[1])) != 0;
-        const bool before_adapter =
-            rest.starts_with(" mlx") || rest.starts_with(" HCA-") || rest.starts_with(" ibp");
+        const bool before_adapter = rest.starts_with(" mlx") || rest.starts_with(" HCA-") ||
+                                    (rest.starts_with(" ibp") && !rest.starts_with(" ibpma"));
         const bool has_digit = word.find_first_of("0123456789") != word.npos;
         if (rest.starts_with(":M") || before_number ||
             (before_adapter && last != "ibpma" && (has_digit || word.size() > 3) && !word.starts_with('-')))
@@ -111,9 +132,24 @@ void Pseudonyms::learn_labels_in(std::string_view text) {
     });
 }
 
+/// What is in quotes is a plan's cell, which may hold anything.
+void Pseudonyms::learn_phrases_in(std::string_view text) {
+    for (const std::string_view before : kBeforeOldNames)
+        for (size_t at = 0; (at = text.find(before, at)) != text.npos;) {
+            const std::string_view rest = text.substr(at += before.size());
+            learn(rest.substr(0, std::min({rest.find(" (0x"), rest.find("; "), rest.find(", ")})),
+                  text.starts_with("cable ") ? "serial" : "node");
+        }
+    for (size_t at = 0; (at = text.find(" '", at)) != text.npos;) {
+        const std::string_view rest = text.substr(at += 2);
+        learn(rest.substr(0, std::min(rest.find("' "), rest.find("';"))), "name");
+    }
+}
+
 std::string Pseudonyms::replaced(std::string_view word) {
-    if (const auto known = words_.find(host_name(word)); known != words_.end())
-        return known->second;
+    for (const std::string& key : {lower_case(word), host_name(word)})
+        if (const auto known = words_.find(key); known != words_.end())
+            return known->second;
     // A GUID or a MAC address, by itself after "0x" or at the end of a device's name.
     const size_t x = word.find_last_of("xX");
     const std::string digits = x == word.npos ? "" : lower_case(word.substr(x + 1));
@@ -124,22 +160,14 @@ std::string Pseudonyms::replaced(std::string_view word) {
 }
 
 std::string Pseudonyms::operator()(std::string_view text) {
-    std::string plain(text);
-    for (const std::string& path : paths_)
-        if (const size_t at = plain.find(path + ":"); at != plain.npos)
-            plain.replace(at, path.size(), "FILE");
-    // A bad row may have anything in its cells.
-    if (const size_t first = plain.find('\''), last = plain.rfind("' ");
-        plain.starts_with(health::kBadRow) && last != plain.npos && first < last)
-        plain.replace(first, last - first + 1, "a cell");
-
+    const std::string plain = without_paths(std::string(text));
     std::string safe;
     const char* copied = plain.data();
     each_word(plain, [&](std::string_view word, std::string_view /*rest*/) {
         safe.append(copied, word.data()).append(replaced(word));
         copied = word.data() + word.size();
     });
-    return safe.append(copied, std::as_const(plain).data() + plain.size());
+    return safe.append(copied, plain.data() + plain.size());
 }
 
 } // namespace ibpma::cli::report

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "health/policy.hpp"
 
@@ -12,8 +13,8 @@ struct Case;
 
 class Pseudonyms {
 public:
-    /// Learns every name that the case and the policy have. `paths` may be in messages.
-    Pseudonyms(const Case& page, const health::Policy& policy, std::vector<std::string> paths);
+    /// Learns every name that the case and the policy have.
+    Pseudonyms(const Case& page, const health::Policy& policy);
 
     /// Replaces each word of a name, each serial and each GUID, always by the same.
     std::string operator()(std::string_view text);
@@ -22,12 +23,14 @@ private:
     void learn(std::string_view name, std::string_view kind);
     void learn(const PortId& port);
     void learn_labels_in(std::string_view text);
+    void learn_phrases_in(std::string_view text);
     std::string replaced(std::string_view word);
 
     std::unordered_map<std::string, std::string> words_; // By the word in lower case.
     std::unordered_map<std::string, size_t> guids_;
     std::map<std::string_view, size_t> counts_;
-    std::vector<std::string> paths_;
+    std::set<std::string> with_domain_; // Hosts whose own pseudonym has gone to one of their domains.
+    std::string device_;                // The local one that asked.
 };
 
 } // namespace ibpma::cli::report

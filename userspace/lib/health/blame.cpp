@@ -82,10 +82,7 @@ public:
         for (const Problem& problem : policy_.doubts)
             add_unknown(problem.what + ": " + problem.message);
 
-        std::ranges::stable_sort(verdict_.findings, [](const Finding& a, const Finding& b) {
-            return std::pair(b.severity, a.kind) < std::pair(a.severity, b.kind);
-        });
-        verdict_.severity = verdict_.findings.empty() ? Severity::ok : verdict_.findings.front().severity;
+        verdict_.conclude();
         for (const End& end : ends_)
             if (end.now)
                 verdict_.ports.push_back(end.now);
@@ -275,8 +272,14 @@ private:
         std::optional<Histories> wider;
         const Histories& whole =
             whole_.ports.size() == ends_.size() ? histories_ : wider.emplace(memory_, whole_);
-        FabricCase fabric{
-            whole, std::vector<bool>(whole.ports.size()), now_, faults_, policy_, time_, verdict_.findings};
+        FabricCase fabric{whole,
+                          std::vector<bool>(whole.ports.size()),
+                          now_,
+                          faults_,
+                          policy_,
+                          time_,
+                          verdict_.findings,
+                          verdict_.planned};
         // Leaving links out keeps the order of the rest.
         for (size_t index = 0, next = 0; next < ends_.size(); ++index) {
             fabric.judged[index] = whole.ports[index].known == ends_[next].known;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "health/congestion.hpp"
 #include "health/link_events.hpp"
@@ -43,6 +44,27 @@ Figures Finding::figures() const {
             {"action", known_text(action)},
             {"from", known_text(from)},
             {"to", known_text(to)}};
+}
+
+void Verdict::conclude() {
+    std::ranges::stable_sort(findings, [](const Finding& a, const Finding& b) {
+        return std::pair(b.severity, a.kind) < std::pair(a.severity, b.kind);
+    });
+    severity = findings.empty() ? Severity::ok : findings.front().severity;
+}
+
+void Verdict::add_findings_of(const Verdict& other) {
+    const auto subject = [](const Finding& found) {
+        return std::tuple(found.kind, found.port.empty() ? found.message : found.port, found.counter);
+    };
+    std::map<decltype(subject({})), Severity> known;
+    for (const Finding& found : findings)
+        known.try_emplace(subject(found), found.severity);
+    for (const Finding& found : other.findings)
+        if (const auto own = known.find(subject(found)); own == known.end() || own->second < found.severity)
+            findings.push_back(found);
+    covered = std::max(covered, other.covered);
+    conclude();
 }
 
 std::pair<std::string, std::string> Verdict::summary() const {

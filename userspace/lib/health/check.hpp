@@ -58,6 +58,11 @@ struct Finding {
     Figures figures() const;
 };
 
+struct PlannedCables {
+    size_t all = 0; // Without bad rows.
+    size_t in_place = 0;
+};
+
 struct Verdict {
     Severity severity = Severity::ok;
     std::vector<Finding> findings; // The worst comes first.
@@ -69,8 +74,13 @@ struct Verdict {
     std::optional<Time> covered;
     bool wants_reading = false;   // Some could not be compared, and could be with one more reading.
     std::optional<Routes> routes; // If they were walked.
-    PortPointers ports;           // Those of the reading that were judged.
+    PlannedCables planned;
+    PortPointers ports; // Those of the reading that were judged.
 
+    /// Puts the worst finding first, and takes its severity.
+    void conclude();
+    /// Takes in what another verdict on the same reading found, where this one has nothing as grave.
+    void add_findings_of(const Verdict& other);
     /// The verdict in one line, as two parts. The first may be long, and is the one to shorten.
     std::pair<std::string, std::string> summary() const;
     /// What JSON has beside the record.

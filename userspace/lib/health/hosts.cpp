@@ -213,6 +213,7 @@ std::vector<bool> choose_ports(Record& sweep, const Policy& policy) {
     std::vector<bool> chosen(sweep.ports.size(), whole);
     if (whole)
         return chosen;
+    sweep.scope.narrowed = true;
     Memory memory;
     Sight sight = memory.advance(sweep, policy);
     sweep.faults = narrow_fabric(sight, memory, policy);

@@ -26,6 +26,15 @@ std::string_view past_first_word(std::string_view name) {
     return trim(name.substr(std::min(name.find(' '), name.size())));
 }
 
+/// Such as "gpu07" and "gpu07.hpc" for "gpu07.hpc.org". An address has none.
+std::vector<std::string> without_domains(const std::string& name) {
+    std::vector<std::string> shorter;
+    for (size_t dot = name.find('.'); dot != name.npos && host_name(name) != name;
+         dot = name.find('.', dot + 1))
+        shorter.push_back(name.substr(0, dot));
+    return shorter;
+}
+
 Place shared(Place place) {
     place.is_shared = true;
     place.why_not = "this is not the name of one node alone; see --node-name-map";
@@ -39,6 +48,10 @@ Place bad(Place place, const PlannedEnd& end, std::string_view why) {
 }
 
 } // namespace
+
+bool PlanIndex::Box::is_adapter(std::string_view name) const {
+    return tidied(past_first_word(node->name)) == name || tidied(past_first_word(node->description)) == name;
+}
 
 PlanIndex::PlanIndex(PortPointers ports) : ports_(std::move(ports)) {
     const auto note = [](Boxes& boxes, const Box& box) {
@@ -55,9 +68,28 @@ PlanIndex::PlanIndex(PortPointers ports) : ports_(std::move(ports)) {
             if (!is_new || is_factory_name(*name))
                 continue;
             note(by_name_[tidied(*name)], entry->second);
-            note(by_short_name_[host_name(short_name(trim(*name)))], entry->second);
+            const std::string brief = lower_case(short_name(trim(*name)));
+            note(by_short_name_[brief], entry->second);
+            for (const std::string& shorter : without_domains(brief))
+                note(by_shorter_name_[shorter], entry->second);
         }
     }
+}
+
+/// Either side may leave out a domain, but two domains must agree.
+PlanIndex::Boxes PlanIndex::called(const std::string& name) const {
+    Boxes boxes;
+    const auto add = [&boxes](const auto& index, const std::string& key) {
+        if (const auto found = index.find(key); found != index.end())
+            boxes.insert(boxes.end(), found->second.begin(), found->second.end());
+    };
+    add(by_short_name_, name);
+    add(by_shorter_name_, name);
+    for (const std::string& shorter : without_domains(name))
+        add(by_short_name_, shorter);
+    std::ranges::sort(boxes, {}, [](const Box* box) { return box->ports.front(); });
+    boxes.erase(std::unique(boxes.begin(), boxes.end()), boxes.end());
+    return boxes;
 }
 
 Place PlanIndex::locate(const PlannedEnd& end, bool counts_adapters) const {
@@ -69,12 +101,13 @@ Place PlanIndex::locate(const PlannedEnd& end, bool counts_adapters) const {
     if (is_factory_name(name))
         return shared(std::move(place));
 
-    static const Boxes none;
     const auto named = by_name_.find(name);
-    const Boxes& exact = named == by_name_.end() ? none : named->second;
-    const auto brief =
-        name.find(' ') == name.npos ? by_short_name_.find(host_name(name)) : by_short_name_.end();
-    const Boxes& alike = brief == by_short_name_.end() ? exact : brief->second;
+    Boxes exact = named == by_name_.end() ? Boxes() : named->second;
+    if (const std::string_view adapter = past_first_word(name); exact.empty() && !adapter.empty()) {
+        exact = called(name.substr(0, name.find(' ')));
+        std::erase_if(exact, [&](const Box* box) { return !box->is_adapter(adapter); });
+    }
+    const Boxes alike = name.find(' ') == name.npos ? called(name) : exact;
     const Boxes& best = exact.empty() ? alike : exact;
     const auto switches = std::ranges::count(best, true, [](const Box* box) { return box->node->is_switch; });
     if (best.empty()) {
@@ -129,10 +162,8 @@ Place PlanIndex::on_host(const Boxes& exact, Boxes boxes, const PlannedEnd& end,
         return bad(std::move(place), end,
                    fmt::format("does not say which of its {} is meant", counted(boxes.size(), "adapter")));
 
-    std::erase_if(boxes, [&](const Box* box) {
-        return !port.adapter.empty() && tidied(past_first_word(box->node->name)) != port.adapter &&
-               tidied(past_first_word(box->node->description)) != port.adapter;
-    });
+    std::erase_if(boxes,
+                  [&](const Box* box) { return !port.adapter.empty() && !box->is_adapter(port.adapter); });
     if (boxes.empty()) {
         place.why_not = fmt::format("it has no adapter '{}' on the fabric", port.adapter);
         return place;

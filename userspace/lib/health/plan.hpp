@@ -57,9 +57,12 @@ private:
     struct Box {
         const Node* node;
         std::vector<size_t> ports;
+
+        bool is_adapter(std::string_view name) const;
     };
     using Boxes = std::vector<const Box*>;
 
+    Boxes called(const std::string& name) const;
     Place on_switch(Boxes boxes, const PlannedEnd& end, Place place) const;
     Place on_host(const Boxes& exact, Boxes boxes, const PlannedEnd& end, bool counts, Place place) const;
     Place at_port(const Box& box, std::uint64_t number, Place place) const;
@@ -68,6 +71,7 @@ private:
     std::unordered_map<std::uint64_t, Box> boxes_; // By node GUID.
     std::unordered_map<std::string, Boxes> by_name_;
     std::unordered_map<std::string, Boxes> by_short_name_;
+    std::unordered_map<std::string, Boxes> by_shorter_name_; // With less of its domain.
 };
 
 } // namespace ibpma::health

@@ -29,32 +29,40 @@ public:
         std::vector<std::tuple<unsigned, size_t, size_t>> choices;
         for (size_t cable = 0; cable < wrong_.size(); ++cable)
             for (const size_t side : {0, 1})
-                if (const auto from = plug_of(cable, side))
-                    choices.emplace_back(distance(*from, wrong_[cable][1 - side]), cable, side);
+                if (const auto from = plug_of(cable, side), to = wrong_[cable][1 - side]; from && to)
+                    choices.emplace_back(distance(*from, *to), cable, side);
         std::ranges::sort(choices);
         for (const auto& [distance, cable, side] : choices)
             follow_chain(cable, side);
 
         for (size_t cable = 0; cable < wrong_.size(); ++cable) {
             find_swap(cable);
-            for (const auto& end : wrong_[cable])
+            for (const auto& end : wrong_[cable]) {
                 if (end && far_[*end] && !reused_[*end])
                     remedies_[cable].unplugged.push_back(*end);
+                else if (const auto mover = end && far_[*end] ? owners_[*far_[*end]] : std::nullopt;
+                         mover && mover != cable && source_of(*mover) == end)
+                    remedies_[cable].after.push_back(*mover);
+            }
         }
         return std::move(remedies_);
     }
 
 private:
-    /// Where the other plug of the cable in this end is.
+    /// Where the other plug of the cable in this end is. No plug is sent to a port that may not exist.
     std::optional<size_t> plug_of(size_t cable, size_t side) const {
         const auto& end = wrong_[cable][side];
-        return end ? far_[*end] : std::nullopt;
+        return end && wrong_[cable][1 - side] ? far_[*end] : std::nullopt;
     }
 
-    unsigned distance(size_t from, std::optional<size_t> to) const {
-        if (!to)
-            return 5;
-        const Node &a = *ports_[from]->node, &b = *ports_[*to]->node;
+    /// The port out of which this cable's remedy takes a plug.
+    std::optional<size_t> source_of(size_t cable) const {
+        const auto side = remedies_[cable].staying;
+        return side ? plug_of(cable, *side) : std::nullopt;
+    }
+
+    unsigned distance(size_t from, size_t to) const {
+        const Node &a = *ports_[from]->node, &b = *ports_[to]->node;
         if (a.guid == b.guid)
             return 0;
         if (!host_of(a).empty() && host_of(a) == host_of(b))
@@ -78,7 +86,7 @@ private:
 
     void find_swap(size_t cable) {
         const auto side = remedies_[cable].staying;
-        const auto from = side ? plug_of(cable, *side) : std::nullopt;
+        const auto from = source_of(cable);
         const auto other = from ? owners_[*from] : std::nullopt;
         const auto other_side = other ? remedies_[*other].staying : std::nullopt;
         if (side && other && other_side && wrong_[*other][1 - *other_side] == from &&
@@ -95,6 +103,28 @@ private:
 };
 
 } // namespace
+
+std::vector<size_t> order_of_work(const std::vector<Remedy>& remedies, const std::vector<size_t>& wanted) {
+    std::vector<size_t> order;
+    std::vector<bool> begun(remedies.size());
+    // A chain may be as long as the plan, so this keeps its own stack.
+    for (std::vector<std::pair<size_t, bool>> stack; const size_t first : wanted) {
+        for (stack.emplace_back(first, false); !stack.empty();) {
+            const auto [cable, is_ready] = stack.back();
+            stack.pop_back();
+            if (is_ready)
+                order.push_back(cable);
+            if (begun[cable])
+                continue;
+            begun[cable] = true;
+            begun[remedies[cable].swapped_with.value_or(cable)] = true;
+            stack.emplace_back(cable, true);
+            for (const size_t earlier : remedies[cable].after)
+                stack.emplace_back(earlier, false);
+        }
+    }
+    return order;
+}
 
 std::vector<Remedy> remedies_for(const std::vector<CableEnds>& wrong, const PortPointers& ports,
                                  const std::vector<std::optional<size_t>>& far) {

@@ -18,6 +18,7 @@ struct Remedy {
     /// The end whose cable stays in and has its other plug moved. With none, a new cable is needed.
     std::optional<size_t> staying{};
     std::optional<size_t> swapped_with{}; // The planned cable whose plug takes this one's old port.
+    std::vector<size_t> after{};          // The planned cables whose plugs must first leave its ports.
     std::vector<size_t> unplugged{};      // Its ports that hold a cable for which there is no use.
 };
 
@@ -25,5 +26,9 @@ struct Remedy {
 /// ports leads now. A plug moves as short a way as it can.
 std::vector<Remedy> remedies_for(const std::vector<CableEnds>& wrong, const PortPointers& ports,
                                  const std::vector<std::optional<size_t>>& far);
+
+/// The `wanted` remedies and those that they wait for, each after the latter unless they form a ring. A swap
+/// is listed once.
+std::vector<size_t> order_of_work(const std::vector<Remedy>& remedies, const std::vector<size_t>& wanted);
 
 } // namespace ibpma::health

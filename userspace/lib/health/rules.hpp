@@ -35,6 +35,7 @@ struct FabricCase {
     const Policy& policy;
     Time time;
     std::vector<Finding>& findings; // So far. A rule that knows better may take some back.
+    PlannedCables& planned;
 
     bool judges(const PortHistory& port) const { return judged[whole.index_of(port)]; }
 };

@@ -190,6 +190,7 @@ struct Scope {
     std::string exclude{};
     std::vector<std::string> counters{}; // The words of a CounterFilter.
     std::vector<std::string> others{};   // The bus addresses of the host's adapters that were not chosen.
+    bool narrowed = false; // Only some of a fabric's links were chosen, and its JSON lacks the rest.
 
     bool operator==(const Scope&) const = default;
 };

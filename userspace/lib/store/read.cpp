@@ -76,6 +76,7 @@ public:
              text("exclude", record_.scope.exclude),
              names("chosen_counters", record_.scope.counters),
              names("others", record_.scope.others),
+             flag("narrowed", record_.scope.narrowed),
              flag("totals", record_.is_totals),
              {"elapsed_seconds", Type::number, "a number", [&](Text) { return record_.is_totals = true; }},
              flag("failed", record_.failed),

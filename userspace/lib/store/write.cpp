@@ -313,6 +313,7 @@ std::string json_text(const Report& report, const Spill& spill) {
                  {"exclude", known_text(record.scope.exclude)},
                  {"chosen_counters", if_any(record.scope.counters)},
                  {"others", if_any(record.scope.others)},
+                 {"narrowed", if_set(record.scope.narrowed)},
                  {"totals", if_set(record.is_totals)},
                  {"failed", if_set(record.failed)}});
     out.members(subnet_figures(record));

@@ -69,6 +69,13 @@ private:
 
     bool is_dark(std::optional<size_t> port) const { return port && ports_[*port]->link.down(); }
     std::optional<size_t> far_of(const Place& end) const { return end.port ? far_[*end.port] : std::nullopt; }
+    bool is_in_place(const Row& row) const {
+        return row.ends[1].port && far_of(row.ends[0]) == row.ends[1].port;
+    }
+    /// Its link is up, and the far end is silent.
+    bool is_dead_end(const Place& end) const {
+        return end.port && ports_[*end.port]->link.up() && !far_of(end);
+    }
     std::string label(size_t port) const { return port_label(*ports_[port]); }
     static std::string node_key(const Row& row, size_t side) {
         return lower_case(row.cable->ends[side].node);
@@ -102,12 +109,12 @@ private:
                                                      [&](size_t port) { return !named.contains(port); }))
                     doubted.insert(end.counted_among.front());
         for (Row& row : rows_)
-            for (size_t side = 0; side < 2; ++side)
+            for (size_t side = 0; side < 2 && !is_in_place(row); ++side)
                 if (Place& end = row.ends[side];
                     !end.counted_among.empty() && doubted.contains(end.counted_among.front()))
                     end = {.label = row.cable->ends[side].node + " port " + row.cable->ends[side].port,
                            .why_not =
-                               "its adapters are not numbered from mlx5_0 up, so the plan must name them"};
+                               "its adapters may not be numbered from mlx5_0 up, so the plan must name them"};
     }
 
     /// Some formats list each cable from both ends. Of two rows that contradict each other, neither is
@@ -131,8 +138,10 @@ private:
                 if (first != &row && std::ranges::is_permutation(first->ends, row.ends, is_one))
                     continue;
                 first->is_dropped = true;
-                bad_rows_.push_back({row.cable->line, fmt::format("'{}' has a cable on line {} already",
-                                                                  end.label, first->cable->line)});
+                bad_rows_.push_back({row.cable->line, first == &row
+                                                          ? "both of its ends are one port"
+                                                          : fmt::format("'{}' has a cable on line {} already",
+                                                                        end.label, first->cable->line)});
             }
         }
         std::erase_if(rows_, std::mem_fn(&Row::is_dropped));
@@ -165,35 +174,50 @@ private:
         const auto is_chosen = scope();
         std::vector<const Row*> wrong, unsure;
         std::vector<CableEnds> ends;
+        std::vector<size_t> wanted;
         for (const Row& row : rows_) {
             const auto& [a, b] = row.ends;
-            // A link whose far end is silent has a finding already.
-            const auto is_dead_end = [&](const Place& end) {
-                return end.port && ports_[*end.port]->link.up() && !far_of(end);
-            };
-            if ((b.port && far_of(a) == b.port) || is_dead_end(a) || is_dead_end(b))
-                continue;
+            const bool is_wanted = is_chosen(row);
+            fabric_.planned.all += is_wanted ? 1 : 0;
+            fabric_.planned.in_place += is_wanted && is_in_place(row) ? 1 : 0;
             // A port that leads to a node which the plan does not know may lead to the right one.
             const auto is_evidence = [&](const Place& end) {
                 const auto far = far_of(end);
                 return is_dark(end.port) ||
                        (far && (planned_[*far] || (row.ends[0].port && row.ends[1].port)));
             };
+            const auto has_finding = [&](const Place& end) {
+                return is_dead_end(end) && fabric_.judged[end.port.value()];
+            };
+            if (is_in_place(row))
+                continue;
             if (is_evidence(a) || is_evidence(b)) {
+                if (is_wanted)
+                    wanted.push_back(wrong.size());
                 wrong.push_back(&row);
                 ends.push_back({a.port, b.port});
-            } else if (is_chosen(row)) {
+            } else if (is_wanted && !has_finding(a) && !has_finding(b)) {
                 unsure.push_back(&row);
             }
         }
-        const std::vector<Remedy> remedies = remedies_for(ends, ports_, far_);
-        for (size_t index = 0; index < wrong.size(); ++index) {
-            const auto other = remedies[index].swapped_with;
-            if (!(other < index && other) &&
-                (is_chosen(*wrong[index]) || (other && is_chosen(*wrong[*other]))))
-                findings_.push_back(finding_for(*wrong[index], remedies[index]));
-        }
+        add_work(wrong, remedies_for(ends, ports_, far_), wanted);
         add_unmatched(unsure);
+    }
+
+    /// Lists the work in an order that one person can follow.
+    void add_work(const std::vector<const Row*>& wrong, std::vector<Remedy> remedies,
+                  const std::vector<size_t>& wanted) {
+        std::vector<bool> is_done(wrong.size());
+        for (const size_t index : order_of_work(remedies, wanted)) {
+            Remedy& remedy = remedies[index];
+            // In a ring, one plug has to come out before its turn.
+            for (const size_t other : remedy.after)
+                if (!is_done[other] && other != remedy.swapped_with)
+                    remedy.unplugged.push_back(
+                        far_of(wrong[other]->ends[remedies[other].staying.value()]).value());
+            findings_.push_back(finding_for(*wrong[index], remedy));
+            is_done[index] = is_done[remedy.swapped_with.value_or(index)] = true;
+        }
     }
 
     Finding finding_for(const Row& row, const Remedy& remedy) const {
@@ -207,24 +231,32 @@ private:
                                 ? fmt::format("swap the cables in {} and {}", found.from, found.to)
                                 : fmt::format("move the cable from {} to {}", found.from, found.to);
         } else {
-            const auto is_switch = [&](const Place& end) {
-                return end.port && ports_[*end.port]->node->is_switch;
+            // A cache may still list an end that has gone, so one that is seen to be dark leads.
+            const auto rank = [&](const Place& end) {
+                return std::tuple(is_dark(end.port), end.port.has_value(),
+                                  end.port && ports_[*end.port]->node->is_switch);
             };
-            const size_t near =
-                !row.ends[0].port || (!is_switch(row.ends[0]) && is_switch(row.ends[1])) ? 1 : 0;
-            found.port = found.from = row.ends[near].label;
-            found.peer = found.to = row.ends[1 - near].label;
+            const size_t first = rank(row.ends[1]) > rank(row.ends[0]) ? 1 : 0;
+            const Place &near = row.ends[first], &far = row.ends[1 - first];
+            found.port = found.from = near.label;
+            found.peer = found.to = far.label;
             found.action = "connect";
-            found.message = fmt::format("connect {} to {}", found.from, found.to);
-            if (const auto port = row.ends[near].port; is_dark(port) && !far_of(row.ends[1 - near])) {
+            found.message = fmt::format("connect {} to {}{}", found.from, found.to,
+                                        far.port        ? ""
+                                        : far.is_shared ? ", which is no one node's name"
+                                                        : ", which is not on the fabric");
+            if (near.port && is_dark(near.port) && !far_of(far) && !is_dead_end(far)) {
                 found.kind = Kind::down;
-                found.message = fmt::format("{}; {}", physical_state_name(ports_[*port]->link.physical_state),
-                                            found.message);
+                found.message = fmt::format(
+                    "{}; {}", physical_state_name(ports_[*near.port]->link.physical_state), found.message);
             }
         }
         for (const size_t port : remedy.unplugged)
             found.message +=
                 fmt::format("; first take the cable to {} out of {}", label(far_[port].value()), label(port));
+        for (const Place& end : row.ends)
+            if (is_dead_end(end))
+                found.message += "; first take the cable to a silent node out of " + end.label;
         found.message += fmt::format(" (line {})", row.cable->line);
         return found;
     }
@@ -252,7 +284,10 @@ private:
                  .port = node.first->cable->ends[node.side].node,
                  .message = fmt::format(
                      "{} of the plan cannot be checked (line {}): {}{}", counted(node.cables, "cable"),
-                     node.first->cable->line, lost.port ? "its link cannot be read" : lost.why_not,
+                     node.first->cable->line,
+                     is_dead_end(other) ? "the node at " + other.label + " does not answer"
+                     : lost.port        ? "its link cannot be read"
+                                        : lost.why_not,
                      instead ? fmt::format("; {} leads to {}", other.label, label(*instead)) : "")});
         }
     }
@@ -264,8 +299,10 @@ private:
             if (found.kind == Kind::missing && found.severity == Severity::fail && found.peer.empty())
                 gone.insert(lower_case(short_name(found.port)));
         std::erase_if(findings_, [&](const Finding& found) {
-            const std::string_view name = short_name(found.kind == Kind::down ? found.to : found.port);
-            return found.kind != Kind::miswired && gone.contains(lower_case(name.substr(0, name.find('/'))));
+            const std::string_view end = short_name(found.kind == Kind::down ? found.to : found.port);
+            const std::string_view name = end.substr(0, end.find('/'));
+            return found.kind != Kind::miswired &&
+                   (gone.contains(lower_case(name)) || gone.contains(host_name(name)));
         });
 
         std::unordered_map<std::string, Finding*> touched;
