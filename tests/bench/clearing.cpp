@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 // How much of a 32-bit counter's traffic is lost to clearing it, with nobody reading.
-// Runs in the guest: make bench-widening.
+// Runs in the guest: make bench-clearing.
 #include <chrono>
 #include <cstdio>
 #include <exception>

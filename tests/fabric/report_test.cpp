@@ -126,7 +126,7 @@ TEST(AnonymousPage, HidesNamesThatOnlyAMessageHasAndKeepsItsOwnWords) {
     };
     write_file(folder.path() / "check.json",
                json{{"version", 1},
-                    {"time", "2026-01-01T00:00:00Z"},
+                    {"time", "2026-01-01T00:00:00.000Z"},
                     {"fabric", true},
                     {"via", "mlx5_0/1"},
                     {"ports", json::array()},

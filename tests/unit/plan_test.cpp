@@ -78,6 +78,8 @@ TEST_F(Cabling, ANameThatCannotBeMatchedIsBlindAndOneFindingForItsNode) {
         rows("leaf,1,gpu1,HCA-1"),
         ElementsAre(HasSubstr(
             "blind gpu1: 1 cable of the plan cannot be checked (line 2): it has no adapter 'hca-1'")));
+    EXPECT_THAT(rows("spine,1,MT4129 ConnectX7 Mellanox Technologies,1"),
+                ElementsAre(HasSubstr("not the name of one node alone; see --node-name-map")));
     EXPECT_THAT(rows("tor,1,gpu1,mlx5_0\ntor,2,gpu2,mlx5_0\ntor,3,gpu3,mlx5_0"),
                 ElementsAre(StartsWith("unknown blind tor: 3 cables")));
     EXPECT_THAT(
@@ -128,7 +130,8 @@ TEST_F(Cabling, EveryFormatGivesTheSameHoweverItWasSaved) {
         "side_a_device,side_a_type,side_a_name,side_b_device,side_b_type,side_b_name\nleaf,dcim.interface,2,"
         "gpu1,dcim.interface,mlx5_0\n"
         "leaf,dcim.interface,1,gpu2,dcim.interface,mlx5_0\n",
-        "# rack 7\r\nMQM8700 leaf CFG: main=4x\r\n  P2 -4x-50G-> HCA_1 gpu1 mlx5_0/P1\r\n\tP1 -> HCA_1 gpu2 "
+        "\xef\xbb\xbf# rack 7\r\nMQM8700 leaf CFG: main=4x\r\n  P2 -4x-50G-> HCA_1 gpu1 mlx5_0/P1\r\n\tP1 -> "
+        "HCA_1 gpu2 "
         "P1 # new\r\n\r\nHCA_1 gpu1\r\n mlx5_0/P1 -> MQM8700 leaf P2",
         "a log\nvendid=0x2c9\nSwitch4 \"S-01\"# \"leaf\" base port 0 lid 1 lmc 0\n[2]\t\"H-02\"[1](2) # "
         "\"gpu1 mlx5_0\" lid 2 4xHDR\n"

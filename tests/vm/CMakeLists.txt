@@ -17,7 +17,7 @@ if(TARGET ibpma_internal)
 endif()
 
 ibpma_add_test(allocation_tests main.cpp debug/allocation.cpp)
-add_executable(bench_clearing ../bench/widening.cpp)
+add_executable(bench_clearing ../bench/clearing.cpp)
 foreach(program allocation_tests bench_clearing)
     target_link_libraries(${program} PRIVATE test_hw_counters)
     set_target_properties(${program} PROPERTIES

@@ -20,7 +20,7 @@ std::uint64_t hardware(const SimPort& port, const std::string& name) {
     return std::stoull(read_file(port.sysfs() / "counters" / name));
 }
 
-TEST(Widening, TrafficPasses32BitsWithNobodyReading) {
+TEST(Clearing, TrafficPasses32BitsWithNobodyReading) {
     const SimDevice late("sim1", "mthca");
     const Module module("clear=traffic");
     const SimDevice early("sim0", "basic");
@@ -43,7 +43,7 @@ TEST(Widening, TrafficPasses32BitsWithNobodyReading) {
     }
 }
 
-TEST(Widening, ARunningCounterIsNeverOverCounted) {
+TEST(Clearing, ARunningCounterIsNeverOverCounted) {
     const Module module("clear=traffic");
     const SimDevice device("sim0", "basic", {{"rate", 400}, {"pma_delay_us", 97}});
     const SimPort port = device.port();
@@ -59,7 +59,7 @@ TEST(Widening, ARunningCounterIsNeverOverCounted) {
     EXPECT_EQ(by_netlink(port).at("pma_resets"), 0);
 }
 
-TEST(Widening, ClearAllWidensWaitAndEveryError) {
+TEST(Clearing, ClearAllWidensWaitAndEveryError) {
     const Module module("clear=all");
     const SimDevice device("sim0", "extended", {{"caps", 0x9200}});
     const Counts step{{"symbol_error", 60001},
@@ -87,7 +87,7 @@ TEST(Widening, ClearAllWidensWaitAndEveryError) {
     EXPECT_EQ(hardware(device.port(), "port_rcv_data"), 3 * kPastHalf);
 }
 
-TEST(Widening, ClearAllTakesOnlyWhatIsPastHalfway) {
+TEST(Clearing, ClearAllTakesOnlyWhatIsPastHalfway) {
     const Module module("clear=all");
     const SimDevice device("sim0", "mlx5");
     const SimPort port = device.port();
@@ -96,7 +96,7 @@ TEST(Widening, ClearAllTakesOnlyWhatIsPastHalfway) {
     EXPECT_EQ(hardware(port, "link_downed"), 127);
 }
 
-TEST(Widening, ByDefaultTrafficSticksAndSaysSo) {
+TEST(Clearing, ByDefaultTrafficSticksAndSaysSo) {
     const Module module;
     const SimDevice device("sim0", "basic");
     device.port().advance({{"port_rcv_data", 50'000'000'000}});
@@ -105,7 +105,7 @@ TEST(Widening, ByDefaultTrafficSticksAndSaysSo) {
     EXPECT_EQ(device.port().sets(), 0);
 }
 
-TEST(Widening, ACounterFoundStuckCountsAgainAsALowerBound) {
+TEST(Clearing, ACounterFoundStuckCountsAgainAsALowerBound) {
     const SimDevice device("sim0", "basic");
     const SimPort port = device.port();
     port.advance({{"port_rcv_data", 50'000'000'000}});
@@ -118,7 +118,7 @@ TEST(Widening, ACounterFoundStuckCountsAgainAsALowerBound) {
                                                     {"pma_losses", 1}}));
 }
 
-TEST(Widening, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
+TEST(Clearing, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
     const Module module("clear=traffic");
     for (const auto& [fault, errors] : Counts{{"ignored", 0}, {"unsupported", 3}, {"failure", 3}}) {
         const KernelLog log;
@@ -140,7 +140,7 @@ TEST(Widening, AClearThatDoesNothingIsTriedThreeTimesAndNeverCountedTwice) {
     }
 }
 
-TEST(Widening, AClearThatWorksDespiteItsStatusIsNoOutsideReset) {
+TEST(Clearing, AClearThatWorksDespiteItsStatusIsNoOutsideReset) {
     const Module module("clear=traffic");
     const SimDevice device("sim0", "basic");
     device.port().fault("set=false_alarm");
@@ -151,7 +151,7 @@ TEST(Widening, AClearThatWorksDespiteItsStatusIsNoOutsideReset) {
     }
 }
 
-TEST(Widening, ThePollFollowsTheLinkRate) {
+TEST(Clearing, ThePollFollowsTheLinkRate) {
     const Module module("clear=traffic");
     const SimDevice slow("sim0", "basic", {{"rate", 10}}), fast("sim1", "basic", {{"rate", 10}});
     fast.set("rate", 400);

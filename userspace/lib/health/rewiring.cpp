@@ -27,6 +27,7 @@ public:
 
     std::vector<Remedy> run() && {
         std::vector<std::tuple<unsigned, size_t, size_t>> choices;
+        // No plug is sent to a port that may not exist.
         for (size_t cable = 0; cable < wrong_.size(); ++cable)
             for (const size_t side : {0, 1})
                 if (const auto from = plug_of(cable, side), to = wrong_[cable][1 - side]; from && to)
@@ -49,10 +50,10 @@ public:
     }
 
 private:
-    /// Where the other plug of the cable in this end is. No plug is sent to a port that may not exist.
+    /// Where the other plug of the cable in this end is.
     std::optional<size_t> plug_of(size_t cable, size_t side) const {
         const auto& end = wrong_[cable][side];
-        return end && wrong_[cable][1 - side] ? far_[*end] : std::nullopt;
+        return end ? far_[*end] : std::nullopt;
     }
 
     /// The port out of which this cable's remedy takes a plug.
