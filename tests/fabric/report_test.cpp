@@ -127,6 +127,8 @@ TEST(AnonymousPage, HidesNamesThatOnlyAMessageHasAndKeepsItsOwnWords) {
     write_file(folder.path() / "check.json",
                json{{"version", 1},
                     {"time", "2026-01-01T00:00:00.000Z"},
+                    {"host", "shire"},
+                    {"boot_id", "1"},
                     {"fabric", true},
                     {"via", "mlx5_0/1"},
                     {"ports", json::array()},
@@ -142,8 +144,9 @@ TEST(AnonymousPage, HidesNamesThatOnlyAMessageHasAndKeepsItsOwnWords) {
                    .dump());
     const std::string html =
         output_of(IBPMA_PROGRAM " report --anonymous -o - --from " + (folder.path() / "check.json").string());
-    EXPECT_THAT(html,
-                Not(testing::ContainsRegex("frodo|sam&|acme|MT22|ELROND|gollum|bree|rohan|pippin|merry")));
+    EXPECT_THAT(
+        html,
+        Not(testing::ContainsRegex("shire|frodo|sam&|acme|MT22|ELROND|gollum|bree|rohan|pippin|merry")));
     for (const char* kept :
          {"the plan&#39;s line 2: &#39;99&#39; on ", "a new adapter has", "run: sudo ibpma reset"})
         EXPECT_THAT(html, HasSubstr(kept));

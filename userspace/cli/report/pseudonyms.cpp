@@ -33,7 +33,7 @@ bool is_harmless(const std::string& word) {
     static const std::regex kinds(
         R"(mlx[45]_(bond_)?\d\d?|hca-\d\d?|(ib|roce)p\d{1,3}s\d\d?(f\d)?|mf0|mqm[89]\d{3}|mt4\d{3}|u\d|\d{1,3}|)"
         R"((connectx|quantum|switchib)-?\d?|mellanox|technologies|aggregation|localhost|)"
-        R"(a|an|and|at|in|is|of|on|the|to|adapter|cable|core|host|leaf|link|node|port|rack|row|spine|switch)");
+        R"([a-z]|an|and|at|in|is|of|on|the|to|adapter|cable|core|host|leaf|link|node|port|rack|row|spine|switch)");
     constexpr size_t longest = 16;
     return word.size() <= longest && std::regex_match(word, kinds);
 }
