@@ -442,8 +442,9 @@ private:
     }
 
     void upgrade_record() {
-        record_.scope.fabric =
-            !record_.ports.empty() && std::ranges::all_of(record_.ports, &PortRecord::remote);
+        record_.scope.fabric = record_.ports.empty()
+                                   ? record_.scope.fabric
+                                   : std::ranges::all_of(record_.ports, &PortRecord::remote);
         // Release 0.1.0 gave no state in a sweep from a cache, but only an active link had a rate.
         for (PortRecord& port : record_.ports)
             if (record_.moment->boot_id.empty() && !port.link.state && port.peer && port.link.rate)
