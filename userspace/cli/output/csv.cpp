@@ -27,8 +27,14 @@ void append_value(std::string& text, double value) {
 }
 
 void append_value(std::string& text, std::string_view raw) {
-    if (raw.empty())
+    // Most cells are names or numbers.
+    const auto is_plain = [](char letter) {
+        return letter >= '/' && letter <= 'z' && letter != ';' && letter != '=' && letter != '@';
+    };
+    if (std::ranges::all_of(raw, is_plain)) {
+        text += raw;
         return;
+    }
     std::string cell = printable(raw);
     // A spreadsheet would run these as formulas.
     if (trim(cell).find_first_of("=+-@") == 0)

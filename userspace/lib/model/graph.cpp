@@ -26,7 +26,9 @@ Graph::Graph(const std::vector<End>& ends) {
         nodes_.resize(by_guid.size());
         nodes_[node_of_.back()].push_back(index);
     }
-    std::ranges::sort(addresses_);
+    // They come in runs that are sorted already, which suits a merge.
+    std::ranges::stable_sort(addresses_, {},
+                             [](const Address& each) { return std::pair(each.guid, each.number); });
     for (const End& end : ends)
         peers_.push_back(end.peer ? find(*end.peer) : std::nullopt);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "model/words.hpp"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -140,7 +141,7 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 }
 
 std::string guid_text(std::uint64_t guid) {
-    return fmt::format("{:#018x}", guid);
+    return fmt::format(FMT_COMPILE("0x{:016x}"), guid);
 }
 
 std::string utc_text(std::chrono::system_clock::time_point time) {

@@ -18,18 +18,12 @@ public:
 
     Reader(JsonInput& json, const std::vector<Slot>& slots) : json_(json), open_{{&slots, nullptr}} {}
 
-    char Peek() {
-        if (unread_.empty() && !ended_) {
-            unread_ = {json_.buffer_.data(), json_.input_(json_.buffer_)};
-            ended_ = unread_.empty();
-        }
-        // Profilers leave control characters in names. As spaces, they mean nothing to the parser.
-        return ended_ ? '\0' : static_cast<char>(std::max<unsigned char>(unread_.front(), ' '));
-    }
-    char Take() {
+    // A call for each byte would be a third of the parser's work.
+    [[gnu::always_inline]] char Peek() { return *next_ != '\0' ? *next_ : refill(); }
+    [[gnu::always_inline]] char Take() {
         const char byte = Peek();
-        unread_.remove_prefix(ended_ ? 0 : 1);
-        json_.offset_ += ended_ ? 0 : 1;
+        next_ += byte != '\0' ? 1 : 0;
+        json_.offset_ += byte != '\0' ? 1 : 0;
         return byte;
     }
     size_t Tell() const { return json_.offset_; }
@@ -70,6 +64,19 @@ private:
         const Slot* slot;
         std::string key{};
     };
+
+    /// Gives the first of the next bytes, and ends them with the only 0.
+    [[gnu::noinline]] char refill() {
+        const std::span room = std::span(json_.buffer_).first(json_.buffer_.size() - 1);
+        const size_t size = ended_ ? 0 : json_.input_(room);
+        ended_ = size == 0;
+        // Profilers leave control characters in names. As spaces, they mean nothing to the parser.
+        for (char& byte : room.first(size))
+            byte = static_cast<char>(std::max<unsigned char>(byte, ' '));
+        json_.buffer_[size] = '\0';
+        next_ = room.data();
+        return *next_;
+    }
 
     /// The slot for the value that begins now.
     const Slot* slot_for(Type type) const {
@@ -116,7 +123,7 @@ private:
 
     JsonInput& json_;
     std::vector<Open> open_;
-    std::string_view unread_;
+    const char* next_ = "";
     bool ended_ = false;
 };
 
