@@ -325,6 +325,18 @@ Plugs after_the_work(const Plugs& plugs, const std::vector<health::Finding>& fin
     return done;
 }
 
+/// One person can do the work in its order, if no step leads to a full port without saying so.
+void expect_free_ports(Plugs full, const std::vector<health::Finding>& findings) {
+    for (const health::Finding& found : findings) {
+        for (const std::string& port : {found.action == "connect" ? found.from : "", found.to})
+            EXPECT_TRUE(found.action == "swap" || !full.contains(port) ||
+                        found.message.find("out of " + port) != std::string::npos)
+                << found.message;
+        if (found.action == "move")
+            full.erase(found.from);
+    }
+}
+
 TEST(Rewiring, DoingWhatIsListedGivesThePlan) {
     std::vector<std::string> ports;
     for (unsigned port = 0; port < 12; ++port)
@@ -345,6 +357,7 @@ TEST(Rewiring, DoingWhatIsListedGivesThePlan) {
             plan.cables.push_back(
                 {{{{near.substr(0, 3), near.substr(4)}, {far.substr(0, 3), far.substr(4)}}}});
         const Plugs done = after_the_work(actual, fabric.findings());
+        expect_free_ports(actual, fabric.findings());
         EXPECT_TRUE(std::ranges::includes(done, planned)) << "seed " << seed;
     }
 }

@@ -208,6 +208,8 @@ private:
             return cell.find_first_of("0123456789") != cell.npos;
         };
         for (const EndColumns& table : columns.tables) {
+            if (std::ranges::min(table) >= cells.size())
+                break;
             Ends ends;
             for (size_t index = 0; index < ends.size(); ++index) {
                 ends[index] = table[index] < cells.size() ? cells[table[index]] : std::string_view();
@@ -231,10 +233,10 @@ private:
 
     static bool is_other_cable(const Cells& cells, const Columns& columns, const Ends& ends) {
         const auto is_marked = [&](const auto& other) {
-            const auto column = static_cast<size_t>(std::ranges::find(columns.headings, other.first) -
-                                                    columns.headings.begin());
-            return columns.tables.size() == 1 && column < std::min(cells.size(), columns.headings.size()) &&
-                   letters_and_digits(cells[column]).starts_with(other.second);
+            for (size_t column = 0; column < std::min(cells.size(), columns.headings.size()); ++column)
+                if (columns.headings[column] == other.first)
+                    return letters_and_digits(cells[column]).starts_with(other.second);
+            return false;
         };
         const auto is_other_end = [&](size_t first) {
             const std::string port = lower_case(ends[first + 1]);
@@ -245,7 +247,8 @@ private:
                                         [&](std::string_view kind) { return port.starts_with(kind); }) &&
                     !(columns.counts_adapters && port.starts_with('e')));
         };
-        return std::ranges::any_of(kOtherCables, is_marked) || is_other_end(0) || is_other_end(2);
+        return (columns.tables.size() == 1 && std::ranges::any_of(kOtherCables, is_marked)) ||
+               is_other_end(0) || is_other_end(2);
     }
 
     void take_cable(size_t line, const Ends& ends, bool counts_adapters, size_t cells) {
