@@ -113,6 +113,7 @@ TEST_F(Cabling, ACableThatDiesIsOneFindingAndAJobsHostMayLackOne) {
 
 TEST_F(Cabling, EveryFormatGivesTheSameHoweverItWasSaved) {
     two_hosts();
+    // NOLINTBEGIN(bugprone-suspicious-missing-comma): long plans are broken over lines.
     const std::vector<std::string> plans{
         "\xef\xbb\xbfRack 7;;;\r\n;;;\r\n\"A_Node\" ; A_PORT;Notes;B_Node;b port\r\n leaf\xc2\xa0;Port "
         "2;\"a;\r\nb\";gpu1;mlx5_0\r\n;;x;;\r\nleaf;P1;;gpu2;mlx5_0/1",
@@ -138,6 +139,7 @@ TEST_F(Cabling, EveryFormatGivesTheSameHoweverItWasSaved) {
         "[1]\t\"H-03\"[1](3) # \"gpu2 mlx5_0\" lid 3 4xHDR\n[5] \"H-04\"[1](4) # \"Mellanox Technologies "
         "Aggregation Node\" lid 4\n\n"
         "Ca\t1 \"H-02\"\t# \"gpu1 mlx5_0\"\n[1](2) \t\"S-01\"[2]\t# lid 2 lmc 0 \"leaf\" lid 1 4xHDR\n"};
+    // NOLINTEND(bugprone-suspicious-missing-comma)
     for (const std::string& plan : plans)
         EXPECT_THAT(
             against(plan),

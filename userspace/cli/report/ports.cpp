@@ -147,6 +147,7 @@ private:
         const auto layer = [&](const char* name, const char* what, const Measure& measure,
                                std::array<double, 3> steps, bool is_share) {
             std::vector<std::string> words;
+            words.reserve(steps.size());
             for (const double step : steps)
                 words.push_back((is_share ? percent(step) : human(step)) + " or more");
             return Figures{{"name", std::string(name)},
