@@ -114,7 +114,8 @@ static bool judge_excess(struct ibpma_checked *field, const struct step *now, bo
 		return true;
 	}
 	if (now->growth - now->counted > now->max_unseen) {
-		bool may_be_true = port_cleared || now->stuck || (now->is_error && field->has_agreed);
+		bool may_be_true = port_cleared || now->stuck ||
+				   (now->is_error && field->has_agreed);
 
 		field->trust = may_be_true ? IBPMA_DOUBTED : IBPMA_WRONG;
 		return false;

@@ -8,6 +8,7 @@
 
 #include "console.hpp"
 #include "health/hosts.hpp"
+#include "io/files.hpp"
 #include "plan/formats.hpp"
 
 namespace ibpma::cli {
