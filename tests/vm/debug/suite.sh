@@ -7,8 +7,8 @@ set -euo pipefail
 echo scan >/sys/kernel/debug/kmemleak
 echo clear >/sys/kernel/debug/kmemleak
 
-# This kernel has neither veth nor traffic control, which only a test of the reader needs.
-export GTEST_FILTER=${GTEST_FILTER:--RealRxe.*}
+# This kernel lacks veth, traffic control, UTS namespaces and ethtool's netlink, which only tests of the reader need.
+export GTEST_FILTER=${GTEST_FILTER:--RealRxe.*:HeldRxe.*:Verdict.ANewPod*:Verdict.OnEthernet*}
 for program in "$@"; do
     "$program" --gtest_brief=1
 done
