@@ -4,6 +4,7 @@
 #include <infiniband/umad.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdio>
 #include <fstream>
 #include <map>
