@@ -46,7 +46,7 @@ TEST_F(SlowFabric, TheExporterShowsItUntilItListens) {
 
 TEST_F(SlowFabric, CtrlCErasesIt) {
     const Tmux tmux("trap : INT; " + command("fabric -i 1h") + "; echo ended $?; sleep 100");
-    tmux.expect("Waiting for the second sweep");
+    tmux.expect("Waiting for the second reading");
     tmux.press("C-c", "ended 130");
     EXPECT_THAT(tmux.screen(), Not(HasSubstr("second sweep")));
 }

@@ -92,6 +92,10 @@ TEST_F(ReportPage, AStoredCheckKeepsItsVerdictAndAStoredReadingIsJudged) {
         HasSubstr(
             "<b>UNKNOWN</b> one reading shows no rise of errors; give an earlier one with --since</h1>"));
 
+    const char* unasked = "Note: this reading did not ask the subnet managers";
+    EXPECT_THAT(report("--from check.json"), Not(HasSubstr(unasked)));
+    EXPECT_THAT(report("--from after.json"), HasSubstr(unasked));
+
     const std::string last = read_file(page);
     EXPECT_EQ(fabric.ibpma("report -o page.html --from state").status, 2);
     EXPECT_EQ(read_file(page), last);

@@ -67,7 +67,7 @@ TEST_F(StateFile, AnyOtherFileIsLeftAloneAndHidesNoFault) {
              {reading + reading, "it is not a state"},
              {state.substr(0, 5000), "it is damaged"},
              {with_bytes(68, "GPKG"), "it is another program's database"},
-             {with_bytes(63, "\2"), "it has version 2"}}) {
+             {with_bytes(63, "\3"), "it has version 3"}}) {
         write_file(file("state"), text);
         for (int again = 0; again < 3; ++again) {
             const Outcome outcome = with_state(again == 0 ? "--expect 400G" : "");

@@ -48,11 +48,11 @@ TEST_F(Terminal, KeysResizeAnd64Ports) {
     tmux->press("End", ">mlx5_63/1");
 
     tmux->press("p", "PAUSED");
-    tree.write("mlx5_50/ports/1/counters", {{"symbol_error", 7}});
+    tree.write("mlx5_50/ports/1/counters", {{"symbol_error", 700}});
     tmux->press("'?'", "pause the display");
     tmux->press("'?'", ">mlx5_63/1");
-    EXPECT_THAT(tmux->screen(), Not(HasSubstr("+7")));
-    tmux->press("p", "+7");
+    EXPECT_THAT(tmux->screen(), Not(HasSubstr("+700")));
+    tmux->press("p", "+700");
     tmux->press("s s s s", ">mlx5_50/1");
 
     tmux->command("resize-window -x 20 -y 3");

@@ -217,7 +217,7 @@ TEST_F(Congestion, AStateKeepsTheCauseForAnHourAndPutsAPresentOneFirst) {
     EXPECT_EQ(std::tuple(found[0].port, found[1].port, found[1].role_name(), found[1].behind),
               std::tuple("c/1", "b/1", "cause", 3U));
     EXPECT_THAT(found[1].message, testing::EndsWith("10 min ago"));
-    EXPECT_EQ(health::Verdict{.findings = {found[1]}}.summary(),
+    EXPECT_EQ(health::Verdict{.findings = {found[1]}}.summary_parts(),
               std::pair("b1 mlx5_0"s, " drained slowly 10 min ago"s));
     EXPECT_THAT(judged({&late}), IsEmpty());
 }

@@ -358,5 +358,50 @@ TEST_F(Handles, CFailuresSetErrnoAndNameTheCause) {
     EXPECT_EQ(ibpma_port_text(ibpma_snapshot_find(nullptr, "mlx5_0/1"), IBPMA_TEXT_NAME), nullptr);
 }
 
+/// A host's one port as JSON, with these members in its `counters`.
+Snapshot stored_port(const std::string& counters, int second) {
+    return Snapshot::from_json(R"({"version":1,"time":"2026-01-01T00:00:0)" + std::to_string(second) +
+                               R"(.000Z","ports":[{"device":"mlx5_0","port":1,"counters":{)" + counters +
+                               "}}]}");
+}
+
+TEST(StoredSnapshot, EachCounterIsFoundByNameHoweverManyThereAre) {
+    for (const std::uint64_t count : {5, 20'000}) {
+        const auto with_step = [count](int second) {
+            std::string members = R"("symbol_error":{"value":7,"source":"counters"})";
+            for (std::uint64_t index = 0; index < count; ++index)
+                members.append(",\"c")
+                    .append(std::to_string(index))
+                    .append(R"(":{"source":"driver-netlink","value":)")
+                    .append(std::to_string(index * second))
+                    .append("}");
+            return stored_port(members, second);
+        };
+        const Rates moved = rates(with_step(1), with_step(3)).at(0);
+        for (std::uint64_t index = 0; index < count; ++index) {
+            const std::string name = "c" + std::to_string(index);
+            ASSERT_EQ(moved.port().counter(name), (Counter{name, 3 * index, Source::driver_netlink}));
+            ASSERT_EQ(moved.increase(name), 2 * index);
+            ASSERT_EQ(moved.per_second(name), static_cast<double>(index));
+        }
+        EXPECT_EQ(moved.port().counter("symbol_error"), (Counter{"symbol_error", 7, Source::counters}));
+        EXPECT_EQ(moved.port().counter("c"), none);
+        EXPECT_EQ(moved.why_not("c"), "no such counter");
+    }
+}
+
+TEST(StoredSnapshot, WhatALaterReleasesSourceGaveCountsAsUnread) {
+    const Port port =
+        stored_port(
+            R"("symbol_error":{"value":7,"source":"counters"},"link_downed":{"value":2,"source":"telemetry"})",
+            1)
+            .ports()
+            .at(0);
+    EXPECT_THAT(port.counters(), ElementsAre(Counter{"symbol_error", 7, Source::counters}));
+    EXPECT_THAT(port.errors(), ElementsAre(Problem{"telemetry", "this release does not know the source"}));
+    const Count errors = total(Access::record(port), Group::error);
+    EXPECT_TRUE(errors.value == 7U && errors.at_least);
+}
+
 } // namespace
 } // namespace ibpma::test

@@ -287,7 +287,7 @@ TEST_F(Cabling, WhatIsSpeltForAPlanIsFoundAgain) {
     connect("leaf4.ib/1", "gpu2 HCA-1/2");
     connect("MF0;big:MCS8500/L01/U1/1", "localhost mlx5_0/1");
     connect("MF0;big:MCS8500/L01/U2/1", "gpu1.example.org mlx5_1/1");
-    const health::PlanIndex index(ports_of(now));
+    const health::PlanIndex index(ports_of(now.ports));
     std::vector<std::string> spelt;
     for (size_t port = 0; port < now.ports.size(); ++port)
         spelt.push_back(

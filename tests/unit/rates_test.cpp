@@ -95,7 +95,7 @@ TEST_F(RateRules, ASaturatedCounterHasNoRateAndMakesNewErrorsALowerBound) {
     tree.write(kCounters, {{"link_downed", 255}, {"symbol_error", 2}});
     const Record after = snapshot();
     const ibpma::Count errors = intervals(before, after).at(0).increase(Group::error);
-    EXPECT_EQ(std::pair(errors.real().value, errors.at_least), std::pair(std::optional(2.0), true));
+    EXPECT_EQ(std::pair(errors.real().value, errors.at_least), std::pair(std::optional(7.0), true));
     next();
     EXPECT_EQ(next().per_second("link_downed"), none);
     EXPECT_EQ(note, "saturated: link_downed");

@@ -55,7 +55,7 @@ TEST_F(Top, ALineHasRatesUseWaitErrorsAndMarks) {
     sample("mlx5_0", {{"port_rcv_data", 4'687'500'000}, {"port_xmit_wait", 4000}, {"symbol_error", 3}});
     const auto lines = screen();
     EXPECT_EQ(lines[1], " PORT      RECEIVE      RX B/s  USE TRANSMIT     TX B/s  USE WAIT/s ERRORS");
-    EXPECT_EQ(lines[2], ">mlx5_0/1            ▄█  12.5G 100%                   0   0%  2.50k     +3 STUCK");
+    EXPECT_EQ(lines[2], ">mlx5_0/1            ▄█  12.5G 100%                   0   0%  2.50k  >=258 STUCK");
     EXPECT_EQ(lines[3], " mlx5_1/1                    0   0%                   0   0%      0      0");
 }
 
@@ -66,6 +66,16 @@ TEST_F(Top, NewErrorsAreHighlightedForTenSeconds) {
     EXPECT_EQ(alarms(), "+3");
     history.add(snapshot(1s));
     EXPECT_EQ(alarms(), "");
+}
+
+TEST_F(Top, NewErrorsAreALowerBoundFromAResetOn) {
+    add_ports(1);
+    sample("mlx5_0", {{"symbol_error", 30}});
+    sample("mlx5_0", {{"symbol_error", 2}});
+    sample("mlx5_0", {{"symbol_error", 3}});
+    EXPECT_EQ(alarms(), ">=33");
+    view.press(Key::detail, history);
+    EXPECT_THAT(screen(), Contains(HasSubstr("symbol_error +33 or more")));
 }
 
 TEST_F(Top, SaysWhichPortsAreLosingPacketsAndWhichHaveGone) {

@@ -7,8 +7,6 @@
 #include <array>
 #include <span>
 
-#include <ibpma/error.hpp>
-
 #include "model/names.hpp"
 #include "model/words.hpp"
 
@@ -26,7 +24,7 @@ Route parse_route(const std::string& typed) {
     for (const auto& [name, route] : routes)
         if (name == lower_case(trim(typed)))
             return route;
-    throw Error(std::errc::invalid_argument, "--source: '" + typed + "' is not auto, netlink, sysfs or mad");
+    refuse("--source: '" + typed + "' is not auto, netlink, sysfs or mad");
 }
 
 } // namespace
@@ -62,8 +60,7 @@ Flag list_flag(std::string names, std::string value_name, std::string help,
 Flag file_flag(const std::string& name, std::string help, std::string& target) {
     return {name, Flag::Takes::value, "FILE", std::move(help), [name, &target](const std::string& value) {
                 if (value.empty())
-                    throw Error(std::errc::invalid_argument,
-                                name.substr(name.find("--")) + ": the file's name is empty");
+                    refuse(name.substr(name.find("--")) + ": the file's name is empty");
                 target = value;
             }};
 }
@@ -94,14 +91,13 @@ std::vector<Flag> FormatChoice::flags() {
         flags.push_back(
             {format.flag, Flag::Takes::nothing, "", format.help, [this, &format](const std::string&) {
                  if (format_ && format_ != &format)
-                     throw Error(std::errc::invalid_argument,
-                                 fmt::format("give {} or {}, not both", format_->flag, format.flag));
+                     refuse(fmt::format("give {} or {}, not both", format_->flag, format.flag));
                  format_ = &format;
              }});
     return flags;
 }
 
-std::vector<Flag> LocalRequest::port_flags() {
+std::vector<Flag> Request::port_flags() {
     return {
         list_flag("PORTS", "DEV[/PORT]",
                   "Devices or ports, by name, pattern, bus address or netdev (default: all)", options.ports),
@@ -110,7 +106,7 @@ std::vector<Flag> LocalRequest::port_flags() {
         {"--sysfs-root", Flag::Takes::value, "DIR", "Read the folder that holds class/, not /sys",
          [this](const std::string& value) {
              if (value.empty())
-                 throw Error(std::errc::invalid_argument, "--sysfs-root: the folder's name is empty");
+                 refuse("--sysfs-root: the folder's name is empty");
              options.sysfs_root = value;
          }},
         text_flag("--exclude", "REGEX", "Leave out devices, or a fabric's nodes, whose name matches",
@@ -120,12 +116,12 @@ std::vector<Flag> LocalRequest::port_flags() {
          [this](const std::string& value) {
              options.timeout =
                  std::chrono::ceil<std::chrono::milliseconds>(parse_duration("--timeout", value, 1ms, 1h));
-             given_timeout = options.timeout;
+             connection.timeout = options.timeout;
          }},
     };
 }
 
-std::vector<Flag> LocalRequest::flags() {
+std::vector<Flag> Request::flags() {
     std::vector<Flag> flags = port_flags();
     flags.push_back(
         list_flag("--counters", "LIST", "Read only these: names or patterns, with commas", options.counters));
@@ -134,19 +130,27 @@ std::vector<Flag> LocalRequest::flags() {
     return flags;
 }
 
-void LocalRequest::check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const {
-    if (!whole_fabric && !fabric_flag.empty())
-        throw Error(std::errc::invalid_argument, fabric_flag + " needs --fabric");
-    if (whole_fabric && (!options.ports.empty() || !options.sysfs_root.empty() ||
-                         options.route == Route::netlink || options.route == Route::sysfs))
-        throw Error(std::errc::invalid_argument,
-                    "--fabric reads every port by MAD, so it takes no DEV/PORT, --source or "
-                    "--sysfs-root; -C and -P choose the port that sends");
-    if (whole_fabric && options.link)
-        throw Error(std::errc::invalid_argument, "--fabric takes no --link; see 'ibpma link --fabric'");
+std::vector<Flag> Request::fabric_flags(const std::string& help, std::vector<Flag> more) {
+    std::vector<Flag> flags = sweep_flags(connection, cache);
+    std::ranges::move(more, std::back_inserter(flags));
+    flags = noting_use(std::move(flags), fabric_flag);
+    flags.insert(flags.begin(), switch_flag("--fabric", help + "; the flags below need it", whole_fabric));
+    return flags;
 }
 
-void LocalRequest::check_counter_names(const Record& record) const {
+void Request::check_fabric_flags() const {
+    if (!whole_fabric && !fabric_flag.empty())
+        refuse(fabric_flag + " needs --fabric");
+    if (whole_fabric && (!options.ports.empty() || !options.sysfs_root.empty() ||
+                         options.route == Route::netlink || options.route == Route::sysfs))
+        refuse(
+            "--fabric reads every port by MAD, so it takes no DEV/PORT, --source or "
+            "--sysfs-root; -C and -P choose the port that sends");
+    if (whole_fabric && options.link)
+        refuse("--fabric takes no --link; see 'ibpma link --fabric'");
+}
+
+void Request::check_counter_names(const Record& record) const {
     // A port that could not be read may be the one that has it.
     if (record.ports.empty() ||
         std::ranges::any_of(record.ports, [](const auto& p) { return p.has_read_errors(); }))
@@ -157,8 +161,7 @@ void LocalRequest::check_counter_names(const Record& record) const {
         if (kind_of(lower_case(word)).origin != Origin::lane && !one.wants_any(Origin::standard) &&
             std::ranges::none_of(record.ports,
                                  [&](const auto& p) { return std::ranges::any_of(p.values(), wanted); }))
-            throw Error(std::errc::invalid_argument,
-                        "--counters: no port has '" + word + "'; 'ibpma show --all' lists what there is");
+            refuse("--counters: no port has '" + word + "'; 'ibpma show --all' lists what there is");
     }
 }
 
@@ -170,7 +173,7 @@ std::vector<Flag> node_flags(std::vector<std::string>& words, std::string_view p
 
 void parse_node(std::vector<std::string> words, fabric::NodeRequest& request) {
     if (words.empty())
-        throw Error(std::errc::invalid_argument, "name a node or a port, such as leaf3/25");
+        refuse("name a node or a port, such as leaf3/25");
     // A label such as "gpu07 mlx5_0/1" is two words, unless it is pasted with quotes.
     if (words.size() > 1 && !words[1].empty() &&
         std::isalpha(static_cast<unsigned char>(words[1].front())) != 0 && lower_case(words[1]) != "all" &&
@@ -190,6 +193,11 @@ Flag cache_flag(std::string& cache) {
 Flag nodes_flag(std::vector<std::string>& hosts) {
     return {"--nodes", Flag::Takes::value, "HOSTLIST", "Only these hosts' links and those between them",
             [&hosts](const std::string& value) { hosts = parse_host_list(value); }};
+}
+
+Flag top_flag(std::string help, std::optional<size_t>& top) {
+    return {"--top", Flag::Takes::value, "N", std::move(help),
+            [&top](const std::string& value) { top = parse_count("--top", value, 1, 10'000'000); }};
 }
 
 Flag mad_timeout_flag(fabric::Connection& connection) {

@@ -77,19 +77,25 @@ private:
     const Format* format_ = nullptr;
 };
 
-/// What every command that reads local ports is told.
-struct LocalRequest {
+/// Which ports a command is to read, and how.
+struct Request {
     Options options;
     local::Extras extras;
-    bool names_must_fit = true;                   // To a verdict, a name that fits nothing is a finding.
-    std::optional<Clock::duration> given_timeout; // For a fabric, where ibdiag.conf may have one.
+    bool names_must_fit = true; // To a verdict, a name that fits nothing is a finding.
+
+    bool whole_fabric = false;
+    fabric::Connection connection;
+    std::string cache;
+    std::string fabric_flag; // A flag that was given, and that needs --fabric.
 
     /// Declares DEV[/PORT]..., --source, --sysfs-root, --exclude and --timeout.
     std::vector<Flag> port_flags();
     /// Declares those, --counters, --lanes and --link.
     std::vector<Flag> flags();
-    /// Throws Error if --fabric comes with a choice of local ports, or if `fabric_flag` comes without it.
-    void check_fabric_flags(bool whole_fabric, const std::string& fabric_flag) const;
+    /// Declares --fabric, and the flags that need it: those of any sweep, and `more`.
+    std::vector<Flag> fabric_flags(const std::string& help, std::vector<Flag> more);
+    /// Throws Error if --fabric comes with a choice of local ports, or if one of its flags comes without it.
+    void check_fabric_flags() const;
     CounterFilter filter() const { return CounterFilter(options.counters); }
     /// Throws Error for a --counters word that neither the table nor any port has, as a likely typing error.
     void check_counter_names(const Record& record) const;
@@ -108,6 +114,7 @@ Flag mad_timeout_flag(fabric::Connection& connection);
 std::vector<Flag> sweep_flags(fabric::Connection& connection, std::string& cache);
 Flag cache_flag(std::string& cache);
 Flag nodes_flag(std::vector<std::string>& hosts);
+Flag top_flag(std::string help, std::optional<size_t>& top);
 /// Declares --lanes and --details.
 std::vector<Flag> wanted_flags(Wanted& wanted);
 

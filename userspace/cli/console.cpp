@@ -11,7 +11,7 @@
 
 #include <ibpma/error.hpp>
 
-#include "io/files.hpp"
+#include "model/words.hpp"
 #include "output/text.hpp"
 #include "progress.hpp"
 
@@ -50,15 +50,16 @@ void tell(std::string_view message) {
     std::fprintf(stderr, "ibpma: %s\n", printable(message).c_str());
 }
 
-void tell_if_no_device(const Options& options, const Record& record) {
-    if (record.ports.empty() && record.faults.empty())
-        tell(options.exclude.empty() ? "no RDMA devices found"
-                                     : "no RDMA devices found, but for any excluded");
+void tell_if_no_device(const Record& record) {
+    if (record.ports.empty() && record.faults.empty() && !record.scope.fabric)
+        tell(record.scope.exclude.empty() ? "no RDMA devices found"
+                                          : "no RDMA devices found, but for any excluded");
 }
 
 void tell_problems(const Record& record) {
     for (const Fault& fault : record.faults)
         tell(fault.text());
+    tell_if_no_device(record);
 }
 
 void set_failure_statuses(ExitStatus failure, ExitStatus usage) {
@@ -94,11 +95,20 @@ void ProblemLog::tell_news(const Record& record, const std::vector<Problem>& oth
     known_ = std::move(present);
 }
 
-OutputFile::OutputFile(const std::string& path) : typed_(path) {
+io::UniqueFd open_input(const std::string& path) {
+    return path == "-" ? io::UniqueFd(dup(STDIN_FILENO)) : io::open_file(path, O_RDONLY);
+}
+
+OutputFile::OutputFile(const std::string& path) : typed_(path.empty() ? "-" : path) {
+    if (typed_ == "-") {
+        stream_ = STDOUT_FILENO;
+        in_place_ = true;
+        return;
+    }
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
     if (fs::is_directory(status))
-        throw Error(std::errc::invalid_argument, "cannot write '" + path + "': it is a folder");
+        refuse("cannot write '" + path + "': it is a folder");
     // Renaming over a stream would replace a device, or a log that is still being written.
     for (const int stream : {STDERR_FILENO, STDOUT_FILENO})
         if (leads_to(path, stream))
@@ -123,7 +133,7 @@ void OutputFile::replace_with(const std::function<void(int fd)>& fill) const try
 }
 
 void OutputFile::replace_with(std::string_view text) const {
-    replace_with([&](int fd) { io::write_all(fd, text); });
+    typed_ == "-" ? print(text) : replace_with([&](int fd) { io::write_all(fd, text); });
 }
 
 } // namespace ibpma::cli

@@ -9,8 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include <ibpma/reader.hpp>
-
+#include "io/files.hpp"
 #include "model/record.hpp"
 
 namespace ibpma::cli {
@@ -27,8 +26,8 @@ inline int exit_status(const Record& record) {
     return record.failed ? kFailure : kSuccess;
 }
 
-void tell_if_no_device(const Options& options, const Record& record);
-/// Tells the problems that belong to no port.
+void tell_if_no_device(const Record& record);
+/// Tells that, and the problems that belong to no port.
 void tell_problems(const Record& record);
 
 /// Changes what report_failure() returns for a failure and for bad usage.
@@ -46,11 +45,14 @@ private:
     std::set<std::string> known_;
 };
 
+/// "-" is standard input. Throws Error with the bare cause.
+io::UniqueFd open_input(const std::string& path);
+
 /// A file that readers see whole or not at all. Failures throw, naming it, and leave an older one as it was.
 /// A stream, such as /dev/stdout or a pipe, is written to and never replaced.
 class OutputFile {
 public:
-    /// Fails now, before any work is done, if the file could not be written.
+    /// Fails now, before any work is done, if the file could not be written. "-" and "" are standard output.
     explicit OutputFile(const std::string& path);
 
     void replace_with(std::string_view text) const;

@@ -5,23 +5,18 @@
 #include <thread>
 
 #include "console.hpp"
-#include "earlier.hpp"
 #include "process.hpp"
+#include "readings.hpp"
 
 namespace ibpma::cli {
 
 using namespace std::chrono_literals;
 
 std::vector<Flag> Examination::fabric_flags() {
-    std::vector<Flag> of_fabric = sweep_flags(connection, cache);
-    of_fabric.insert(of_fabric.end(),
-                     {nodes_flag(judging.policy.hosts), judging.plan_flag(),
-                      switch_flag("--routes", "Also follow the switches' tables from host to host", routes)});
-    of_fabric = noting_use(std::move(of_fabric), fabric_flag);
-    of_fabric.insert(
-        of_fabric.begin(),
-        switch_flag("--fabric", "Judge the whole fabric, by MAD; the flags below need it", whole_fabric));
-    return of_fabric;
+    return request.fabric_flags(
+        "Judge the whole fabric, by MAD",
+        {nodes_flag(judging.policy.hosts), judging.plan_flag(),
+         switch_flag("--routes", "Also follow the switches' tables from host to host", routes)});
 }
 
 std::vector<Flag> Examination::flags() {
@@ -35,36 +30,36 @@ std::vector<Flag> Examination::flags() {
     return std::move(all.flags);
 }
 
-void Examination::check() const {
+void Examination::check(bool reads_ports) const {
     if (!since_path.empty() && !judging.state_path.empty())
-        throw Error(std::errc::invalid_argument, "give --since or --state, not both");
+        refuse("give --since or --state, not both");
     if (!judging.accepted.empty() && judging.state_path.empty())
-        throw Error(std::errc::invalid_argument, "--accept needs --state");
-    if (whole_fabric && !judging.accepted.empty() && !request.options.ports.empty())
-        throw Error(std::errc::invalid_argument, "--accept: put a name that has a space in quotes");
-    request.check_fabric_flags(whole_fabric, fabric_flag);
+        refuse("--accept needs --state");
+    if (request.whole_fabric && !judging.accepted.empty() && !request.options.ports.empty())
+        refuse("--accept: put a name that has a space in quotes");
+    if (reads_ports)
+        request.check_fabric_flags();
 }
 
-std::optional<OutputFile> Examination::open_output(const std::string& path,
-                                                   const std::string& other_input) const {
+OutputFile Examination::open_output(const std::string& path, const std::string& other_input) const {
     if (path.empty() || path == "-")
-        return std::nullopt;
+        return OutputFile(path);
     const auto whole = [](const std::string& name) {
         std::error_code ignored;
         return std::filesystem::weakly_canonical(std::filesystem::absolute(name, ignored), ignored);
     };
     for (const std::string* input :
-         {&judging.state_path, &judging.plan_path, &since_path, &cache, &other_input})
+         {&judging.state_path, &judging.plan_path, &since_path, &request.cache, &other_input})
         if (std::error_code ignored; !input->empty() && !std::filesystem::is_other(*input, ignored) &&
                                      !whole(path).empty() && whole(*input) == whole(path))
-            throw Error(std::errc::invalid_argument,
-                        "-o " + path + ": it would replace a file that this command reads");
+            refuse("-o " + path + ": it would replace a file that this command reads");
     return OutputFile(path);
 }
 
 int Examination::run(const std::function<int()>& work) const {
-    return whole_fabric ? work()
-                        : run_detached(OnStop::die, {}, [&]() -> int { leave(report_failure(work)); });
+    return request.whole_fabric
+               ? work()
+               : run_detached(OnStop::die, {}, [&]() -> int { leave(report_failure(work)); });
 }
 
 Record Examination::read() try {
@@ -74,7 +69,7 @@ Record Examination::read() try {
 } catch (const Error& error) {
     if (error.code() == std::errc::invalid_argument)
         throw;
-    return failed_reading(whole_fabric, error);
+    return failed_reading({.fabric = request.whole_fabric}, health::kNothingRead, error);
 }
 
 health::Verdict Examination::judge(const Record* earlier) {
@@ -95,9 +90,8 @@ void Examination::try_since(const std::function<void()>& work) try { work(); } c
 
 health::Verdict Examination::read_and_judge() {
     judging.prepare(request);
-    connection.timeout = request.given_timeout;
-    if (whole_fabric)
-        fabric.emplace(connection, cache, Wanted(), true);
+    if (request.whole_fabric)
+        fabric.emplace(request.connection, request.cache, Wanted(), true);
     std::optional<Since> since;
     try_since([&] { since = open_since(since_path); });
     now = read();
@@ -110,7 +104,7 @@ health::Verdict Examination::read_and_judge() {
         now.ports.empty() || (may_read_once && !verdict.wants_reading))
         return verdict;
     std::this_thread::sleep_for(
-        std::max<Clock::duration>(interval.count() != 0 ? interval : 1s, cache_time(now)));
+        std::max<Clock::duration>(interval.count() != 0 ? interval : 1s, now.cache_time() + 1ms));
     Record second = read();
     add_routes(second);
     // What the first reading showed still stands.

@@ -12,26 +12,22 @@ struct Examination {
     std::vector<Flag> flags();
     /// Declares only --fabric, and the flags that need it.
     std::vector<Flag> fabric_flags();
-    /// Throws Error (invalid_argument) for flags that do not go together.
-    void check() const;
-    /// Gives nothing for standard output. Throws Error for a file that is also read.
-    std::optional<OutputFile> open_output(const std::string& path, const std::string& other_input = {}) const;
+    /// Throws Error (invalid_argument) for flags that do not go together. A stored reading needs no --fabric.
+    void check(bool reads_ports = true) const;
+    /// Throws Error for a file that is also read.
+    OutputFile open_output(const std::string& path, const std::string& other_input = {}) const;
 
     /// Runs the work, which for a host may be left behind if a device hangs. Returns its exit status.
     int run(const std::function<int()>& work) const;
     /// The verdict points into `now`.
     health::Verdict read_and_judge();
 
-    LocalRequest request;
+    Request request;
     Judging judging;
     std::chrono::nanoseconds interval{};
     std::string since_path;
 
-    bool whole_fabric = false;
-    fabric::Connection connection;
-    std::string cache;
     bool routes = false;
-    std::string fabric_flag;
 
     bool keeps_before = false;
     std::optional<Record> before; // The reading before `now`, if it is kept.

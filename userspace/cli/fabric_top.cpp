@@ -31,7 +31,7 @@ public:
                 fabric_.discover();
             now_ = fabric_.read({.stop = stop_is_pending});
         } catch (const Error& error) {
-            now_ = failed_reading(true, error);
+            now_ = failed_reading({.fabric = true}, health::kNothingRead, error);
         }
         end_progress();
         picture_ = draw();
@@ -48,8 +48,7 @@ private:
         shorten_labels(congestion, now_);
         shorten_labels(now_);
         top::FabricPicture picture{Report(before_, now_), causes_text(congestion), {}};
-        std::erase_if(picture.report.rows,
-                      [&](const Report::Row& row) { return !chosen[row.port - now_.ports.data()]; });
+        picture.report.keep_rows(chosen);
         std::vector<std::string> faults;
         std::ranges::transform(now_.faults, std::back_inserter(faults), &Fault::text);
         picture.trouble = join_some(std::move(faults), 1);

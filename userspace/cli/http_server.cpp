@@ -13,13 +13,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
+
 #include <memory>
 #include <new>
 #include <stdexcept>
 #include <system_error>
-
-#include <ibpma/error.hpp>
 
 #include "io/files.hpp"
 #include "model/words.hpp"
@@ -98,13 +96,6 @@ constexpr const char* kPlainType = "text/plain; charset=utf-8";
 std::string_view header(MHD_Connection* connection, const char* name) {
     const char* value = MHD(lookup_connection_value)(connection, MHD_HEADER_KIND, name);
     return value ? value : "";
-}
-
-std::optional<double> parse_real(std::string_view text) {
-    double value = 0;
-    text = trim(text);
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 std::optional<std::chrono::milliseconds> scraper_patience(MHD_Connection* connection) {
@@ -274,8 +265,7 @@ ListenAddress parse_listen_address(std::string_view typed) {
     if (bracketed)
         host = host.substr(1, host.size() - 2);
     if (!port || *port > UINT16_MAX || (!bracketed && host.find(':') != std::string_view::npos))
-        throw Error(
-            std::errc::invalid_argument,
+        refuse(
             fmt::format("--listen: '{}' is not ADDR:PORT with a port up to 65535, such as 127.0.0.1:9415, "
                         "[::1]:9415 or :9415",
                         typed));

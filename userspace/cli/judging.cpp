@@ -39,12 +39,12 @@ Flag Judging::plan_flag() {
                     plan_path = path;
                     policy.plan = std::move(file.plan);
                 } catch (const Error& error) {
-                    throw Error(std::errc::invalid_argument, "--plan " + path + ": " + error.what());
+                    refuse("--plan " + path + ": " + error.what());
                 }
             }};
 }
 
-void Judging::prepare(LocalRequest& request) {
+void Judging::prepare(Request& request) {
     request.extras.health = true;
     request.names_must_fit = false;
     policy.ports_named = !request.options.ports.empty();
@@ -68,9 +68,9 @@ health::Verdict Judging::judge(const Record& now, const Record* earlier) {
 }
 
 health::Verdict Judging::judge_host(Record& now, const std::function<Record()>& read) {
-    if (health::Verdict verdict = judge(now); !verdict.wants_reading || cache_time(now) > 1s)
+    if (health::Verdict verdict = judge(now); !verdict.wants_reading || now.cache_time() >= 1s)
         return verdict;
-    std::this_thread::sleep_for(cache_time(now));
+    std::this_thread::sleep_for(now.cache_time() + 1ms);
     return judge(now = read());
 }
 
@@ -94,21 +94,6 @@ std::vector<health::Finding> congestion_between(const Record& before, const Reco
     std::erase_if(findings,
                   [](const health::Finding& found) { return found.kind != health::Kind::congested; });
     return findings;
-}
-
-Clock::duration cache_time(const Record& record) {
-    std::chrono::milliseconds longest{};
-    for (const PortRecord& port : record.ports)
-        if (std::ranges::any_of(port.blocks, is_cached, &Block::source))
-            longest = std::max(longest, port.host->lifespan.value_or(0ms));
-    return 2 * longest + 1ms;
-}
-
-Record failed_reading(bool of_fabric, const Error& error) {
-    return {.moment = Moment::now(),
-            .scope = {.fabric = of_fabric},
-            .faults = {{Cause::unread, "nothing was read", error.what()}},
-            .failed = true};
 }
 
 } // namespace ibpma::cli

@@ -14,7 +14,7 @@ public:
     /// Declares --plan, which is read at once.
     Flag plan_flag();
     /// Prepares for these ports, and makes the request read all that a verdict needs.
-    void prepare(LocalRequest& request);
+    void prepare(Request& request);
 
     /// Judges `now`, to which the verdict points. Throws Error for a mistyped limit or name to accept.
     health::Verdict judge(const Record& now, const Record* earlier = nullptr);
@@ -38,11 +38,5 @@ private:
 /// The findings of congestion between two sweeps, in the words of `check`.
 std::vector<health::Finding> congestion_between(const Record& before, const Record& now,
                                                 const health::Policy& policy);
-
-/// How long after this reading sysfs is sure to give new counts of errors.
-Clock::duration cache_time(const Record& record);
-
-/// The record of a reading that could not be made at all.
-Record failed_reading(bool of_fabric, const Error& error);
 
 } // namespace ibpma::cli

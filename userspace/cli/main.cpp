@@ -4,8 +4,6 @@
 #include <algorithm>
 #include <utility>
 
-#include <ibpma/error.hpp>
-
 #include "command.hpp"
 #include "console.hpp"
 
@@ -137,11 +135,10 @@ void refuse_unknown_flags(const std::vector<std::string>& words, const Command& 
             continue;
         const std::string letters =
             name.substr(0, name.find_first_not_of("-_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"));
-        throw Error(
-            std::errc::invalid_argument,
-            (is_flag ? "there is no flag " + letters + (letters == name ? nearby_flag(name, command) : "...")
-                     : "m_key needs two dashes") +
-                " (see 'ibpma " + command.name + " --help')");
+        refuse((is_flag
+                    ? "there is no flag " + letters + (letters == name ? nearby_flag(name, command) : "...")
+                    : "m_key needs two dashes") +
+               " (see 'ibpma " + command.name + " --help')");
     }
 }
 
@@ -169,8 +166,7 @@ void refuse_mistyped_command(const std::string& typed, const std::vector<std::st
         if (std::error_code absent;
             exists(root / folder / word, absent) || exists(root / folder / typed, absent))
             return;
-    throw Error(std::errc::invalid_argument,
-                "there is no command or device '" + typed + "'; did you mean 'ibpma " + nearest->name + "'?");
+    refuse("there is no command or device '" + typed + "'; did you mean 'ibpma " + nearest->name + "'?");
 }
 
 /// Moves the command's name to the front, or puts "show" there, so that flags may come before it.
@@ -233,9 +229,8 @@ std::function<int()> parse(std::vector<std::string> words) {
     } catch (const CLI::Success& request) {
         return [status = parser.exit(request)] { return status; };
     } catch (const CLI::ParseError& error) {
-        throw Error(std::errc::invalid_argument, std::string(error.what()) + " (see 'ibpma " +
-                                                     (command == commands.end() ? "" : command->name + " ") +
-                                                     "--help')");
+        refuse(std::string(error.what()) + " (see 'ibpma " +
+               (command == commands.end() ? "" : command->name + " ") + "--help')");
     }
     return command->run;
 }

@@ -166,7 +166,7 @@ int run_detached(OnStop on_stop, Clock::duration read_timeout, const std::functi
     return command();
 }
 
-int run_detached(const LocalRequest& request, OnStop on_stop,
+int run_detached(const Request& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command) {
     return run_detached(on_stop, request.options.timeout, [&] {
         local::Collector collector(request.options, request.extras);

@@ -57,7 +57,7 @@ enum class OnStop : std::uint8_t {
 /// runs in a child, and the parent leaves a hung child behind. The function returns in both processes.
 /// `read_timeout` is the longest that the command waits for a device.
 int run_detached(OnStop on_stop, Clock::duration read_timeout, const std::function<int()>& command);
-int run_detached(const LocalRequest& request, OnStop on_stop,
+int run_detached(const Request& request, OnStop on_stop,
                  const std::function<int(local::Collector&)>& command);
 
 /// Ends a command under run_detached() at once, whatever its threads are doing.

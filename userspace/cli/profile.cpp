@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "profile.hpp"
 
-#include <charconv>
 #include <stdexcept>
 
 #include "model/words.hpp"
@@ -23,9 +22,7 @@ ProfileLayout scan_profile(const io::Input& profile) {
         return parse_digits(digits).value_or(UINT64_MAX) <= INT64_MAX;
     };
     const auto take_time = [&](std::string_view digits) {
-        double microseconds = 0;
-        std::from_chars(digits.begin(), digits.end(), microseconds);
-        layout.latest = std::max(layout.latest, std::chrono::duration<double, std::micro>(microseconds));
+        layout.latest = std::max(layout.latest, decltype(layout.latest)(parse_real(digits).value_or(0)));
         return true;
     };
     const auto take_process = [&](std::string_view digits) {

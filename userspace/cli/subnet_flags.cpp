@@ -4,8 +4,6 @@
 
 #include <cstring>
 
-#include <ibpma/error.hpp>
-
 #include "command.hpp"
 #include "console.hpp"
 #include "fabric/site_files.hpp"
@@ -22,7 +20,7 @@ std::uint64_t take_m_key(const std::string& typed) {
         explicit_bzero(answer, std::strlen(answer));
     }
     if (!key)
-        throw Error(std::errc::invalid_argument, "--m_key: the key is not a 64-bit number");
+        refuse("--m_key: the key is not a 64-bit number");
     return *key;
 }
 
@@ -46,8 +44,7 @@ std::vector<Flag> subnet_flags(fabric::Connection& connection) {
          [&connection](const std::string& value) {
              // This may be a key that was meant for -y.
              if (parse_number(value).value_or(UINT64_MAX) > UINT16_MAX)
-                 throw Error(std::errc::invalid_argument,
-                             "--pkey-idx: the index is not a number from 0 to 65535");
+                 refuse("--pkey-idx: the index is not a number from 0 to 65535");
              connection.p_key_index = parse_number(value);
          }},
         {"--sl", Flag::Takes::value, "N", "The service level for counters",

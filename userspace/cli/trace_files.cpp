@@ -128,14 +128,14 @@ TraceFiles::TraceFiles(const TraceRequest& request)
     if (request.file.empty() && request.profile.empty())
         return;
     if (!request.file.empty())
-        file_.emplace(request.file == "-" ? "/dev/stdout" : request.file);
+        file_.emplace(request.file);
     if (!request.profile.empty()) {
         const std::filesystem::path profile =
             std::filesystem::weakly_canonical("." / std::filesystem::path(request.profile));
         for (const std::string& name : profiles_in(request.profile))
             written_.emplace(name, time_written(name));
         if (file_ && profile == std::filesystem::weakly_canonical("." / std::filesystem::path(request.file)))
-            throw Error(std::errc::invalid_argument, "--trace would overwrite the profile of --trace-into");
+            refuse("--trace would overwrite the profile of --trace-into");
     }
 
     std::string name = std::filesystem::temp_directory_path() / "ibpma-trace.XXXXXX";

@@ -33,7 +33,7 @@ struct CheckCommand {
             Report report(now);
             const std::set judged(verdict.ports.begin(), verdict.ports.end());
             std::erase_if(report.rows, [&](const Report::Row& row) {
-                return exam.whole_fabric && !judged.contains(row.port);
+                return exam.request.whole_fabric && !judged.contains(row.port);
             });
             report.extra = verdict.figures();
             print(store::json_text(report, {print}));
@@ -70,7 +70,7 @@ Command check_command() {
     };
     command.run = [check] {
         if (std::ranges::count(std::array{check->json, check->csv, check->nagios}, true) > 1)
-            throw Error(std::errc::invalid_argument, "give only one of --json, --csv and --nagios");
+            refuse("give only one of --json, --csv and --nagios");
         check->exam.check();
         return check->exam.run([&] { return check->run(); });
     };

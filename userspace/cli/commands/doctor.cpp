@@ -8,7 +8,7 @@
 #include "health/advice.hpp"
 #include "health/verify.hpp"
 #include "model/words.hpp"
-#include "output/tables.hpp"
+#include "output/link.hpp"
 #include "output/verification.hpp"
 #include "process.hpp"
 
@@ -26,9 +26,9 @@ std::string sources_text(const PortRecord& port) {
 
 std::string diagnosis_text(const PortRecord& port, const HostSetup& setup, const std::string& origin,
                            const std::vector<Problem>& fixes) {
-    std::string text = printable(port_label(port) + "  " + identity_text(port)) + "\n";
-    const auto line = [&](std::string_view label, const std::string& content) {
-        text += fmt::format("  {:<10} {}\n", label, printable(content));
+    std::vector<LinkLine> lines;
+    const auto line = [&](std::string_view label, std::string text) {
+        lines.push_back({std::string(label), std::move(text)});
     };
     line("source", sources_text(port));
     if (!origin.empty())
@@ -49,11 +49,11 @@ std::string diagnosis_text(const PortRecord& port, const HostSetup& setup, const
     }
     if (fixes.empty() && port.errors().empty())
         line("fix", "nothing to fix");
-    return text;
+    return link_text(port, lines);
 }
 
 struct Doctor {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
     bool verifying = false;
 
@@ -61,8 +61,7 @@ struct Doctor {
         if (!verifying)
             return;
         if (!format.for_people() || request.options.route != Route::automatic)
-            throw Error(
-                std::errc::invalid_argument,
+            refuse(
                 "--verify reads by every source and prints text, so it takes no --source, --json or --csv");
         request.options.route = Route::sysfs;
         request.extras = {};
@@ -118,7 +117,6 @@ struct Doctor {
         }
         print(format.writer(request.filter(), [&](const Report&) { return join(diagnoses, "\n"); })(report));
         tell_problems(record);
-        tell_if_no_device(request.options, record);
         return exit_status(record);
     }
 };

@@ -2,18 +2,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "command.hpp"
 #include "console.hpp"
-#include "earlier.hpp"
 #include "health/hosts.hpp"
 #include "judging.hpp"
 #include "model/words.hpp"
 #include "output/short_names.hpp"
 #include "output/tables.hpp"
 #include "output/verdict.hpp"
-#include "progress.hpp"
+#include "readings.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -38,8 +36,7 @@ RankBy parse_rank(std::string_view text) {
         return RankBy::utilization;
     if (word == "errors" || word == "error")
         return RankBy::errors;
-    throw Error(std::errc::invalid_argument,
-                fmt::format("--sort: '{}' is not wait, utilization or errors", text));
+    refuse(fmt::format("--sort: '{}' is not wait, utilization or errors", text));
 }
 
 struct Survey {
@@ -48,57 +45,34 @@ struct Survey {
     health::Policy policy;
     Wanted wanted;
     std::vector<std::string> counters;
-    std::chrono::nanoseconds interval{};
-    std::string since_path;
+    Readings readings;
     RankBy key = RankBy::wait;
     std::optional<size_t> top;
     FormatChoice format;
 
-    bool with_rates() const { return interval.count() != 0 || !since_path.empty(); }
-    int run() const;
+    int run();
     void check() const;
-    void sweep(Wanted attributes, Record& before, Record& record) const;
 };
 
 void Survey::check() const {
-    check_one_earlier_reading(interval, since_path);
-    if (key == RankBy::utilization && !with_rates())
-        throw Error(std::errc::invalid_argument, "--sort utilization needs two sweeps; add -i 1s");
+    if (key == RankBy::utilization && !readings.with_rates())
+        refuse("--sort utilization needs two sweeps; add -i 1s");
     if (format.for_people() && (wanted.lanes || wanted.details || !counters.empty()))
-        throw Error(
-            std::errc::invalid_argument,
-            "--lanes, --details and --counters need --json or --csv; for one node, see 'ibpma query'");
+        refuse("--lanes, --details and --counters need --json or --csv; for one node, see 'ibpma query'");
 }
 
-void Survey::sweep(Wanted attributes, Record& before, Record& record) const {
-    fabric::Fabric fabric(connection, cache, attributes);
-    fabric.discover();
-    if (interval.count() == 0) {
-        record = fabric.read();
-        return;
-    }
-    const Clock::time_point start = Clock::now();
-    before = fabric.read();
-    show_progress("Waiting for the second sweep");
-    std::this_thread::sleep_until(start + interval);
-    end_progress();
-    record = fabric.read();
-    inherit_faults(before, record);
-}
-
-int Survey::run() const {
+int Survey::run() {
     check();
     const fabric::Selection selection(counters, wanted);
-    std::optional<Since> since = open_since(since_path);
-    Record before;
-    Record record;
-    sweep(selection.wanted, before, record);
-    if (since)
-        before = since->compared_with(record);
+    // The topology is not kept for the ranking, which needs the memory.
+    readings.take([fabric = std::make_shared<fabric::Fabric>(connection, cache, selection.wanted)] {
+        return fabric->read();
+    });
+    Record& record = readings.now;
 
     std::vector<health::Finding> congestion;
-    if (with_rates() && !format.is("--csv"))
-        congestion = congestion_between(before, record, policy);
+    if (readings.with_rates() && !format.is("--csv"))
+        congestion = congestion_between(readings.before, record, policy);
     const std::vector<bool> chosen = health::choose_ports(record, policy);
     if (format.for_people()) {
         shorten_labels(congestion, record);
@@ -106,10 +80,9 @@ int Survey::run() const {
     }
 
     // The ranking may go by a counter that is not to be printed.
-    Report report = with_rates() ? Report(before, record) : Report(record);
-    std::erase_if(report.rows,
-                  [&](const Report::Row& row) { return !chosen[row.port - record.ports.data()]; });
-    if (with_rates()) {
+    Report report = readings.report();
+    report.keep_rows(chosen);
+    if (readings.with_rates()) {
         std::vector<Figures> objects;
         std::ranges::transform(congestion, std::back_inserter(objects), &health::Finding::figures);
         report.extra = {{"congestion", std::move(objects)}};
@@ -133,15 +106,12 @@ Command fabric_command() {
     Command command{"fabric", "Every link of the fabric, worst first", kFabricExamples, {}, [survey] {
                         return survey->run();
                     }};
+    command.add(survey->readings.flags("Sweep twice, this far apart, and rank by rates"));
     command.add(
-        {interval_flag("Sweep twice, this far apart, and rank by rates", survey->interval),
-         since_flag(survey->since_path),
-         nodes_flag(survey->policy.hosts),
+        {nodes_flag(survey->policy.hosts),
          {"--sort", Flag::Takes::value, "KEY", "wait (the default), utilization or errors",
           [survey](const std::string& value) { survey->key = parse_rank(value); }},
-         {"--top", Flag::Takes::value, "N",
-          "Only the worst N (default: 20 links; every port in JSON and CSV)",
-          [survey](const std::string& value) { survey->top = parse_count("--top", value, 1, 10'000'000); }},
+         top_flag("Only the worst N (default: 20 links; every port in JSON and CSV)", survey->top),
          list_flag("--counters", "LIST", "Only these counters: names or shell patterns", survey->counters)});
     command.add(wanted_flags(survey->wanted));
     command.add(survey->format.flags());

@@ -26,7 +26,6 @@ struct History {
             return std::string(health::Event::kKindNames[static_cast<size_t>(event->kind)]);
         }
         std::string host() const { return memory->of_fabric ? "" : memory->last->host; }
-        std::string peer() const { return port->peer ? port_label(*port->peer) : ""; }
     };
 
     /// The oldest comes first.
@@ -66,7 +65,7 @@ struct History {
             events.push_back({{"time", utc_text(entry.event->date)},
                               {"host", known_text(entry.host())},
                               {"port", port_label(*entry.port)},
-                              {"peer", known_text(entry.peer())},
+                              {"peer", known_text(peer_label(*entry.port))},
                               {"kind", entry.kind()},
                               {"counter", known_text(entry.event->counter)},
                               {"message", entry.event->text()}});
@@ -86,7 +85,8 @@ struct History {
         for (const Entry& entry : entries)
             table.add({utc_text(entry.event->date),
                        (with_hosts && !entry.host().empty() ? entry.host() + " " : "") +
-                           shorten(port_label(*entry.port) + (entry.port->peer ? " - " + entry.peer() : "")),
+                           shorten(port_label(*entry.port) +
+                                   (entry.port->peer ? " - " + peer_label(*entry.port) : "")),
                        entry.kind(), shorten(entry.event->text())});
         return table.empty() ? "No events.\n" : table.text();
     }

@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include <algorithm>
-#include <thread>
 
 #include "console.hpp"
-#include "earlier.hpp"
 #include "health/hosts.hpp"
-#include "health/site.hpp"
+#include "readings.hpp"
+
 #include "model/graph.hpp"
 #include "output/link.hpp"
 #include "output/short_names.hpp"
@@ -15,8 +14,6 @@
 
 namespace ibpma::cli {
 namespace {
-
-using namespace std::chrono_literals;
 
 constexpr size_t kRankedLinks = 20;
 
@@ -33,13 +30,7 @@ public:
     EarlierDays(const std::string& path, const Record& now) try {
         if (path.empty())
             return;
-        health::SiteMatcher matcher(now);
-        for (health::Memory& site : store::State::read_all(path)) {
-            for (const health::KnownPort& known : site.ports)
-                matcher.see(known.port.guid);
-            if (matcher.fits_best(site.of_fabric, site.last.value()))
-                memory_ = std::move(site);
-        }
+        memory_ = store::State::read(path, now);
         // This pairs the ports, and drops the days of an adapter or a cable that has been replaced.
         sight_ = memory_.advance(now, {});
     } catch (const Error& error) {
@@ -59,48 +50,24 @@ private:
 };
 
 struct LinkCommand {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
-    std::chrono::nanoseconds interval{};
-    std::string since_path;
+    Readings readings;
     std::string state_path;
 
-    bool whole_fabric = false;
-    fabric::Connection connection;
-    std::string cache;
     health::Policy policy;
     std::vector<std::string> named; // Ports or nodes of the fabric.
     std::optional<size_t> top;
-    std::string fabric_flag;
 
     void check() {
-        check_one_earlier_reading(interval, since_path);
-        if (whole_fabric)
+        if (request.whole_fabric)
             named = std::exchange(request.options.ports, {});
-        request.check_fabric_flags(whole_fabric, fabric_flag);
-        if (whole_fabric && !state_path.empty())
-            throw Error(std::errc::invalid_argument,
-                        "a state has the earlier days only of a host's own ports");
+        request.check_fabric_flags();
+        if (request.whole_fabric && !state_path.empty())
+            refuse("a state has the earlier days only of a host's own ports");
         if (!named.empty() && !policy.hosts.empty())
-            throw Error(std::errc::invalid_argument, "give --nodes or ports, not both");
+            refuse("give --nodes or ports, not both");
         request.options.link = true;
-    }
-
-    /// Returns a report that may point into `before`.
-    Report read(const std::function<Record()>& read_once, Record& before, Record& now) const {
-        std::optional<Since> since = open_since(since_path);
-        now = read_once();
-        if (since) {
-            before = since->compared_with(now);
-        } else if (interval.count() != 0) {
-            const bool cached = std::ranges::any_of(now.ports, [](const PortRecord& port) {
-                return !port.remote() && port.find(kPhyMilliseconds);
-            });
-            std::this_thread::sleep_for(
-                std::max<Clock::duration>(interval, cached ? kRegisterCache + 20ms : 0ms));
-            before = std::exchange(now, read_once());
-        }
-        return since || interval.count() != 0 ? Report(before, now) : Report(now);
     }
 
     /// CSV has a column for each member of JSON's objects.
@@ -134,9 +101,10 @@ struct LinkCommand {
         return paragraphs(std::move(parts));
     }
 
-    int run_host(local::Collector& collector) const {
-        Record before, now;
-        Report report = read([&] { return collector.read(); }, before, now);
+    int run_host(local::Collector& collector) {
+        readings.take([&] { return collector.read(); });
+        const Record& now = readings.now;
+        Report report = readings.report();
         if (request.options.ports.empty())
             std::erase_if(report.rows, [](const Report::Row& row) {
                 return row.port->plane_of() || row.port->node->adapter->is_virtual;
@@ -154,7 +122,6 @@ struct LinkCommand {
         }
         print_report(report, [&](const Report&) { return details_text(report, &earlier); });
         tell_problems(now);
-        tell_if_no_device(request.options, now);
         return exit_status(now);
     }
 
@@ -169,7 +136,7 @@ struct LinkCommand {
                 allowed[index] && (port.peer || port.link.up() || total(port, Group::error).value > 0U);
         }
         const Graph graph(sweep.ports);
-        for (const std::string& name : health::join_labels(named, ports_of(sweep))) {
+        for (const std::string& name : health::join_labels(named, ports_of(sweep.ports))) {
             const NamePattern pattern(name);
             bool found = false;
             for (size_t index = 0; index < allowed.size(); ++index)
@@ -182,21 +149,18 @@ struct LinkCommand {
     }
 
     int run_fabric() {
-        connection.timeout = request.given_timeout;
-        fabric::Fabric fabric(connection, cache, Wanted());
+        fabric::Fabric fabric(request.connection, request.cache, Wanted());
         std::vector<bool> chosen;
-        Record before, now;
-        Report report = read(
-            [&] {
-                Record sweep = fabric.read();
-                fabric.add_link_health(sweep, chosen = choose(sweep));
-                if (format.for_people())
-                    shorten_labels(sweep);
-                return sweep;
-            },
-            before, now);
-        std::erase_if(report.rows,
-                      [&](const Report::Row& row) { return !chosen[row.port - now.ports.data()]; });
+        readings.take([&] {
+            Record sweep = fabric.read();
+            fabric.add_link_health(sweep, chosen = choose(sweep));
+            if (format.for_people())
+                shorten_labels(sweep);
+            return sweep;
+        });
+        const Record& now = readings.now;
+        Report report = readings.report();
+        report.keep_rows(chosen);
         rank_by_signal(report);
         print_report(report, [&](const Report&) {
             return (named.empty() ? signal_ranking_text(report, top.value_or(kRankedLinks))
@@ -213,23 +177,17 @@ struct LinkCommand {
 Command link_command() {
     const auto link = std::make_shared<LinkCommand>();
     Command command{"link", "Bit error rates, cables, PCIe and pause", kLinkExamples};
+    command.add(link->readings.flags("Read twice, this far apart"));
     command.add(
-        {interval_flag("Read twice, this far apart", link->interval), since_flag(link->since_path),
-         file_flag("--state", "Take the earlier days from the state of check or serve", link->state_path)});
+        {file_flag("--state", "Take the earlier days from the state of check or serve", link->state_path)});
     command.add(link->request.port_flags());
     command.add(link->format.flags());
-    command.add(
-        {switch_flag("--fabric", "Ask NVIDIA's switches and adapters by vendor MAD; the flags below need it",
-                     link->whole_fabric)});
-    std::vector<Flag> flags = sweep_flags(link->connection, link->cache);
-    flags.push_back(nodes_flag(link->policy.hosts));
-    flags.push_back(
-        {"--top", Flag::Takes::value, "N", "The links in the table (default: 20)",
-         [link](const std::string& value) { link->top = parse_count("--top", value, 1, 10'000'000); }});
-    command.add(noting_use(std::move(flags), link->fabric_flag));
+    command.add(link->request.fabric_flags(
+        "Ask NVIDIA's switches and adapters by vendor MAD",
+        {nodes_flag(link->policy.hosts), top_flag("The links in the table (default: 20)", link->top)}));
     command.run = [link] {
         link->check();
-        if (link->whole_fabric)
+        if (link->request.whole_fabric)
             return link->run_fabric();
         return run_detached(link->request, OnStop::die,
                             [&](local::Collector& collector) { return link->run_host(collector); });

@@ -13,33 +13,30 @@ struct Metrics {
     std::string output;
 
     int of_host(local::Collector& collector) {
-        const std::optional<OutputFile> file = exam.open_output(output);
+        const OutputFile file = exam.open_output(output);
         Record record = collector.read();
         exam.request.check_counter_names(record);
         const health::Verdict verdict = exam.judging.judge_host(record, [&] { return collector.read(); });
-        const std::string text = host_metrics(record, verdict);
-        file ? file->replace_with(text) : print(text);
+        file.replace_with(host_metrics(record, verdict));
         ProblemLog().tell_news(record, verdict.doubts);
-        tell_if_no_device(exam.request.options, record);
+        tell_if_no_device(record);
         return exit_status(record);
     }
 
     /// A sweep's counters need timestamps, which a textfile collector refuses, so they are left to serve.
     int of_fabric() {
         if (!exam.request.options.counters.empty() || exam.request.extras.lanes)
-            throw Error(std::errc::invalid_argument,
-                        "--fabric gives only the verdict here; 'ibpma serve --fabric' has the counters");
-        const std::optional<OutputFile> file = exam.open_output(output);
+            refuse("--fabric gives only the verdict here; 'ibpma serve --fabric' has the counters");
+        const OutputFile file = exam.open_output(output);
         const health::Verdict verdict = exam.read_and_judge();
-        const std::string text = fabric_verdict_metrics(verdict, !exam.now.ports.empty()).text();
-        file ? file->replace_with(text) : print(text);
+        file.replace_with(fabric_verdict_metrics(verdict, !exam.now.ports.empty()).text());
         ProblemLog().tell_news({.faults = exam.now.faults}, verdict.doubts);
         return exit_status(exam.now);
     }
 
     int run() {
         exam.check();
-        if (exam.whole_fabric)
+        if (exam.request.whole_fabric)
             return of_fabric();
         exam.judging.prepare(exam.request);
         return run_detached(exam.request, OnStop::die,

@@ -24,7 +24,7 @@ struct PlanWriter {
         // As for a verdict, a cache is held against the cables.
         const Record record = fabric::Fabric(connection, cache, Wanted(), true).read();
         const Graph graph(record.ports);
-        const health::PlanIndex index(ports_of(record));
+        const health::PlanIndex index(ports_of(record.ports));
         std::vector<Figures> rows;
         std::vector<std::string> left_out;
         for (size_t near = 0; near < record.ports.size(); ++near) {

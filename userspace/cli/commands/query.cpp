@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <algorithm>
-#include <thread>
-#include <utility>
 
 #include "command.hpp"
 #include "console.hpp"
-#include "earlier.hpp"
 #include "output/short_names.hpp"
 #include "output/tables.hpp"
+#include "readings.hpp"
 
 namespace ibpma::cli {
 namespace {
@@ -25,8 +22,7 @@ struct Query {
     std::vector<std::string> words;
     Wanted wanted;
     std::vector<std::string> counters;
-    std::chrono::nanoseconds interval{};
-    std::string since_path;
+    Readings readings;
     FormatChoice format;
 
     std::string table_text(const Report& report) const {
@@ -42,25 +38,16 @@ struct Query {
 
     int run() {
         parse_node(words, request);
-        check_one_earlier_reading(interval, since_path);
-        std::optional<Since> since = open_since(since_path);
         request.selection = fabric::Selection(counters, wanted);
-        const std::unique_ptr<RecordReader> node = fabric::open_node(request);
-        Record before;
-        Record record = node->read();
-        if (interval.count() != 0 && !std::ranges::all_of(record.ports, &PortRecord::unreadable)) {
-            std::this_thread::sleep_for(interval);
-            before = std::exchange(record, node->read());
-            inherit_faults(before, record);
-        }
-        if (since)
-            before = since->compared_with(record);
+        std::unique_ptr<RecordReader> node;
+        readings.take([&] { return (node ? node : node = fabric::open_node(request))->read(); });
+        Record& record = readings.now;
         if (format.for_people())
             shorten_labels(record);
         const Writer write = format.writer(request.selection.filter, [&](const Report& report) {
             return table_text(report) + via_text(record);
         });
-        print(write(interval.count() != 0 || since ? Report(before, record) : Report(record)));
+        print(write(readings.report()));
         return exit_status(record);
     }
 };
@@ -72,11 +59,10 @@ Command query_command() {
     Command command{"query", "Counters of any port, node or host on the fabric", kQueryExamples, {}, [query] {
                         return query->run();
                     }};
+    command.add({switch_flag("--sum", "Add the ports up", query->request.sum)});
+    command.add(query->readings.flags("Read twice, this far apart, and give rates"));
     command.add(
-        {switch_flag("--sum", "Add the ports up", query->request.sum),
-         interval_flag("Read twice, this far apart, and give rates", query->interval),
-         since_flag(query->since_path),
-         list_flag("--counters", "LIST", "Only these counters: names or shell patterns", query->counters)});
+        {list_flag("--counters", "LIST", "Only these counters: names or shell patterns", query->counters)});
     command.add(wanted_flags(query->wanted));
     command.add(query->format.flags());
     command.add(local_port_flags(query->request.connection));

@@ -1,14 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include <fcntl.h>
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
 #include "console.hpp"
-#include "earlier.hpp"
 #include "examination.hpp"
-#include "health/site.hpp"
+#include "readings.hpp"
+
 #include "report/page.hpp"
 #include "store/json.hpp"
 #include "store/state.hpp"
@@ -34,23 +34,20 @@ struct ReportCommand {
     std::string from;
     bool anonymous = false;
     bool with_cables = false;
-    std::optional<health::Memory> past;
+    health::Memory past;
 
     void check() const {
-        if (from.empty() && with_cables && !exam.whole_fabric)
-            throw Error(std::errc::invalid_argument,
-                        "--link needs --fabric; a host's report has its links already");
-        if (from.empty())
-            return exam.check();
-        if (!exam.since_path.empty() && !exam.judging.state_path.empty())
-            throw Error(std::errc::invalid_argument, "give --since or --state, not both");
-        const std::string& flag = exam.fabric_flag;
-        if (!exam.request.options.ports.empty() || exam.interval.count() != 0 ||
-            !exam.judging.accepted.empty() || with_cables || exam.routes || !exam.cache.empty() ||
-            !(flag.empty() || flag == "--plan" || flag == "--nodes"))
-            throw Error(std::errc::invalid_argument,
-                        "--from reads no port, so it takes only --since, --state, --expect, --limit, "
-                        "--nodes, --exclude and --plan");
+        if (from.empty() && with_cables && !exam.request.whole_fabric)
+            refuse("--link needs --fabric; a host's report has its links already");
+        const std::string& flag = exam.request.fabric_flag;
+        if (!from.empty() &&
+            (!exam.request.options.ports.empty() || exam.interval.count() != 0 ||
+             !exam.judging.accepted.empty() || with_cables || exam.routes || !exam.request.cache.empty() ||
+             !(flag.empty() || flag == "--plan" || flag == "--nodes")))
+            refuse(
+                "--from reads no port, so it takes only --since, --state, --expect, --limit, "
+                "--nodes, --exclude and --plan");
+        exam.check(from.empty());
     }
 
     /// Asks only the ports that have a finding, since each takes a dozen MADs.
@@ -79,19 +76,18 @@ struct ReportCommand {
 
     /// Gives the verdict that is stored beside the reading, if there is one.
     std::optional<store::StoredVerdict> read_stored() try {
-        const io::UniqueFd file =
-            from == "-" ? io::UniqueFd(dup(STDIN_FILENO)) : io::open_file(from, O_RDONLY);
+        const io::UniqueFd file = open_input(from);
         const std::string text = io::read_all(io::file_input(file.get(), store::kLargestJsonMib));
         exam.now = store::parse_record(text);
         std::optional<store::StoredVerdict> stored = store::parse_verdict(text);
         const auto refuse_if = [](bool wrong, const char* why) {
             if (wrong)
-                throw Error(std::errc::invalid_argument, why);
+                refuse(why);
         };
         const Scope& scope = exam.now.scope;
         const bool excludes = !exam.request.options.exclude.empty();
         refuse_if(exam.now.is_totals, "it holds the totals of a job, and not a reading");
-        refuse_if(!scope.fabric && (exam.whole_fabric || !exam.fabric_flag.empty()),
+        refuse_if(!scope.fabric && (exam.request.whole_fabric || !exam.request.fabric_flag.empty()),
                   "it has a host's own ports, and not a fabric's");
         refuse_if(!scope.fabric && excludes, "--exclude cannot narrow a host's stored reading");
         refuse_if(stored && (excludes || !exam.judging.policy.hosts.empty()),
@@ -100,13 +96,11 @@ struct ReportCommand {
                   "it has only some of the fabric's links, and --plan needs them all");
         return stored;
     } catch (const Error& error) {
-        throw Error(std::errc::invalid_argument, fmt::format("--from {}: {}", from, error.what()));
+        refuse(fmt::format("--from {}: {}", from, error.what()));
     }
 
     /// The state's own file never takes in a stored reading. It judges only one that is news to it.
-    bool past_is_earlier() const {
-        return past && past->last && elapsed(*past->last, *exam.now.moment) > 1ms;
-    }
+    bool past_is_earlier() const { return past.last && elapsed(*past.last, *exam.now.moment) > 1ms; }
 
     health::Verdict judge_afresh() {
         if (std::optional<Since> since = open_since(exam.since_path))
@@ -116,7 +110,7 @@ struct ReportCommand {
         if (!exam.request.options.exclude.empty())
             exam.now.scope.exclude = exam.request.options.exclude;
         health::Memory blank;
-        health::Memory& memory = past_is_earlier() ? past.value() : blank;
+        health::Memory& memory = past_is_earlier() ? past : blank;
         const bool is_alone = memory.ports.empty() && !exam.before;
         if (exam.before)
             memory.advance(*exam.before, policy);
@@ -143,7 +137,7 @@ struct ReportCommand {
         const bool has_new_limits = !std::ranges::all_of(policy.limits, &health::Limit::is_default);
         if (stored && exam.since_path.empty() && !policy.plan && policy.expectations.empty() &&
             !has_new_limits && !past_is_earlier()) {
-            stored->verdict.ports = ports_of(exam.now);
+            stored->verdict.ports = ports_of(exam.now.ports);
             return std::move(*stored);
         }
         health::Verdict verdict = judge_afresh();
@@ -158,32 +152,26 @@ struct ReportCommand {
     }
 
     void load_past() try {
-        if (exam.judging.state_path.empty())
-            return;
-        health::SiteMatcher matcher(exam.now);
-        for (health::Memory& memory : store::State::read_all(exam.judging.state_path))
-            if (matcher.fits_best(memory))
-                past = std::move(memory);
+        if (!exam.judging.state_path.empty())
+            past = store::State::read(exam.judging.state_path, exam.now);
     } catch (const Error& error) {
         // A live check has made a finding of it.
         if (!from.empty())
-            throw Error(std::errc::invalid_argument,
-                        fmt::format("--state {}: {}", exam.judging.state_path, error.what()));
+            refuse(fmt::format("--state {}: {}", exam.judging.state_path, error.what()));
     }
 
     int run() {
-        const std::optional<OutputFile> file = exam.open_output(output, from);
+        const OutputFile file = exam.open_output(output, from);
         const store::StoredVerdict judged = from.empty() ? judge_live() : judge_stored();
         const Report report = exam.before ? Report(*exam.before, exam.now) : Report(exam.now);
-        const auto [subject, rest] = judged.verdict.summary();
-        report::Case page{report, judged.verdict, judged.summary.value_or(subject + rest),
-                          past ? &*past : nullptr};
+
+        report::Case page{report, judged.verdict, judged.summary.value_or(judged.verdict.summary()),
+                          past.last ? &past : nullptr};
         if (exam.before)
             page.interval = duration_text(elapsed(*exam.before->moment, *exam.now.moment));
         if (anonymous)
             page.pseudonyms.emplace(page, exam.judging.policy);
-        const std::string html = report::html_page(page);
-        file ? file->replace_with(html) : print(html);
+        file.replace_with(report::html_page(page));
         return kSuccess;
     }
 };

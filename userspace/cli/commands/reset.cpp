@@ -64,16 +64,14 @@ struct Reset {
 };
 
 void Reset::check() const {
-    const auto refuse = [](const std::string& why) {
-        throw Error(std::errc::invalid_argument, why + "; nothing was reset");
-    };
+    const auto stop = [](const std::string& why) { refuse(why + "; nothing was reset"); };
     if (!whole_fabric && !fabric_flag.empty())
-        refuse(fabric_flag + " needs --fabric");
+        stop(fabric_flag + " needs --fabric");
     if (whole_fabric && (!saturated || all || !words.empty()))
-        refuse("--fabric clears only what is stuck, so give --saturated, and no node or --all");
+        stop("--fabric clears only what is stuck, so give --saturated, and no node or --all");
     if (!whole_fabric && all == !counters.empty())
-        refuse(all ? "give --counters or --all, not both"
-                   : "name what to clear with --counters LIST, or give --all");
+        stop(all ? "give --counters or --all, not both"
+                 : "name what to clear with --counters LIST, or give --all");
 }
 
 int Reset::print_result(ResetReport result) const {

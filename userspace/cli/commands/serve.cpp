@@ -87,7 +87,8 @@ public:
         try {
             sweep(std::move(problems));
         } catch (const Error& error) {
-            publish(fabric_verdict_metrics(judging_.judge(failed_reading(true, error)), false));
+            publish(fabric_verdict_metrics(
+                judging_.judge(failed_reading({.fabric = true}, health::kNothingRead, error)), false));
             log_.tell_news({.faults = {{Cause::unread, "sweep", error.what()}}});
         }
     }
@@ -132,19 +133,16 @@ private:
 };
 
 struct Serve {
-    LocalRequest request;
+    Request request;
     Judging judging;
     ListenAddress address{"127.0.0.1", "9415"};
 
     HttpLimits limits;
 
-    bool whole_fabric = false;
     bool lean = false;
-    fabric::Connection connection;
-    std::string cache;
+
     std::chrono::nanoseconds interval = 30s;
     std::chrono::nanoseconds rediscovery = 15min;
-    std::string fabric_flag; // A flag that was given, and that needs --fabric.
 
     HttpServer listen(HttpServer::Scrape scrape) const {
         HttpServer server(address, std::move(scrape), limits);
@@ -163,10 +161,10 @@ struct Serve {
 
     void serve_fabric() {
         if (lean && (request.extras.lanes || !request.options.counters.empty()))
-            throw Error(std::errc::invalid_argument, "--lean takes no --counters or --lanes");
+            refuse("--lean takes no --counters or --lanes");
         const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
-        connection.timeout = request.given_timeout;
-        fabric::Fabric fabric(connection, cache, selection.wanted, true);
+
+        fabric::Fabric fabric(request.connection, request.cache, selection.wanted, true);
         fabric.discover(stop_is_pending);
         if (stop_is_pending())
             return;
@@ -181,7 +179,7 @@ struct Serve {
     }
 
     int run() {
-        request.check_fabric_flags(whole_fabric, fabric_flag);
+        request.check_fabric_flags();
         judging.prepare(request);
         const sigset_t stop = stop_signals();
         sigprocmask(SIG_BLOCK, &stop, nullptr);
@@ -195,28 +193,15 @@ struct Serve {
         // Freed memory is kept, so that each scrape need not fault it in again. A fabric's long lists are
         // given back, since the holes that they leave would add a tenth to its memory.
         mallopt(M_TRIM_THRESHOLD, 4 << 20);
-        mallopt(M_MMAP_THRESHOLD, whole_fabric ? 128 << 10 : 4 << 20);
+        mallopt(M_MMAP_THRESHOLD, request.whole_fabric ? 128 << 10 : 4 << 20);
 
-        if (!whole_fabric)
+        if (!request.whole_fabric)
             return run_detached(request, OnStop::finish,
                                 [&](local::Collector& collector) -> int { serve_host(collector); });
         serve_fabric();
         return kSuccess;
     }
 };
-
-std::vector<Flag> fabric_only_flags(Serve& serve) {
-    std::vector<Flag> flags = sweep_flags(serve.connection, serve.cache);
-    flags.push_back(interval_flag("Sweep this often (default: 30s)", serve.interval));
-    flags.push_back({"--rediscover", Flag::Takes::value, "TIME",
-                     "Discover, or read the cache, again this often (default: 15m)",
-                     [&serve](const std::string& value) {
-                         serve.rediscovery = parse_duration("--rediscover", value, 10ms, 24h * 30);
-                     }});
-    flags.push_back(serve.judging.plan_flag());
-    flags.push_back(switch_flag("--lean", "Export at most 10 series a port, for a large fabric", serve.lean));
-    return noting_use(std::move(flags), serve.fabric_flag);
-}
 
 } // namespace
 
@@ -232,9 +217,16 @@ Command serve_command() {
           [serve](const std::string& value) { serve->address = parse_listen_address(value); }}});
     command.add(serve->judging.flags());
     command.add(serve->request.flags());
-    command.add({switch_flag("--fabric", "Export the whole fabric, by MAD; the flags below need it",
-                             serve->whole_fabric)});
-    command.add(fabric_only_flags(*serve));
+    command.add(serve->request.fabric_flags(
+        "Export the whole fabric, by MAD",
+        {interval_flag("Sweep this often (default: 30s)", serve->interval),
+         {"--rediscover", Flag::Takes::value, "TIME",
+          "Discover, or read the cache, again this often (default: 15m)",
+          [serve](const std::string& value) {
+              serve->rediscovery = parse_duration("--rediscover", value, 10ms, 24h * 30);
+          }},
+         serve->judging.plan_flag(),
+         switch_flag("--lean", "Export at most 10 series a port, for a large fabric", serve->lean)}));
     command.run = [serve] { return serve->run(); };
     return command;
 }

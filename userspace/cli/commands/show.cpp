@@ -9,11 +9,10 @@ namespace ibpma::cli {
 namespace {
 
 struct Show {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
     bool all = false;
     bool peer = false;
-    fabric::Connection connection;
 
     Listed listing() const {
         if (all || request.extras.details || !request.options.ports.empty() ||
@@ -25,19 +24,16 @@ struct Show {
     void check() const {
         const Options& options = request.options;
         if (peer && !options.sysfs_root.empty())
-            throw Error(std::errc::invalid_argument,
-                        "--peer sends MADs, so it cannot be used with --sysfs-root");
+            refuse("--peer sends MADs, so it cannot be used with --sysfs-root");
         if (request.extras.details &&
             (!options.sysfs_root.empty() || options.route == Route::sysfs || options.route == Route::netlink))
-            throw Error(std::errc::invalid_argument,
-                        "--details come only by MAD, so they need --source auto or mad");
+            refuse("--details come only by MAD, so they need --source auto or mad");
     }
 
     int run(local::Collector& collector) {
-        connection.timeout = request.given_timeout;
         Record record = collector.read();
         if (peer)
-            fabric::add_peers(record, request.options, connection,
+            fabric::add_peers(record, request.options, request.connection,
                               {true, request.extras.lanes, request.extras.details});
         request.check_counter_names(record);
         if (format.for_people())
@@ -45,7 +41,6 @@ struct Show {
         const auto table = [&](const Report&) { return totals_text(record, listing()) + via_text(record); };
         print(format.writer(request.filter(), table)(Report(record)));
         tell_problems(record);
-        tell_if_no_device(request.options, record);
         return exit_status(record);
     }
 };
@@ -65,7 +60,7 @@ Command show_command() {
                  switch_flag("--peer", "Add the port at the far end of each cable, by MAD", show->peer),
                  switch_flag("--details", "Add the kinds of receive errors and discards, by MAD",
                              show->request.extras.details)});
-    command.add(subnet_flags(show->connection));
+    command.add(subnet_flags(show->request.connection));
     return local_command(std::move(command), show, OnStop::die);
 }
 

@@ -8,11 +8,11 @@
 #include <thread>
 
 #include "console.hpp"
-#include "earlier.hpp"
 #include "model/words.hpp"
 #include "output/tables.hpp"
 #include "output/users.hpp"
 #include "process.hpp"
+#include "readings.hpp"
 #include "trace_files.hpp"
 
 namespace ibpma::cli {
@@ -73,7 +73,7 @@ private:
 };
 
 struct Stat {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
     std::chrono::nanoseconds interval = 100ms;
     std::string output;
@@ -83,14 +83,11 @@ struct Stat {
 
     void check() const {
         if (command.empty() == since_path.empty())
-            throw Error(
-                std::errc::invalid_argument,
-                command.empty()
-                    ? "give the command after '--', as in: ibpma stat -- sleep 5; or give --since FILE"
-                    : "give a command or --since, not both");
+            refuse(command.empty()
+                       ? "give the command after '--', as in: ibpma stat -- sleep 5; or give --since FILE"
+                       : "give a command or --since, not both");
         if (!since_path.empty() && !(traces.file + traces.profile).empty())
-            throw Error(std::errc::invalid_argument,
-                        "a trace needs the samples of a command, which --since does not have");
+            refuse("a trace needs the samples of a command, which --since does not have");
     }
 
     bool all_counters() const { return !request.options.counters.empty() || request.extras.lanes; }
@@ -137,11 +134,10 @@ struct Stat {
         Record now = collector.read();
         request.check_counter_names(now);
         tell_problems(now);
-        tell_if_no_device(request.options, now);
         Record earlier = since.compared_with(now);
         earlier.keep_only(request.filter());
         const std::string began = utc_text(earlier.moment->time);
-        const double seconds = std::chrono::duration<double>(elapsed(*earlier.moment, *now.moment)).count();
+        const double seconds = in_seconds(elapsed(*earlier.moment, *now.moment));
 
         const JobTotals job = totals_between(std::move(earlier), std::move(now));
         Report report = job.report();
@@ -154,12 +150,9 @@ struct Stat {
     }
 
     int run(local::Collector& collector) const {
-        std::optional<OutputFile> file;
-        if (!output.empty() && output != "-")
-            file.emplace(output);
+        const OutputFile file(output);
         if (!since_path.empty()) {
-            const std::string text = summary_since(collector);
-            file ? file->replace_with(text) : print(text);
+            file.replace_with(summary_since(collector));
             return kSuccess;
         }
         TraceFiles trace(traces);
@@ -169,7 +162,6 @@ struct Stat {
         Record first = collector.read_first();
         request.check_counter_names(first);
         tell_problems(first);
-        tell_if_no_device(request.options, first);
 
         Totals totals(interval);
         trace.add(first);
@@ -181,7 +173,7 @@ struct Stat {
             return job.wait();
         SamplingThread sampling(collector, totals, others, trace, interval);
         const int status = job.wait();
-        const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
+        const double seconds = in_seconds(Clock::now() - start);
         Record last = read_last(collector, sampling, others);
         trace.add(last);
         totals.add(std::move(last));
@@ -189,10 +181,8 @@ struct Stat {
         const std::string text = summary(totals.result(), others, seconds, status);
         trace.find_profiles();
         const int written = report_failure([&] {
-            if (file)
-                file->replace_with(text);
-            else if (output == "-")
-                print(text);
+            if (!output.empty())
+                file.replace_with(text);
             return kSuccess;
         });
         // The job may have run for days: if its figures cannot be saved, show them.

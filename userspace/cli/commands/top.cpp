@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 /// Reads the links' health while a port's details are on the screen, and not otherwise.
 class LinkFeed {
 public:
-    explicit LinkFeed(LocalRequest request) : request_(std::move(request)) {
+    explicit LinkFeed(Request request) : request_(std::move(request)) {
         request_.options.link = true;
         request_.options.counters.clear();
     }
@@ -37,36 +37,31 @@ public:
     bool has_abandoned_read() const { return collector_ && collector_->has_abandoned_read(); }
 
 private:
-    LocalRequest request_;
+    Request request_;
     std::optional<local::Collector> collector_;
     std::optional<Record> first_;
     Clock::time_point due_;
 };
 
 struct Top {
-    LocalRequest request;
+    Request request;
     std::chrono::nanoseconds interval = 1s;
 
-    bool whole_fabric = false;
-    fabric::Connection connection;
-    std::string cache;
     health::Policy policy;
-    std::string fabric_flag;
 
     void check() const {
-        request.check_fabric_flags(whole_fabric, fabric_flag);
-        if (whole_fabric &&
+        request.check_fabric_flags();
+        if (request.whole_fabric &&
             (request.extras.lanes || !request.options.counters.empty() || !request.options.exclude.empty()))
-            throw Error(std::errc::invalid_argument, "--fabric takes no --lanes, --counters or --exclude");
+            refuse("--fabric takes no --lanes, --counters or --exclude");
         if (isatty(STDIN_FILENO) == 0 || isatty(STDOUT_FILENO) == 0)
-            throw Error(std::errc::invalid_argument,
-                        "top needs a terminal; use 'ibpma watch' in a pipe or a script");
+            refuse("top needs a terminal; use 'ibpma watch' in a pipe or a script");
     }
 
     int run_fabric() {
         check();
-        connection.timeout = request.given_timeout;
-        fabric::Fabric fabric(connection, cache, Wanted());
+
+        fabric::Fabric fabric(request.connection, request.cache, Wanted());
         watch_fabric(fabric, policy, interval);
         return kSuccess;
     }
@@ -130,12 +125,11 @@ Command top_command() {
                     "  ibpma top --fabric --nodes 'gpu[01-16]'"};
     command.add({interval_flag("Time between samples, from 10ms (default: 1s)", top->interval)});
     command = local_command(std::move(command), top, OnStop::restore_terminal);
-    command.add({switch_flag("--fabric", "Show the fabric's links, by MAD; the flags below need it",
-                             top->whole_fabric)});
-    std::vector<Flag> flags = sweep_flags(top->connection, top->cache);
-    flags.push_back(nodes_flag(top->policy.hosts));
-    command.add(noting_use(std::move(flags), top->fabric_flag));
-    command.run = [top, on_host = command.run] { return top->whole_fabric ? top->run_fabric() : on_host(); };
+    command.add(
+        top->request.fabric_flags("Show the fabric's links, by MAD", {nodes_flag(top->policy.hosts)}));
+    command.run = [top, on_host = command.run] {
+        return top->request.whole_fabric ? top->run_fabric() : on_host();
+    };
     return command;
 }
 

@@ -19,7 +19,7 @@ bool has_lanes(const Record& record) {
 }
 
 struct Watch {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
     std::chrono::nanoseconds interval = 1s;
     std::uint64_t samples = UINT64_MAX;
@@ -40,7 +40,7 @@ struct Watch {
         Ticker ticker(Clock::now(), interval);
         request.check_counter_names(before);
         problems.tell_news(before);
-        tell_if_no_device(request.options, before);
+        tell_if_no_device(before);
 
         const Writer write = format.writer(request.filter(), RateTable(rows(before), interval % 1s != 0s));
         const sigset_t stop = stop_signals();

@@ -8,7 +8,7 @@ namespace ibpma::cli {
 namespace {
 
 struct Who {
-    LocalRequest request;
+    Request request;
     FormatChoice format;
 
     static std::string json_text(const Users& users, const std::vector<Figures>& processes) {
@@ -36,9 +36,10 @@ struct Who {
         print(format.for_people()  ? users_table(users)
               : format.is("--csv") ? csv_table(user_figures({}), processes)
                                    : json_text(users, processes));
-        const Record devices{.ports = collector.ports(), .faults = users.faults};
+        const Record devices{.scope = {.exclude = request.options.exclude},
+                             .ports = collector.ports(),
+                             .faults = users.faults};
         tell_problems(devices);
-        tell_if_no_device(request.options, devices);
         return users.faults.empty() ? kSuccess : kFailure;
     }
 };

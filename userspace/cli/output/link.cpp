@@ -12,11 +12,6 @@
 namespace ibpma::cli {
 namespace {
 
-std::string join_present(std::vector<std::string> parts, std::string_view separator = ", ") {
-    std::erase(parts, "");
-    return join(parts, separator);
-}
-
 std::string named_ratio(std::string_view name, const std::optional<Ratio>& ratio) {
     return ratio ? fmt::format("{} {}", name, ratio_text(*ratio)) : "";
 }
@@ -93,15 +88,14 @@ std::vector<std::string> warnings_of(const LinkReport& link, LinkPast past = {})
     for (const auto& complaints : {health::signal_complaints(knows_signal ? Signal() : link.signal, {}),
                                    health::cable_complaints(link.port),
                                    health::pause_complaints(knows_pause ? Pause() : link.pause),
-                                   {{"", past.known ? health::pcie_complaint(link.port, *past.known)
-                                                    : health::pcie_complaint(link.port)}}})
+                                   {{"", health::pcie_complaint(link.port, past.known)}}})
         std::ranges::transform(complaints, std::back_inserter(warnings), &health::Complaint::message);
     std::erase(warnings, "");
     return warnings;
 }
 
 bool is_dead_cable(const PortRecord& port) {
-    return port.link.down() && (port.peer || total(port, Group::error).value > 0U);
+    return port.link.down() && !is_unused(port);
 }
 
 std::string ratio_cell(const std::optional<Ratio>& ratio) {
@@ -130,16 +124,16 @@ std::vector<LinkLine> link_lines(const LinkReport& health, LinkPast past) {
     std::ranges::transform(signal.lanes, std::back_inserter(lanes),
                            [](const Ratio& lane) { return ratio_text(lane); });
     add("by lane", join(lanes));
-    add("after FEC", join_present({named_ratio("effective BER", signal.effective),
-                                   named_ratio("symbol BER", signal.symbol)}));
-    add("FEC", join_present({physical.fec, histogram_text(signal.histogram)}, "; "));
+    add("after FEC", join_known({named_ratio("effective BER", signal.effective),
+                                 named_ratio("symbol BER", signal.symbol)}));
+    add("FEC", join_known({physical.fec, histogram_text(signal.histogram)}, "; "));
     add("codewords",
-        join_present({named_ratio("resent", signal.resent), named_ratio("rejected", signal.rejected)}));
+        join_known({named_ratio("resent", signal.resent), named_ratio("rejected", signal.rejected)}));
     add("advice", physical.advice_code > 0U && physical.advice_code != 1023U ? physical.advice : "");
 
     const CableModule& cable = physical.cable;
-    add("cable", join_present({cable.kind, join_present({cable.vendor, cable.part}, " "),
-                               cable.serial.empty() ? "" : "serial " + cable.serial}));
+    add("cable", join_known({cable.kind, join_known({cable.vendor, cable.part}, " "),
+                             cable.serial.empty() ? "" : "serial " + cable.serial}));
     if (const auto celsius = port.level(kCelsius))
         add("heat", fmt::format("{:.3g} C{}", *celsius, bounds_text(cable.celsius)));
     add("rx light", light_text(port.lane_levels(kRxLight), cable.rx_dbm));
@@ -151,9 +145,9 @@ std::vector<LinkLine> link_lines(const LinkReport& health, LinkPast past) {
                         (!pcie->best_lanes  ? "; what the slot offers is unknown"
                          : pcie->degraded() ? ""
                                             : ", the most that both ends offer"));
-    add("pause", join_present({share_text(health.pause.shares[0], "was paused"),
-                               share_text(health.pause.shares[1], "paused its peer"),
-                               health.pause.storms ? counted(*health.pause.storms, "storm") : ""}));
+    add("pause", join_known({share_text(health.pause.shares[0], "was paused"),
+                             share_text(health.pause.shares[1], "paused its peer"),
+                             health.pause.storms ? counted(*health.pause.storms, "storm") : ""}));
     add("totals", ethernet_totals(port));
 
     for (std::string& warning : warnings_of(health, past))
@@ -186,11 +180,11 @@ void rank_by_signal(Report& report) {
         };
         Rank& rank = ranks[row.port] = {!warnings_of(link).empty() || is_dead_cable(*row.port), {}};
         if (link.signal.seconds)
-            rank.second = std::max({share(link.signal.symbol, health::kMostResidualBer),
-                                    share(link.signal.effective, health::kMostResidualBer),
-                                    share(link.signal.raw, health::kMostRawBer)});
+            rank.second = std::max({share(link.signal.symbol, health::kMaxResidualBer),
+                                    share(link.signal.effective, health::kMaxResidualBer),
+                                    share(link.signal.raw, health::kMaxRawBer)});
         for (const Ratio& lane : link.signal.lanes)
-            rank.second = std::max<std::optional<double>>(rank.second, share(lane, health::kMostRawBer));
+            rank.second = std::max<std::optional<double>>(rank.second, share(lane, health::kMaxRawBer));
     }
     std::ranges::stable_sort(report.rows, std::greater(),
                              [&](const Report::Row& row) { return ranks[row.port]; });
@@ -205,7 +199,7 @@ std::string signal_ranking_text(const Report& report, size_t maximum) {
         std::vector<std::string> notes = warnings_of(health);
         if (!port.link.active())
             notes.insert(notes.begin(),
-                         join_present({state_text(port), last_down_text(port.physical->last_down)}, " "));
+                         join_known({state_text(port), last_down_text(port.physical->last_down)}, " "));
         if (!signal.seconds)
             notes.push_back(!port.physical ? "it does not answer"
                             : !signal.why_not.empty() || port.physical->absent.empty()
@@ -214,7 +208,7 @@ std::string signal_ranking_text(const Report& report, size_t maximum) {
         const std::string& serial = port.physical->cable.serial;
         table.add({indent + port_label(port), ratio_cell(signal.raw), ratio_cell(signal.effective),
                    ratio_cell(signal.symbol), signal.seconds ? seconds_text(*signal.seconds) : "-",
-                   serial.empty() ? "-" : serial, join_present(std::move(notes), "; ")});
+                   serial.empty() ? "-" : serial, join_known(std::move(notes), "; ")});
     };
     const std::vector<Cable> all = cables(report);
     const size_t links = all.size();

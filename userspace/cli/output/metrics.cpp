@@ -224,8 +224,8 @@ void add_port(Exposition& out, const std::string& device_label, const PortRecord
 
     std::string info = metrics.labels;
 
-    add_label(info, "guid", port.guid ? guid_text(*port.guid) : "");
-    add_label(info, "node_guid", port.node->guid ? guid_text(*port.node->guid) : "");
+    add_label(info, "guid", guid_text(port.guid));
+    add_label(info, "node_guid", guid_text(port.node->guid));
     add_label(info, "bus_address", port.node->adapter->bus_address);
     add_label(info, "netdev", port.host->netdev);
     add_label(info, "link_layer", port.link_layer());
@@ -260,7 +260,7 @@ void add_device(Exposition& out, std::span<const PortRecord> ports) {
     if (!first.has(Cause::not_asked))
         out.add(kOwn, kDeviceUp, label, std::ranges::any_of(ports, &PortRecord::unreadable) ? 0 : 1);
     out.add(kOwn, kDeviceErrors, label, errors);
-    out.add_real(kOwn, kDeviceDuration, label, std::chrono::duration<double>(adapter.read_time).count());
+    out.add_real(kOwn, kDeviceDuration, label, in_seconds(adapter.read_time));
 }
 
 constexpr std::string_view kFabric = "ibpma_fabric_";
@@ -275,8 +275,7 @@ constexpr Family kWaitTick{
 constexpr Family kFabricInfo{"info", gauge, "Always 1; the label names the local port that sweeps"};
 constexpr Family kNodeInfo{"node_info", gauge, "Always 1; 'label' tells apart nodes that have one name"};
 constexpr Family kPortLid{"port_lid", gauge, "The LID at which the port is asked"};
-constexpr Family kErrorTotal{"errors_total", counter,
-                             "Errors of all kinds since the exporter first read the port"};
+constexpr Family kErrorTotal{"errors_total", counter, "Errors of all kinds since the port was first read"};
 constexpr Family kStuckPorts{"saturated_ports", gauge, "The number of ports on which a counter is stuck"};
 
 void add_stuck_ports(Exposition& out, const Record& record) {
@@ -309,11 +308,11 @@ void add_fabric_names(Exposition& out, const Record& record) {
 std::string link_labels(const PortRecord& port) {
     std::string labels;
     add_label(labels, "node", port.node->name);
-    add_label(labels, "guid", port.guid ? guid_text(*port.guid) : "");
+    add_label(labels, "guid", guid_text(port.guid));
     add_label(labels, "port", std::to_string(port.number));
     if (port.peer) {
         add_label(labels, "peer_node", port.peer->node->name);
-        add_label(labels, "peer_guid", port.peer->guid ? guid_text(*port.peer->guid) : "");
+        add_label(labels, "peer_guid", guid_text(port.peer->guid));
         add_label(labels, "peer_port", std::to_string(port.peer->number));
     }
     return labels;
@@ -332,7 +331,7 @@ void add_verdict(Exposition& out, std::string_view prefix, const health::Verdict
         out.add(prefix, kVerdict, label, severity == verdict.severity ? 1 : 0);
     }
     if (verdict.covered)
-        out.add_real(prefix, kCovered, "", std::chrono::duration<double>(*verdict.covered).count());
+        out.add_real(prefix, kCovered, "", in_seconds(*verdict.covered));
     // Findings may differ only in their words. The worst comes first, and stands for the rest.
     std::set<std::pair<health::Kind, std::string>> seen;
     for (const health::Finding& finding : verdict.findings) {
@@ -372,21 +371,20 @@ FabricMetrics::FabricMetrics(CounterFilter filter, bool lean)
       lean_(lean) {}
 
 Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdict,
-                                     Clock::duration sweep_time) {
-    using Seconds = std::chrono::duration<double>;
+                                     Clock::duration sweep_time) const {
     const auto wall_minus_steady =
         std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch();
 
     Exposition out;
     out.add(kFabric, kFabricUp, "", 1);
     out.add(kFabric, kHoles, "", sweep.faults.size());
-    out.add_real(kFabric, kSweepDuration, "", Seconds(sweep_time).count());
-    out.add_real(kFabric, kSweepTime, "", Seconds(sweep.moment->time.time_since_epoch()).count());
+    out.add_real(kFabric, kSweepDuration, "", in_seconds(sweep_time));
+    out.add_real(kFabric, kSweepTime, "", in_seconds(sweep.moment->time.time_since_epoch()));
     add_verdict(out, kFabric, verdict);
     add_fabric_names(out, sweep);
     add_stuck_ports(out, sweep);
-    const auto totals = error_totals_.advance(sweep);
-    for (size_t index = 0; index < totals.size(); ++index) {
+
+    for (size_t index = 0; index < sweep.ports.size(); ++index) {
         // The page takes over the memory of each port in turn.
         PortRecord port = std::move(sweep.ports[index]);
         const auto taken =
@@ -398,8 +396,11 @@ Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdic
             out.add(kFabric, kPortLid, metrics.labels, *port.lid);
         if (port.link.bytes_per_wait_tick)
             out.add(kFabric, kWaitTick, metrics.labels, *port.link.bytes_per_wait_tick);
-        if (const auto& errors = totals[index])
-            out.add(kFabric, kErrorTotal, metrics.labels, *errors, metrics.timestamp);
+        // A plain sum would fall when one of its terms is reset, and Prometheus would take the others for
+        // new.
+        if (index < verdict.error_totals.size() && port.has_values() &&
+            !port.has_unread([](const CounterKind& kind) { return kind.group == Group::error; }))
+            out.add(kFabric, kErrorTotal, metrics.labels, verdict.error_totals[index], metrics.timestamp);
         if (total(port, Group::error).stuck)
             out.add(kFabric, kSaturated, metrics.labels_with("counter", "errors"), 1);
         port.keep_only([&](const CounterKind& kind) { return filter_.wants(kind.name); });

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "health/check.hpp"
-#include "output/error_totals.hpp"
+
 #include "output/exposition.hpp"
 
 namespace ibpma::cli {
@@ -20,12 +20,11 @@ public:
     /// A `lean` page has only traffic, wait, the total of errors, and what it takes to read those.
     FabricMetrics(CounterFilter filter, bool lean);
 
-    Exposition operator()(Record sweep, const health::Verdict& verdict, Clock::duration sweep_time);
+    Exposition operator()(Record sweep, const health::Verdict& verdict, Clock::duration sweep_time) const;
 
 private:
     CounterFilter filter_;
     bool lean_;
-    ErrorTotals error_totals_;
 };
 
 /// A page with no port, which only says whether a sweep could be made at all, and what it found.

@@ -39,9 +39,10 @@ std::string wait_cell(const Report::Row& row) {
 /// Adds the counters behind the port's errors, on as many rows as they need.
 void add_errors(Table& table, const Report::Row& row, size_t width) {
     std::string line;
-    for (const Value* value : row.port->values()) {
-        const Step* step = row.interval ? row.interval->find(value->id->name) : nullptr;
-        const Count count = !row.interval ? total(*value) : step ? step->rise() : Count();
+    const std::vector<const Value*> values = row.port->values();
+    for (size_t index = 0; index < values.size(); ++index) {
+        const Value* value = values[index];
+        const Count count = row.interval ? row.interval->steps()[index].rise() : total(*value);
         if (value->id->group != Group::error || count.value.value_or(0) == 0)
             continue;
         const std::string item = value->id->name + " " + exact_cell(count);

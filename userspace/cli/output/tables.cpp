@@ -56,7 +56,7 @@ std::vector<std::string> with_cell(std::vector<std::string> cells, bool wanted, 
     return cells;
 }
 
-bool is_trouble(const Value& value) {
+bool is_sign_of_trouble(const Value& value) {
     const Group group = value.id->group;
     return value.number != 0 && (group == Group::error || symptom_of(group));
 }
@@ -110,7 +110,7 @@ std::string ports_table(const Record& record) {
 
 bool listed(const Value& value, Listed listing) {
     return listing == Listed::all || (listing == Listed::lanes && value.id->origin == Origin::lane) ||
-           !marks_text(value).empty() || is_trouble(value);
+           !marks_text(value).empty() || is_sign_of_trouble(value);
 }
 
 std::string legend(const Record& record) {
@@ -190,15 +190,9 @@ std::string link_rate_text(const PortRecord& port) {
 }
 
 std::string identity_text(const PortRecord& port) {
-    std::vector<std::string> facts{state_text(port),
-                                   port.plane_of() ? plane_text(*port.plane_of()) : "",
-                                   port.link_layer(),
-                                   port.link.rate ? link_rate_text(port) : "",
-                                   port.host->netdev,
-                                   port.node->adapter->bus_address,
-                                   port.guid ? guid_text(*port.guid) : ""};
-    std::erase(facts, "");
-    return join(facts);
+    return join_known({state_text(port), port.plane_of() ? plane_text(*port.plane_of()) : "",
+                       port.link_layer(), port.link.rate ? link_rate_text(port) : "", port.host->netdev,
+                       port.node->adapter->bus_address, guid_text(port.guid)});
 }
 
 std::string rate_note(const Interval& interval) {
@@ -277,8 +271,7 @@ std::string support_text(const Record& record) {
 }
 
 std::string paragraphs(std::vector<std::string> parts) {
-    std::erase(parts, "");
-    return join(parts, "\n");
+    return join_known(std::move(parts), "\n");
 }
 
 std::string totals_text(const Record& record, Listed listing) {
@@ -316,8 +309,7 @@ void RateTable::add_counters(const std::string& time, const Interval& interval) 
 }
 
 std::string RateTable::operator()(const Report& report) {
-    const std::string stamp = utc_text(report.record->moment->time);
-    const std::string time = stamp.substr(stamp.find('T') + 1, with_milliseconds_ ? 12 : 8);
+    const std::string time = time_of_day(report.record->moment->time, with_milliseconds_);
     if (!table_) {
         with_loss_ = shows_loss(*report.record);
         table_ = make_table(rows_, with_loss_);
@@ -354,7 +346,7 @@ std::string job_text(const JobTotals& job, bool all_counters) {
                    cell(mean[1], "B/s"), cell(peak[1], "B/s"), total_cell(port, Group::wait),
                    total_cell(port, Group::error), total_cell(port, Group::loss)});
         for (const Value* value : port.values())
-            if (is_trouble(*value) || (all_counters && value->number != 0))
+            if (is_sign_of_trouble(*value) || (all_counters && value->number != 0))
                 counters.add(
                     {port_label(port), value->id->name, exact_cell(total(*value)), symptom_words(*value)});
     }

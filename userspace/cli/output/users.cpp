@@ -24,6 +24,12 @@ std::string account_name(const User& user) {
     return known->second;
 }
 
+/// Its job and its container.
+std::string within_text(const User& user) {
+    return join_known({user.job.empty() ? "" : "job " + user.job,
+                       user.container.empty() ? "" : "container " + user.container});
+}
+
 } // namespace
 
 Figures user_figures(const User& user) {
@@ -40,22 +46,17 @@ Figures user_figures(const User& user) {
 std::string user_text(const User& user) {
     if (!user.pid)
         return "a process that cannot be seen from here";
-    std::vector<std::string> facts{fmt::format("pid {}", *user.pid), account_name(user),
-                                   user.job.empty() ? "" : "job " + user.job,
-                                   user.container.empty() ? "" : "container " + user.container};
-    std::erase(facts, "");
-    return fmt::format("{} ({})", user.command, join(facts));
+    return fmt::format("{} ({})", user.command,
+                       join_known({fmt::format("pid {}", *user.pid), account_name(user), within_text(user)}));
 }
 
 std::string users_table(const Users& users) {
     Table table({"DEVICE", ">PID", "COMMAND", "USER", "WITHIN"});
     bool any_unseen = false;
     for (const User& user : users.processes) {
-        std::vector<std::string> within{user.job.empty() ? "" : "job " + user.job,
-                                        user.container.empty() ? "" : "container " + user.container};
-        std::erase(within, "");
+        const std::string within = within_text(user);
         std::vector<std::string> cells{user.device, user.pid ? std::to_string(*user.pid) : "", user.command,
-                                       account_name(user), within.empty() ? user.cgroup : join(within)};
+                                       account_name(user), within.empty() ? user.cgroup : within};
         std::ranges::replace(cells, "", "-");
         table.add(std::move(cells));
         any_unseen = any_unseen || !user.pid;

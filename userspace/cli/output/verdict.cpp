@@ -31,7 +31,7 @@ std::string headline(std::string_view status, const Verdict& verdict) {
     constexpr size_t longest = 79; // With its newline, the line has 80 bytes.
     constexpr size_t least_subject = 16;
     const size_t room = longest - status.size() - 2;
-    const auto [subject, predicate] = verdict.summary();
+    const auto [subject, predicate] = verdict.summary_parts();
     const std::string shown = printable(subject);
     const std::string rest = shorten(printable(predicate), room - std::min(shown.size(), least_subject));
     return fmt::format("{}: {}{}", status, shorten(shown, room - rest.size()), rest);
@@ -41,8 +41,7 @@ std::string finding_lines(const Verdict& verdict) {
     Table table({"", "", "", ""});
     for (const Finding& finding : verdict.findings)
         table.add({std::string(to_string(finding.severity)), std::string(to_string(finding.kind)),
-                   finding.peer.empty() ? finding.port : finding.port + " - " + finding.peer,
-                   finding.message});
+                   finding.link_label(), finding.message});
     return table.text(false);
 }
 
@@ -81,6 +80,8 @@ std::vector<std::string> remarks_on(const health::Verdict& verdict, const Record
             fmt::format("congestion cannot be seen on {} whose wait is stuck; run: sudo ibpma reset "
                         "--fabric --saturated",
                         counted(stuck, "switch port")));
+    if (record.scope.fabric && !record.managers && !record.ports.empty())
+        remarks.emplace_back("this reading did not ask the subnet managers, so they were not judged");
     if (const auto& routes = record.routes)
         remarks.push_back(
             fmt::format("judged the static paths to {} through {} switch{}; adaptive routing may take others",
@@ -92,15 +93,15 @@ std::vector<std::string> remarks_on(const health::Verdict& verdict, const Record
 }
 
 std::string causes_text(const std::vector<Finding>& congestion) {
-    constexpr size_t most = 5;
+    constexpr size_t maximum = 5;
     std::string text;
     size_t count = 0;
     for (const Finding& finding : congestion)
-        if (!finding.role_name().empty() && ++count <= most)
+        if (!finding.role_name().empty() && ++count <= maximum)
             text += printable(finding.port + ": " + finding.message) + "\n";
-    return count <= most
+    return count <= maximum
                ? text
-               : text + fmt::format("And {} more; 'ibpma check --fabric' lists all.\n", count - most);
+               : text + fmt::format("And {} more; 'ibpma check --fabric' lists all.\n", count - maximum);
 }
 
 std::string verdict_csv(const Verdict& verdict) {
@@ -109,9 +110,13 @@ std::string verdict_csv(const Verdict& verdict) {
     return csv_table(Finding{}.figures(), rows);
 }
 
-std::string verdict_text(const Verdict& verdict) {
+std::string_view verdict_word(const Verdict& verdict) {
     constexpr std::array<std::string_view, 4> words{"OK", "WARN", "UNKNOWN", "FAIL"};
-    return headline(words[static_cast<size_t>(verdict.severity)], verdict) + "\n" + finding_lines(verdict);
+    return words[static_cast<size_t>(verdict.severity)];
+}
+
+std::string verdict_text(const Verdict& verdict) {
+    return headline(verdict_word(verdict), verdict) + "\n" + finding_lines(verdict);
 }
 
 std::string nagios_text(const Verdict& verdict) {

@@ -8,6 +8,9 @@
 
 namespace ibpma::cli {
 
+/// Such as "FAIL".
+std::string_view verdict_word(const health::Verdict& verdict);
+
 /// The first line stands alone and fits in 80 bytes. A line for each finding follows.
 std::string verdict_text(const health::Verdict& verdict);
 

@@ -31,11 +31,6 @@ std::string report_line(const std::string& text) {
     return printable(without_guids(text)) + "\n";
 }
 
-std::string join_known(std::vector<std::string> facts) {
-    std::erase(facts, "");
-    return join(facts);
-}
-
 std::string host_text(const HostSetup& setup) {
     std::vector<std::string> parameters;
     for (const auto& [name, value] : setup.module_parameters)
@@ -110,9 +105,8 @@ std::string verification_text(const Verification& found) {
     std::string text = host_text(found.ports.front().setup);
     for (const PortVerdict& port : found.ports)
         text += "\n" + port_text(port);
-    const size_t compared = found.compared(), disagreements = found.disagreements();
-    return text + fmt::format("\n{} counter{} compared, {} disagreement{}\n", compared,
-                              compared == 1 ? "" : "s", disagreements, disagreements == 1 ? "" : "s");
+    return text + fmt::format("\n{} compared, {}\n", counted(found.compared(), "counter"),
+                              counted(found.disagreements(), "disagreement"));
 }
 
 } // namespace ibpma::cli

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include <ibpma/error.hpp>
-
 #include "model/words.hpp"
 
 namespace ibpma::cli {
@@ -25,32 +23,28 @@ void tidy_white_space(std::string& text) {
     text.resize(kept);
 }
 
-[[noreturn]] void refuse_plan(const std::string& why) {
-    throw Error(std::errc::invalid_argument, why);
-}
-
 } // namespace
 
 PlanFile parse_plan(std::string text) {
     if (text.starts_with("PK\3\4") || text.starts_with("\xd0\xcf\x11\xe0"))
-        refuse_plan("it is a spreadsheet; save it as CSV");
+        refuse("it is a spreadsheet; save it as CSV");
     if (text.find('\0') != text.npos)
-        refuse_plan("it is not text in UTF-8; save it as CSV in UTF-8");
+        refuse("it is not text in UTF-8; save it as CSV in UTF-8");
     if (text.starts_with("\xef\xbb\xbf"))
         text.erase(0, 3);
     tidy_white_space(text);
-    if (static_cast<size_t>(std::ranges::count(text, '\n')) > kMostPlanLines)
-        refuse_plan(fmt::format("it has more than {} lines", kMostPlanLines));
+    if (static_cast<size_t>(std::ranges::count(text, '\n')) > kMaxPlanLines)
+        refuse(fmt::format("it has more than {} lines", kMaxPlanLines));
 
     const Lines lines = split(text, '\n');
     for (const auto read : {plan_from_ibnetdiscover, plan_from_csv, plan_from_topo}) {
         std::optional<PlanFile> file = read(lines);
         if (file && file->plan.cables.empty() && file->plan.bad_rows.empty())
-            refuse_plan("it has no InfiniBand cable");
+            refuse("it has no InfiniBand cable");
         if (file)
             return std::move(*file);
     }
-    refuse_plan(
+    refuse(
         "it has no heading such as a_node,a_port,b_node,b_port, and is no .topo file or output of "
         "ibnetdiscover");
 }

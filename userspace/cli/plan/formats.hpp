@@ -7,7 +7,7 @@
 namespace ibpma::cli {
 
 inline constexpr size_t kLargestPlanMib = 64;
-inline constexpr size_t kMostPlanLines = 1'000'000;
+inline constexpr size_t kMaxPlanLines = 1'000'000;
 
 struct PlanFile {
     health::Plan plan;

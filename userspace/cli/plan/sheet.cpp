@@ -6,8 +6,6 @@
 #include <algorithm>
 #include <span>
 
-#include <ibpma/error.hpp>
-
 #include "model/words.hpp"
 #include "plan/formats.hpp"
 
@@ -57,7 +55,7 @@ constexpr std::array<std::string_view, 14> kOtherPorts{"bmc",  "console", "eno",
 constexpr std::array<std::string_view, 9> kNoNode{"-",    "--",       "empty", "n/a",   "nc",
                                                   "none", "reserved", "spare", "unused"};
 
-constexpr size_t kMostLinesAboveHeading = 100;
+constexpr size_t kMaxLinesAboveHeading = 100;
 
 std::string letters_and_digits(std::string_view text) {
     std::string kept = lower_case(text);
@@ -118,17 +116,14 @@ std::optional<Columns> columns_of(const Cells& cells) {
         if (auto tables = named_columns(headings, known); !tables.empty())
             return Columns{std::move(tables), known.counts_adapters, std::move(headings)};
     if (std::ranges::count(headings, "terminationa") != 0)
-        throw Error(
-            std::errc::invalid_argument,
-            "it does not name the devices; in NetBox, add the columns Device A and Device B to the table");
+        refuse("it does not name the devices; in NetBox, add the columns Device A and Device B to the table");
     if (auto tables = repeated_columns(headings); !tables.empty())
         return Columns{std::move(tables), true, std::move(headings)};
     const auto lacks = [&](std::string_view name) { return std::ranges::count(headings, name) == 0; };
     for (const Headings& known : kHeadings)
         if (std::ranges::count_if(known.names, lacks) == 1)
-            throw Error(std::errc::invalid_argument,
-                        fmt::format("its heading lacks a column for the {}",
-                                    kParts[std::ranges::find_if(known.names, lacks) - known.names.begin()]));
+            refuse(fmt::format("its heading lacks a column for the {}",
+                               kParts[std::ranges::find_if(known.names, lacks) - known.names.begin()]));
     return std::nullopt;
 }
 
@@ -281,7 +276,7 @@ std::optional<PlanFile> plan_from_csv(const Lines& lines) {
     for (const char separator : {',', ';', '\t', '|'}) {
         SheetReader reader(separator);
         const auto take = [&reader](size_t line, Cells cells) { reader.take(line, std::move(cells)); };
-        each_row(std::span(lines).first(std::min(lines.size(), kMostLinesAboveHeading)), separator, take);
+        each_row(std::span(lines).first(std::min(lines.size(), kMaxLinesAboveHeading)), separator, take);
         if (!std::exchange(reader, SheetReader(separator)).has_heading())
             continue;
         if (const auto unclosed = each_row(lines, separator, take))

@@ -11,7 +11,7 @@
 namespace ibpma::cli::report {
 namespace {
 
-constexpr size_t kMostEvents = 6;
+constexpr size_t kMaxEvents = 6;
 
 class FindingWriter {
 public:
@@ -20,10 +20,6 @@ public:
             ends_[port_label(*row.port)].row = &row;
         for (const health::KnownPort& known : page.known_ports())
             ends_[port_label(known.port)].known = &known;
-    }
-
-    std::string link_of(const health::Finding& finding) {
-        return page_.shown(finding.peer.empty() ? finding.port : finding.port + " - " + finding.peer);
     }
 
     std::string in_full(const health::Finding& finding, size_t index) {
@@ -37,8 +33,9 @@ public:
         return fmt::format(
             "<article id=\"finding-{0}\" class=\"{1}\"><h3><b>{1}</b> {2} "
             "<span>{3}</span></h3>\n<p>{4}</p>\n{5}{6}</article>\n",
-            index, to_string(finding.severity), to_string(finding.kind), html_text(link_of(finding)),
-            html_text(page_.shown(finding.message)), ends_html(ends, finding.counter), events_html(ends));
+            index, to_string(finding.severity), to_string(finding.kind),
+            html_text(page_.shown(finding.link_label())), html_text(page_.shown(finding.message)),
+            ends_html(ends, finding.counter), events_html(ends));
     }
 
 private:
@@ -81,7 +78,7 @@ private:
         add("State", [](const End& end) { return end.row ? state_text(end.port()) : "not seen"; });
         add("Rate",
             [](const End& end) { return end.row && end.port().link.rate ? link_rate_text(end.port()) : ""; });
-        add_fact("GUID", [](const PortRecord& port) { return port.guid ? guid_text(*port.guid) : ""; });
+        add_fact("GUID", [](const PortRecord& port) { return guid_text(port.guid); });
         add("LID", [](const End& end) { return end.port().lid ? std::to_string(*end.port().lid) : ""; });
         add("Bus address", [](const End& end) { return end.port().node->adapter->bus_address; });
         add("Board", [](const End& end) { return end.port().node->adapter->board_id; });
@@ -113,10 +110,10 @@ private:
         std::ranges::stable_sort(events, std::greater(), [](const auto& each) { return each.first->time; });
         Table table(
             {"Time (UTC)", "Port",
-             fmt::format("Event{}", events.size() > kMostEvents
-                                        ? fmt::format(" (the last {} of {})", kMostEvents, events.size())
+             fmt::format("Event{}", events.size() > kMaxEvents
+                                        ? fmt::format(" (the last {} of {})", kMaxEvents, events.size())
                                         : "")});
-        events.resize(std::min(events.size(), kMostEvents));
+        events.resize(std::min(events.size(), kMaxEvents));
         for (const auto& [event, end] : events)
             table.add(
                 {time_text(event->date), page_.shown(port_label(end->port())), page_.shown(event->text())});
@@ -139,16 +136,16 @@ std::string findings_html(Case& page) {
     Table rest({"Severity", "Kind", "Port", "Message"});
     for (size_t index = 0; index < findings.size(); ++index) {
         const health::Finding& finding = findings[index];
-        if (index < kMostInFull)
+        if (index < kMaxInFull)
             html += writer.in_full(finding, index);
         else
             rest.add({std::string(to_string(finding.severity)), std::string(to_string(finding.kind)),
-                      writer.link_of(finding), page.shown(finding.message)});
+                      page.shown(finding.link_label()), page.shown(finding.message)});
     }
     if (!rest.empty())
         html +=
             fmt::format("<details id=\"finding-{}\"><summary>The other {}, in brief</summary>{}</details>",
-                        kMostInFull, findings.size() - kMostInFull, rest.html());
+                        kMaxInFull, findings.size() - kMaxInFull, rest.html());
     return html + "</section>";
 }
 

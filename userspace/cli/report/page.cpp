@@ -19,7 +19,9 @@ using health::Kind;
 // The build makes these from page.html, page.css and page.js.
 #include "report_files.inc"
 
-std::string_view advice_on_errors(const CounterKind& counter) {
+/// Some errors are no sign of a bad cable.
+std::string_view advice_for(const Finding& finding) {
+    const CounterKind& counter = kind_of(finding.kind == Kind::errors ? finding.counter : "");
     const auto names = [&](std::string_view part) { return counter.name.find(part) != std::string::npos; };
     if (counter.group == Group::no_buffer)
         return "Look at the application, which posts receive buffers too slowly.";
@@ -29,39 +31,7 @@ std::string_view advice_on_errors(const CounterKind& counter) {
     if (counter.group == Group::loss || counter.group == Group::congestion || counter.group == Group::wait ||
         names("discards") || names("remote_physical"))
         return "Look for congestion, or for a bad link elsewhere on the path; this cable may be sound.";
-    return "Reseat and clean the cable, and replace it if the errors go on.";
-}
-
-std::string_view advice_for(const Finding& finding) {
-    if (!finding.action.empty())
-        return "Cable these as the plan has them.";
-    switch (finding.kind) {
-        case Kind::missing:
-            return "See that the name is right, and that it has power and is plugged in. A state forgets "
-                   "what is retired with --accept.";
-        case Kind::down:
-            return "Reseat the cable at both ends, and replace it if the link stays down or goes down again.";
-        case Kind::slow:
-            return "Reseat the cable or the adapter, and compare the settings of the two ends.";
-        case Kind::errors:
-            return advice_on_errors(kind_of(finding.counter));
-        case Kind::signal:
-            return "Clean the connectors, see to the cooling, and plan to replace the cable.";
-        case Kind::paused:
-        case Kind::congested:
-            return "Look at the slow receiver or the full link that the finding names, and at its job.";
-        case Kind::moved:
-            return "Make sure that the change was meant.";
-        case Kind::blind:
-            return "Something could not be judged. Apply the cure that its finding names, and check again.";
-        case Kind::subnet:
-        case Kind::route:
-            return "See that one subnet manager runs, and look at its log and its settings.";
-        case Kind::odd:
-        case Kind::miswired:
-            break;
-    }
-    return "Compare the cabling with that of the other hosts.";
+    return health::kKindAdvice[static_cast<size_t>(finding.action.empty() ? finding.kind : Kind::miswired)];
 }
 
 /// A plan's own words say what to do, past what the link was.
@@ -79,16 +49,16 @@ std::string steps_html(Case& page) {
             std::ranges::find(steps, advice_for(finding), [](const auto& each) { return each.first; });
         (step != steps.end() ? *step : steps.emplace_back(advice_for(finding), 0)).second.push_back(&finding);
     }
-    constexpr size_t most_named = 4;
+    constexpr size_t max_named = 4;
     std::string html;
     for (const auto& [advice, findings] : steps) {
         std::string items;
-        for (const Finding* finding : std::span(findings).first(std::min(findings.size(), most_named)))
+        for (const Finding* finding : std::span(findings).first(std::min(findings.size(), max_named)))
             items += fmt::format("<li><a href=\"#finding-{}\">{}</a>",
-                                 std::min<size_t>(finding - page.verdict.findings.data(), kMostInFull),
+                                 std::min<size_t>(finding - page.verdict.findings.data(), kMaxInFull),
                                  html_text(page.shown(step_text(*finding))));
-        if (findings.size() > most_named)
-            items += fmt::format("<li>and {} more", findings.size() - most_named);
+        if (findings.size() > max_named)
+            items += fmt::format("<li>and {} more", findings.size() - max_named);
         html += fmt::format("<li>{}<ul>{}</ul>\n", advice, items);
     }
     return steps.empty() ? "<p>Nothing.</p>" : "<ol>\n" + html + "</ol>";
@@ -133,11 +103,10 @@ std::string time_text(WallClock::time_point time) {
 }
 
 std::string html_page(Case& page) {
-    constexpr std::array<std::string_view, 4> words{"OK", "WARN", "UNKNOWN", "FAIL"};
     return fmt::format(
         fmt::runtime(kPageHtml), fmt::arg("style", kPageCss), fmt::arg("script", kPageJs),
         fmt::arg("severity", to_string(page.verdict.severity)),
-        fmt::arg("verdict", words[static_cast<size_t>(page.verdict.severity)]),
+        fmt::arg("verdict", verdict_word(page.verdict)),
         fmt::arg("summary", html_text(page.shown(page.summary))),
         fmt::arg("scope", html_text(scope_text(page))), fmt::arg("remarks", remarks_html(page)),
         fmt::arg("steps", steps_html(page)), fmt::arg("findings", findings_html(page)),

@@ -32,7 +32,7 @@ struct Case {
 std::string html_page(Case& page);
 
 /// Past these, a finding has one row, so that the page stays small.
-inline constexpr size_t kMostInFull = 200;
+inline constexpr size_t kMaxInFull = 200;
 
 // Its sections.
 std::string findings_html(Case& page);

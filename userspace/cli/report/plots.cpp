@@ -17,7 +17,7 @@ using health::Event;
 using health::KnownPort;
 
 constexpr size_t kBars = 48;
-constexpr size_t kMostPlots = 6; // Of each kind.
+constexpr size_t kMaxPlots = 6; // Of each kind.
 
 struct Bar {
     double height = 0; // Of the plot's.
@@ -57,15 +57,15 @@ public:
     double total() const { return std::accumulate(sums_.begin(), sums_.end(), 0.0); }
 
     std::string html(const std::string& title) const {
-        const double most = std::ranges::max(sums_);
+        const double highest = std::ranges::max(sums_);
         const auto start_of = [&](size_t bar) {
             return time_text(memory_->last.value().time - step_ * static_cast<int>(kBars - bar));
         };
         std::vector<Bar> bars(kBars);
         for (size_t bar = 0; bar < kBars; ++bar)
             if (sums_[bar] > 0)
-                bars[bar] = {sums_[bar] / most, fmt::format("{:.0f} from {}", sums_[bar], start_of(bar))};
-        return figure(title, bars, fmt::format("{} in {}", human(most), duration_text(step_)), start_of(0),
+                bars[bar] = {sums_[bar] / highest, fmt::format("{:.0f} from {}", sums_[bar], start_of(bar))};
+        return figure(title, bars, fmt::format("{} in {}", human(highest), duration_text(step_)), start_of(0),
                       start_of(kBars) + " UTC");
     }
 
@@ -106,7 +106,7 @@ std::string event_plots(Case& page, const health::Memory& memory) {
         return "<p>The state has no events.</p>";
     std::ranges::stable_sort(counters, std::greater(), [](const auto& each) { return each.second.total(); });
     std::string html = all.html("Events on all ports");
-    for (const auto& [title, series] : std::span(counters).first(std::min(counters.size(), kMostPlots)))
+    for (const auto& [title, series] : std::span(counters).first(std::min(counters.size(), kMaxPlots)))
         html += series.html(page.shown(title));
     return html;
 }
@@ -121,7 +121,7 @@ std::string signal_plots(Case& page, const health::Memory& memory) {
     constexpr std::int64_t days = 30;
     const std::int64_t today = floor<std::chrono::days>(memory.clock).count();
     std::string html;
-    for (const KnownPort* known : std::span(ports).first(std::min(ports.size(), kMostPlots))) {
+    for (const KnownPort* known : std::span(ports).first(std::min(ports.size(), kMaxPlots))) {
         std::vector<Bar> bars(days);
         for (const health::Day& day : known->link->days)
             if (const std::int64_t ago = today - day.number; ago >= 0 && ago < days)

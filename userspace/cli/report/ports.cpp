@@ -30,7 +30,7 @@ public:
         add_columns();
         std::vector<double> listed;
         for (size_t index = 0; index < rows_.size(); ++index)
-            if (!is_unused(*rows_[index].port))
+            if (!is_left_out(*rows_[index].port))
                 listed.push_back(static_cast<double>(index));
         std::stable_partition(listed.begin(), listed.end(), [&](double index) {
             return finding_of(*rows_[static_cast<size_t>(index)].port);
@@ -47,9 +47,8 @@ private:
         return found == findings_.end() ? nullptr : found->second;
     }
 
-    bool is_unused(const PortRecord& port) const {
-        return port.remote() && port.link.down() && !port.peer && !finding_of(port) &&
-               total(port, Group::error).value.value_or(0) == 0;
+    bool is_left_out(const PortRecord& port) const {
+        return port.remote() && is_unused(port) && !finding_of(port);
     }
 
     static Amount<double> new_errors(const Row& row) {
@@ -90,7 +89,7 @@ private:
 
     void add_columns() {
         add_name("Port", [](const PortRecord& port) { return port_label(port); });
-        add_name("Peer", [](const PortRecord& port) { return port.peer ? port_label(*port.peer) : ""; });
+        add_name("Peer", peer_label);
         add(
             "Finding",
             [&](const Row& row) {
@@ -115,7 +114,7 @@ private:
         add(
             "Load", [](const Row& row) { return percent(load(row).value); }, load);
         add("LID", [](const Row& row) { return row.port->lid ? std::to_string(*row.port->lid) : ""; });
-        add_name("GUID", [](const PortRecord& port) { return port.guid ? guid_text(*port.guid) : ""; });
+        add_name("GUID", [](const PortRecord& port) { return guid_text(port.guid); });
         add("Bus address", [](const Row& row) { return row.port->node->adapter->bus_address; });
         add("Board", [](const Row& row) { return row.port->node->adapter->board_id; });
         add("Firmware", [](const Row& row) { return firmware_of(*row.port); });
@@ -134,7 +133,7 @@ private:
         std::string all;
         for (size_t index = 0; index < rows_.size(); ++index) {
             const PortRecord& port = *rows_[index].port;
-            all += is_unused(port) ? ' '
+            all += is_left_out(port) ? ' '
                    : port.link.down()
                        ? 'x'
                        : kMapMarks[std::max(rank(index), rank(graph_.peer(index).value_or(index)))];

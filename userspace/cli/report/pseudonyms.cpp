@@ -41,7 +41,7 @@ bool is_harmless(const std::string& word) {
 /// These go on with a file's name, or with what was wrong in it.
 constexpr std::array<std::string_view, 5> kAboutFiles{"the state cannot be used", "the state was not saved",
                                                       "the earlier reading cannot be used",
-                                                      "nothing was read", "the second reading failed"};
+                                                      health::kNothingRead, "the second reading failed"};
 
 /// These go on with a name or a serial that the record may no longer have.
 constexpr std::array<std::string_view, 3> kBeforeOldNames{" taken the place of ", " led to ", " leads to "};

@@ -57,11 +57,11 @@ void FabricView::press(Key key) {
 Screen render(FabricPicture& picture, FabricView& view, const Canvas& canvas) {
     rank(picture.report, view.order);
     const std::vector<Cable> links = cables(picture.report);
-    const std::string stamp = utc_text(picture.report.record->moment->time);
+
     Screen screen{
         canvas.line()
             .add("ibpma top", Style::selected)
-            .add(fmt::format("  {} UTC  {}  sort: {}  ", stamp.substr(stamp.find('T') + 1, 8),
+            .add(fmt::format("  {} UTC  {}  sort: {}  ", time_of_day(picture.report.record->moment->time),
                              counted(links.size(), "link"), kRankNames[static_cast<size_t>(view.order)]))
             .add(view.paused ? "PAUSED" : "", Style::alarm)};
     if (!picture.trouble.empty())

@@ -26,6 +26,11 @@ double plot_top(const PortTotals& port, const View& view, size_t width) {
     return std::max(recent_peak(port.bandwidths(0), width), recent_peak(port.bandwidths(1), width));
 }
 
+/// Such as "+7", or ">=7" if some may have gone uncounted.
+std::string rise_text(const Count& count) {
+    return (count.at_least ? "" : "+") + cell(count.real());
+}
+
 /// Adds items side by side after a label, on as many lines as they need.
 void add_items(Screen& screen, const Canvas& canvas, std::string_view label,
                const std::vector<std::string>& items, Style style) {
@@ -69,7 +74,8 @@ Screen facts(const PortTotals& history, const View& view, const Canvas& canvas) 
         items.clear();
         for (const PortTotals::CounterSum& sum : history.sums())
             if (sum.total.id->group == group && sum.total.number != 0)
-                items.push_back(fmt::format("{} +{}", sum.total.id->name, sum.total.number));
+                items.push_back(fmt::format("{} +{}{}", sum.total.id->name, sum.total.number,
+                                            sum.so_far().at_least ? " or more" : ""));
         std::ranges::sort(items);
         const Symptom* symptom = symptom_of(group);
         add_items(screen, canvas, symptom ? lower_case(symptom->heading) : "new errors", items,
@@ -191,8 +197,8 @@ std::string_view note(const PortRecord& port) {
 }
 
 std::string errors_text(const PortTotals& port) {
-    if (const std::uint64_t count = port.new_count(Group::error))
-        return "+" + human(static_cast<double>(count));
+    if (const Count count = port.new_count(Group::error); count.value > 0U)
+        return rise_text(count);
     return exact_cell(port.latest().increase(Group::error));
 }
 
@@ -251,8 +257,8 @@ Screen symptom_lines(const std::vector<const PortTotals*>& rows, const Canvas& c
         std::vector<std::string> ports;
         for (const PortTotals* port : rows)
             if (port->recent(symptom.group))
-                ports.push_back(fmt::format("{} +{}", port_label(port->latest().port()),
-                                            human(static_cast<double>(port->new_count(symptom.group)))));
+                ports.push_back(fmt::format("{} {}", port_label(port->latest().port()),
+                                            rise_text(port->new_count(symptom.group))));
         if (!ports.empty())
             lines.push_back(
                 canvas.line().add(fmt::format(" {}: {}", symptom.words, join(ports)), Style::alarm));
@@ -277,13 +283,11 @@ Screen user_lines(const std::vector<const PortTotals*>& rows, const View& view, 
 }
 
 Line title(const Totals& history, const View& view, const Canvas& canvas) {
-    const std::string stamp = utc_text(history.last().moment->time);
-    const size_t ports = history.ports().size();
     Line line = canvas.line();
     line.add("ibpma top", Style::selected);
-    line.add(fmt::format("  {} UTC  {} port{}  sort: {}  scale: {}  ", stamp.substr(stamp.find('T') + 1, 8),
-                         ports, ports == 1 ? "" : "s", kOrderNames[static_cast<size_t>(view.order)],
-                         view.scale_to_peak ? "peak" : "link"));
+    line.add(fmt::format("  {} UTC  {}  sort: {}  scale: {}  ", time_of_day(history.last().moment->time),
+                         counted(history.ports().size(), "port"),
+                         kOrderNames[static_cast<size_t>(view.order)], view.scale_to_peak ? "peak" : "link"));
     return line.add(view.paused ? "PAUSED" : "", Style::alarm);
 }
 

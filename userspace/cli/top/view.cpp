@@ -16,7 +16,7 @@ std::optional<double> weight(const PortTotals& port, Order order) {
         case Order::wait:
             return port.latest().per_second(kXmitWait);
         case Order::errors:
-            return static_cast<double>(port.new_count(Group::error));
+            return port.new_count(Group::error).real().value;
         case Order::name:
             break;
     }

@@ -11,6 +11,7 @@
 #include <ibpma/ibpma.hpp>
 
 #include "api/access.hpp"
+#include "model/words.hpp"
 
 struct ibpma_options : ibpma::Options {};
 
@@ -97,7 +98,7 @@ int status_of(Work work) noexcept {
 template <class T>
 T* not_null(T* argument, const char* name) {
     if (!argument)
-        throw Error(std::errc::invalid_argument, std::string(name) + " is NULL");
+        refuse(std::string(name) + " is NULL");
     return argument;
 }
 
@@ -213,7 +214,7 @@ int ibpma_options_set_link(ibpma_options* options, bool wanted) {
 int ibpma_options_set_route(ibpma_options* options, ibpma_route route) {
     return status_of([&] {
         if (static_cast<unsigned>(route) > IBPMA_ROUTE_MAD)
-            throw Error(std::errc::invalid_argument, "route is not an ibpma_route");
+            refuse("route is not an ibpma_route");
         not_null(options, "options")->route = static_cast<Route>(route);
     });
 }
@@ -323,11 +324,8 @@ const ibpma_counter* ibpma_port_counter(const ibpma_port* port, size_t index) {
 }
 
 const ibpma_counter* ibpma_port_find(const ibpma_port* port, const char* name) {
-    const ibpma_counter* counter = nullptr;
-    for (size_t index = 0;
-         name && (counter = ibpma_port_counter(port, index)) && unwrap(counter).name != name;)
-        ++index;
-    return counter;
+    const auto index = port && name ? Access::index_of(*port, name) : std::nullopt;
+    return index ? ibpma_port_counter(port, *index) : nullptr;
 }
 
 const char* ibpma_port_unit(const ibpma_port* port, const char* counter) {
@@ -410,7 +408,7 @@ ibpma_link* ibpma_link_new(const ibpma_port* port, const ibpma_rates* rates) {
     return or_null([&] {
         const Rates* own = rates_of(rates, not_null(port, "port"));
         if (rates && !own)
-            throw Error(std::errc::invalid_argument, "port is not a port of the later snapshot");
+            refuse("port is not a port of the later snapshot");
         return new ibpma_link{own ? LinkHealth(*own) : LinkHealth(*port)};
     });
 }

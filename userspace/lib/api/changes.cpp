@@ -62,16 +62,18 @@ std::optional<double> Rates::tx_utilization() const noexcept {
 }
 
 std::optional<std::uint64_t> Rates::increase(std::string_view counter) const noexcept {
-    return Access::interval(*this).increase(counter);
+    const Step* step = Access::step(*this, counter);
+    return step ? step->increase() : std::nullopt;
 }
 
 std::optional<double> Rates::per_second(std::string_view counter) const noexcept {
-    return Access::interval(*this).per_second(counter);
+    const Step* step = Access::step(*this, counter);
+    return step ? step->per_second() : std::nullopt;
 }
 
 std::string_view Rates::why_not(std::string_view counter) const noexcept {
     const Interval& interval = Access::interval(*this);
-    if (const Step* step = interval.find(counter))
+    if (const Step* step = Access::step(*this, counter))
         return step->why ? to_string(*step->why) : std::string_view();
     const auto* traffic = std::ranges::find(kTraffic, counter, [](Traffic each) { return to_string(each); });
     if (traffic != kTraffic.end() && interval.per_second(*traffic))

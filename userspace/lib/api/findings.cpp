@@ -5,6 +5,7 @@
 #include <ibpma/check.hpp>
 
 #include "api/access.hpp"
+#include "model/words.hpp"
 #include "store/checker.hpp"
 
 namespace ibpma {
@@ -43,33 +44,31 @@ void Check::require_active() {
 
 void Check::state(const std::string& path) {
     if (path.empty())
-        throw Error(std::errc::invalid_argument, "state: the file's name is empty");
+        refuse("state: the file's name is empty");
     state_->path = path;
 }
 
 Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
     if (snapshots.size() < (state_->path.empty() ? 2 : 1))
-        throw Error(std::errc::invalid_argument,
-                    "a check needs two snapshots or more, to see what rose; or one, and a state");
+        refuse("a check needs two snapshots or more, to see what rose; or one, and a state");
     std::vector<const Record*> readings;
     readings.reserve(snapshots.size());
     for (const Snapshot& snapshot : snapshots) {
         const Record& reading = Access::reading(snapshot);
         if (!readings.empty() && readings.back()->scope.fabric != reading.scope.fabric)
-            throw Error(std::errc::invalid_argument,
-                        "a check takes snapshots of a host or of a fabric, and not both");
+            refuse("a check takes snapshots of a host or of a fabric, and not both");
         if (!readings.empty() && in_reverse(*readings.back(), reading))
-            throw Error(std::errc::invalid_argument, "a check takes the oldest snapshot first");
+            refuse("a check takes the oldest snapshot first");
         readings.push_back(&reading);
     }
     state_->policy.check_limits(*readings.back());
 
     const health::Verdict verdict = store::Checker(state_->path).judge(readings, state_->policy);
-    const auto [subject, rest] = verdict.summary();
+
     Result result{
-        std::string(to_string(verdict.severity)), {}, subject + rest, verdict.checked, verdict.active};
+        std::string(to_string(verdict.severity)), {}, verdict.summary(), verdict.checked, verdict.active};
     if (verdict.covered)
-        result.covered_seconds = std::chrono::duration<double>(*verdict.covered).count();
+        result.covered_seconds = in_seconds(*verdict.covered);
     result.findings.reserve(verdict.findings.size());
     for (const health::Finding& finding : verdict.findings)
         result.findings.push_back({std::string(to_string(finding.kind)),

@@ -23,6 +23,10 @@ SnapshotData::SnapshotData(Record taken) : record(std::move(taken)), lists_(reco
     for (const Fault& fault : record.faults)
         errors.push_back({fault.what, fault.message});
     for (size_t index = 0; index < record.ports.size(); ++index) {
+        constexpr size_t max_searched = 128;
+        const std::vector<const Value*> values = record.ports[index].values();
+        for (size_t value = 0; values.size() > max_searched && value < values.size(); ++value)
+            indexes_[index].emplace(values[value]->id->name, value);
         // A device that has gone is only an error here, so that a loop over the ports sees those that exist.
         const PortRecord& port = record.ports[index];
         if (!port.gone() || record.is_totals)
@@ -32,8 +36,21 @@ SnapshotData::SnapshotData(Record taken) : record(std::move(taken)), lists_(reco
     }
 }
 
+std::optional<size_t> SnapshotData::index_of(size_t port, std::string_view counter) const noexcept {
+    if (const auto names = indexes_.find(port); names != indexes_.end()) {
+        const auto found = names->second.find(counter);
+        return found == names->second.end() ? std::nullopt : std::optional(found->second);
+    }
+    size_t index = 0;
+    for (const Block& block : record.ports[port].blocks)
+        for (auto value = block.values.begin(); value != block.values.end(); ++value, ++index)
+            if (value->id->name == counter)
+                return index;
+    return std::nullopt;
+}
+
 const SnapshotData::Lists& SnapshotData::lists(size_t port) const {
-    std::call_once(lists_[port].made, [&] {
+    std::call_once(lists_[port].filled, [&] {
         std::vector<Counter> counters;
         std::vector<Problem> problems;
         for (const Block& block : record.ports[port].blocks)
@@ -52,8 +69,7 @@ std::string Port::name() const {
 }
 
 std::string Port::peer() const {
-    const std::optional<PortId>& peer = Access::record(*this).peer;
-    return peer ? port_label(*peer) : "";
+    return peer_label(Access::record(*this));
 }
 
 const std::string& Port::device() const noexcept {
@@ -141,9 +157,13 @@ const List<Problem> Port::errors() const {
 }
 
 std::optional<Counter> Port::counter(std::string_view name) const {
-    const PortRecord& port = Access::record(*this);
-    const Value* value = port.find(name);
-    return value ? std::optional(public_counter(*value, port.block_of(*value).source)) : std::nullopt;
+    auto index = Access::index_of(*this, name);
+    for (const Block& block : Access::record(*this).blocks) {
+        if (index && *index < block.values.size())
+            return public_counter(block.values[*index], block.source);
+        index = index ? std::optional(*index - block.values.size()) : std::nullopt;
+    }
+    return std::nullopt;
 }
 
 std::string_view Port::unit(std::string_view counter) const noexcept {

@@ -9,6 +9,7 @@
 #include "api/shared_reader.hpp"
 #include "fabric/fabric.hpp"
 #include "local/collector.hpp"
+#include "model/words.hpp"
 
 namespace ibpma {
 namespace {
@@ -35,7 +36,7 @@ Reader::Reader(const Options& options) : state_(std::make_unique<State>(options,
 
 Reader::Reader(ibv_context* context, unsigned port, const Options& options) {
     if (!context)
-        throw Error(std::errc::invalid_argument, "the verbs context is null");
+        refuse("the verbs context is null");
     Options one_port = options;
     one_port.ports = {std::string(ibv_get_device_name(context->device)) + "/" + std::to_string(port)};
     local::Extras extras;

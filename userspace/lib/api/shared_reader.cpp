@@ -61,10 +61,7 @@ Record SharedReader::read(const std::function<Record(RecordReader&)>& take) {
     try {
         use([&](RecordReader& reader) { record = take(reader); });
     } catch (const Error& error) {
-        record = {.moment = Moment::now(),
-                  .scope = scope_,
-                  .faults = {{Cause::unread, "snapshot", error.what()}},
-                  .failed = true};
+        record = failed_reading(scope_, "snapshot", error);
     }
     return record;
 }

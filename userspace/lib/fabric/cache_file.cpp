@@ -24,7 +24,7 @@ constexpr std::uint32_t kMagic = 0x8fe7832b;
 constexpr std::uint32_t kVersion = 1;
 constexpr size_t kLargestCacheMib = 256; // Several times a subnet that has used every LID.
 
-[[noreturn]] void refuse(const std::string& name, std::string_view reason) {
+[[noreturn]] void refuse_cache(const std::string& name, std::string_view reason) {
     throw Error(std::errc::io_error, fmt::format("cannot load the cache {}: {}", name, reason));
 }
 
@@ -34,9 +34,9 @@ public:
 
     Topology parse() {
         if (rest_.size() < 4 || number(4) != kMagic)
-            refuse(name_, "it is not a file written by 'ibnetdiscover --cache FILE'");
+            refuse_cache(name_, "it is not a file written by 'ibnetdiscover --cache FILE'");
         if (const auto version = number(4); version != kVersion)
-            refuse(name_, fmt::format("it has format {}, and only {} is known", version, kVersion));
+            refuse_cache(name_, fmt::format("it has format {}, and only {} is known", version, kVersion));
         const auto node_count = number(4);
         const auto port_count = number(4);
         take(8 + 4); // where discovery began, and how far it went
@@ -57,7 +57,7 @@ private:
     using PortKey = std::pair<std::uint64_t, unsigned>; // GUID and number
 
     [[noreturn]] void damaged(std::string_view sign) const {
-        refuse(name_, fmt::format("{}; write it again with 'ibnetdiscover --cache FILE'", sign));
+        refuse_cache(name_, fmt::format("{}; write it again with 'ibnetdiscover --cache FILE'", sign));
     }
 
     std::span<const std::uint8_t> take(size_t size) {
@@ -166,7 +166,7 @@ Topology load_topology(const std::string& path) {
     try {
         bytes = io::read_file(path, kLargestCacheMib);
     } catch (const Error& error) {
-        refuse(path, error.what());
+        refuse_cache(path, error.what());
     }
     return parse_topology({reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size()}, path);
 }

@@ -19,7 +19,7 @@ namespace {
 
 using Endport = Layout::Endport;
 
-constexpr size_t kMostSilentNodes = 4;
+constexpr size_t kMaxSilentNodes = 4;
 
 /// Whether the link is active, runs as the topology knew it, and could run no better at this end.
 bool is_settled(const Link& link, const Link& before) {
@@ -64,7 +64,7 @@ void Confirmation::follow_counters(size_t endport) {
 }
 
 bool Confirmation::many_are_silent() const {
-    return silent_nodes_ >= kMostSilentNodes;
+    return silent_nodes_ >= kMaxSilentNodes;
 }
 
 size_t Confirmation::finish(bool cables_in_doubt, const std::function<bool()>& stop) {

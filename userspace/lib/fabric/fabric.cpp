@@ -27,9 +27,7 @@ void finish(Record& record, const LocalPort& local) {
 void refuse_plane(const LocalPort& local) {
     for (const PortRecord& port : local::Collector({}).ports())
         if (port.plane_of() && port_label(port) == local.name())
-            throw Error(
-                std::errc::invalid_argument,
-                local.name() + " is a plane, which takes no reset; name its adapter's own device instead");
+            refuse(local.name() + " is a plane, which takes no reset; name its adapter's own device instead");
 }
 
 ResetReport reset_port(const PortRecord& port, mad::Exchange& exchange, const LocalPort& local) {
@@ -77,15 +75,15 @@ public:
           local_(choose_local_port(request_.connection)),
           exchange_(open_exchange(local_)) {
         Naming naming(load_name_map(request_.connection));
-        const std::vector<Location> places =
+        const std::vector<Location> locations =
             locate(request_.target, request_.ports, naming, local_, exchange_);
-        for (const Location& found : places) {
+        for (const Location& found : locations) {
             try {
                 nodes_.emplace_back(exchange_, found.address, Target{.guid = found.guid}, found.ports, naming,
                                     local_.directed);
             } catch (const Error& error) {
                 // One of a host's adapters does not hide the others.
-                if (places.size() == 1 || is_reset)
+                if (locations.size() == 1 || is_reset)
                     throw;
                 unread_.emplace_back(PortRecord{found.port}).faults = {{Cause::unread, "node", error.what()}};
             }
@@ -125,8 +123,7 @@ public:
                          fmt::format("has {} ports; give one of {}", nodes_.size(), join_some(labels, 4)));
         }
         if (!has_ports_ && nodes_.front().is_switch())
-            throw Error(std::errc::invalid_argument,
-                        "name the switch's ports, such as 3 or all; nothing was reset");
+            refuse("name the switch's ports, such as 3 or all; nothing was reset");
         ResetReport report = nodes_.front().reset(request_.selection);
         finish(report.last, local_);
         return report;
@@ -178,10 +175,10 @@ Selection::Selection(std::vector<std::string> words, Wanted wanted)
         const bool lanes = one.wants_any(Origin::lane);
         const bool details = one.wants_any(Origin::detail);
         if (!lanes && !details)
-            throw Error(std::errc::invalid_argument,
-                        fmt::format("--counters: '{}' is not a counter that MADs can read; names are like "
-                                    "symbol_error, PortXmitWait or 'vl*_data'",
-                                    word));
+            refuse(
+                fmt::format("--counters: '{}' is not a counter that MADs can read; names are like "
+                            "symbol_error, PortXmitWait or 'vl*_data'",
+                            word));
         this->wanted.lanes |= lanes;
         this->wanted.details |= details;
     }

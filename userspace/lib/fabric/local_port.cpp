@@ -124,8 +124,7 @@ LocalPort choose_port(const Connection& given, unsigned least_state) {
         with_other_side(first_usable(connection, devices, least_state), devices, least_state);
     LocalPort local = chosen.port;
     if (connection.p_key_index >= chosen.p_key_count)
-        throw Error(std::errc::invalid_argument, fmt::format("--pkey-idx: the last index of {} is {}",
-                                                             local.name(), chosen.p_key_count - 1));
+        refuse(fmt::format("--pkey-idx: the last index of {} is {}", local.name(), chosen.p_key_count - 1));
     local.directed = connection.directed || local.endpoint.plane;
     local.limits = {connection.timeout.value_or(local.limits.timeout), connection.window};
     local.watcher = connection.watcher;

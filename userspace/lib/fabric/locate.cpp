@@ -38,8 +38,8 @@ std::optional<mad::Address> ask_for_path(std::uint64_t guid, const LocalPort& lo
     return found;
 }
 
-Location place_of(const Topology::Node& node, std::uint64_t guid, const PortList& ports,
-                  const std::string& title) {
+Location location_of(const Topology::Node& node, std::uint64_t guid, const PortList& ports,
+                     const std::string& title) {
     const Topology::Port* best = nullptr;
     for (const Topology::Port& port : node.ports) {
         if (!mad::is_unicast(port.lid) || (guid != node.info.guid && guid != port.guid))
@@ -52,22 +52,22 @@ Location place_of(const Topology::Node& node, std::uint64_t guid, const PortList
     return {{best->lid}, best->guid, ports};
 }
 
-std::vector<Location> places_of(const std::vector<const Topology::Node*>& nodes, const PortList& ports,
-                                const Naming& naming, const std::string& title) {
-    std::vector<Location> places;
+std::vector<Location> locations_of(const std::vector<const Topology::Node*>& nodes, const PortList& ports,
+                                   const Naming& naming, const std::string& title) {
+    std::vector<Location> locations;
     for (const Topology::Node* node : nodes) {
         std::set<std::uint16_t> lids;
         for (const Topology::Port& port : node->ports)
             if (mad::is_unicast(port.lid) && lids.insert(port.lid).second &&
                 (lids.size() == 1 || (!ports.all && ports.numbers.empty()))) {
-                places.push_back(
-                    place_of(*node, ports.numbers.empty() ? port.guid : node->info.guid, ports, title));
-                places.back().port = {naming.node(node->info, node->description), port.guid, port.number,
-                                      port.lid};
+                locations.push_back(
+                    location_of(*node, ports.numbers.empty() ? port.guid : node->info.guid, ports, title));
+                locations.back().port = {naming.node(node->info, node->description), port.guid, port.number,
+                                         port.lid};
             }
     }
     // This throws if no port has a LID.
-    return places.empty() ? std::vector{place_of(*nodes.front(), 0, ports, title)} : places;
+    return locations.empty() ? std::vector{location_of(*nodes.front(), 0, ports, title)} : locations;
 }
 
 } // namespace
@@ -94,11 +94,11 @@ std::vector<Location> locate(const Target& target, const PortList& ports, Naming
     for (const Topology::Node& node : topology.nodes)
         for (const Topology::Port& port : node.ports)
             if (guid != 0 && (port.guid == guid || node.info.guid == guid))
-                return {place_of(node, guid, wanted(), title)};
+                return {location_of(node, guid, wanted(), title)};
     if (const auto nodes = naming.find(topology, target.whole); !nodes.empty())
-        return places_of(nodes, ports, naming, title);
+        return locations_of(nodes, ports, naming, title);
     if (const auto nodes = naming.find(topology, target.name); !nodes.empty())
-        return places_of(nodes, wanted(), naming, title);
+        return locations_of(nodes, wanted(), naming, title);
     if (const auto silent = std::ranges::count(topology.nodes, false, &Topology::Node::is_described))
         throw Error(std::errc::timed_out, fmt::format("no port or node {} was found, but {} gave no name",
                                                       title, counted(silent, "node")));

@@ -44,16 +44,18 @@ const std::string& Naming::name(std::uint64_t guid, const std::string& descripti
 }
 
 std::string Naming::label(std::uint64_t guid, const std::string& description) const {
-    const std::string& given = name(guid, description);
-    const auto owner = owners_.find(given);
-    return given.empty() || owner == owners_.end() || owner->second == guid ? ""
-                                                                            : name_with_guid(given, guid);
+    const std::string& site_name = name(guid, description);
+    const auto owner = owners_.find(site_name);
+    return site_name.empty() || owner == owners_.end() || owner->second == guid
+               ? ""
+               : name_with_guid(site_name, guid);
 }
 
 Node Naming::node(const mad::NodeInfo& info, const std::string& description) const {
-    const std::string& given = name(info.guid, description);
-    return {given, label(info.guid, description),          info.guid, info.is_switch,
-            {},    given == description ? "" : description};
+    const std::string& site_name = name(info.guid, description);
+    return {site_name, label(info.guid, description),
+            info.guid, info.is_switch,
+            {},        site_name == description ? "" : description};
 }
 
 PortId Naming::peer(const mad::FarEnd& end) const {
@@ -61,10 +63,10 @@ PortId Naming::peer(const mad::FarEnd& end) const {
 }
 
 std::optional<std::uint64_t> Naming::guid_of(const std::string& name) const {
-    const auto given = &NameMap::value_type::second;
-    if (std::ranges::count(names_, name, given) != 1)
+    const auto site_name = &NameMap::value_type::second;
+    if (std::ranges::count(names_, name, site_name) != 1)
         return std::nullopt;
-    return std::ranges::find(names_, name, given)->first;
+    return std::ranges::find(names_, name, site_name)->first;
 }
 
 std::vector<const Topology::Node*> Naming::find(const Topology& topology, const std::string& typed) const {
@@ -93,9 +95,8 @@ std::vector<const Topology::Node*> Naming::find(const Topology& topology, const 
         return found;
     std::vector<std::string> candidates;
     std::ranges::transform(found, std::back_inserter(candidates), full_name);
-    throw Error(std::errc::invalid_argument,
-                fmt::format("{} nodes are called '{}'; give one of {}", candidates.size(), typed,
-                            join_some(candidates, max_named)));
+    refuse(fmt::format("{} nodes are called '{}'; give one of {}", candidates.size(), typed,
+                       join_some(candidates, max_named)));
 }
 
 } // namespace ibpma::fabric

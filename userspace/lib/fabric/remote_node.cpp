@@ -267,8 +267,7 @@ Record RemoteNode::read(Wanted wanted) {
 
 Record RemoteNode::read_sum(Wanted wanted) {
     if (has_planes_)
-        throw Error(std::errc::invalid_argument,
-                    "--sum: these are the planes of one port, whose sum may count everything several times");
+        refuse("--sum: these are the planes of one port, whose sum may count everything several times");
     PortRecord sum = node_;
     sum.number = kAllPorts;
     Record record;

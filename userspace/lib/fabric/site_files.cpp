@@ -36,7 +36,7 @@ std::string site_text(const std::string& path, bool named, std::string_view kind
     }
     const std::string message = fmt::format("cannot read the {} {}: {}", kind, path, reason);
     if (named)
-        throw Error(std::errc::invalid_argument, message);
+        refuse(message);
     warn(message);
     return {};
 }

@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include <ibpma/error.hpp>
-
 #include "mad/packet.hpp"
 #include "model/record.hpp"
 #include "model/words.hpp"
@@ -15,10 +13,6 @@ namespace ibpma::fabric {
 namespace {
 
 constexpr size_t kGuidDigits = 16;
-
-[[noreturn]] void refuse(std::string_view text, std::string_view reason) {
-    throw Error(std::errc::invalid_argument, fmt::format("'{}' {}", text, reason));
-}
 
 Target parse_node(std::string_view text) {
     const std::string typed = lower_case(trim(text));
@@ -32,7 +26,8 @@ Target parse_node(std::string_view text) {
     const bool short_enough = digits.size() < kGuidDigits && (digits.size() <= 5 || (lid && *lid <= 0xffff));
     if (lid && short_enough) {
         if (*lid == 0 || *lid > mad::kLastUnicastLid)
-            refuse(text, "is not a LID from 1 to 49151 (0xbfff); write a small GUID with all 16 digits");
+            refuse_value("", text,
+                         "is not a LID from 1 to 49151 (0xbfff); write a small GUID with all 16 digits");
         return {.lid = static_cast<std::uint16_t>(*lid)};
     }
     const auto guid = digits.find(':') == digits.npos ? parse_digits(digits, 16) : parse_guid_groups(digits);
@@ -42,8 +37,9 @@ Target parse_node(std::string_view text) {
     Target target{.guid = short_enough && (prefixed || may_be_name) ? 0 : guid.value_or(0),
                   .name = std::string(may_be_name ? trim(text) : "")};
     if (target.guid == 0 && target.name.empty())
-        refuse(text,
-               "is not a LID, such as 26 or 0x1a, a GUID, such as 0x0002c90300a1b2c3, or a node's name");
+        refuse_value(
+            "", text,
+            "is not a LID, such as 26 or 0x1a, a GUID, such as 0x0002c90300a1b2c3, or a node's name");
     return target;
 }
 
@@ -79,7 +75,7 @@ Target parse_target(std::string_view text) {
 
 PortList ports_for(const Target& target, const PortList& ports) {
     if (target.port && (ports.all || !ports.numbers.empty()))
-        refuse(target.whole, "has a port already, so give no other");
+        refuse_value("", target.whole, "has a port already, so give no other");
     return target.port ? PortList{{*target.port}} : ports;
 }
 
@@ -93,11 +89,11 @@ void PortList::add(std::string_view text) {
         const auto first = parse_number(ends.front());
         const auto last = parse_number(ends.back());
         if (!first || !last || ends.size() > 2)
-            refuse(text, "is not a list of ports, such as 3, 1,3,5-8 or all");
+            refuse_value("", text, "is not a list of ports, such as 3, 1,3,5-8 or all");
         if (*first > *last)
-            refuse(part, "runs backwards; put the lower port first");
+            refuse_value("", part, "runs backwards; put the lower port first");
         if (*last >= kAllPorts)
-            refuse(part, "goes beyond port 254");
+            refuse_value("", part, "goes beyond port 254");
         for (auto port = *first; port <= *last; ++port)
             numbers.push_back(static_cast<unsigned>(port));
     }

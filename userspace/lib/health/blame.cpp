@@ -86,6 +86,10 @@ public:
         for (const End& end : ends_)
             if (end.now)
                 verdict_.ports.push_back(end.now);
+        verdict_.error_totals.resize(verdict_.of_fabric && policy_.doubts.empty() ? now_.ports.size() : 0);
+        for (const auto& [index, port] : whole_.ports)
+            if (port && !verdict_.error_totals.empty())
+                verdict_.error_totals[port - now_.ports.data()] = memory_.ports[index].errors;
         return std::move(verdict_);
     }
 
@@ -285,7 +289,7 @@ private:
             fabric.judged[index] = whole.ports[index].known == ends_[next].known;
             next += fabric.judged[index] ? 1 : 0;
         }
-#define IBPMA_RULE(name) name##_rule,
+#define IBPMA_RULE(name, advice) name##_rule,
         for (const auto rule : {IBPMA_FABRIC_RULES(IBPMA_RULE)})
             std::ranges::move(rule(fabric), std::back_inserter(verdict_.findings));
     }

@@ -67,7 +67,7 @@ void Verdict::add_findings_of(const Verdict& other) {
     conclude();
 }
 
-std::pair<std::string, std::string> Verdict::summary() const {
+std::pair<std::string, std::string> Verdict::summary_parts() const {
     if (findings.empty())
         return {fmt::format("{} active, no errors in {}{}", counted(active, of_fabric ? "link" : "port"),
                             duration_text(covered.value_or(Time())), routes ? ", static routes sound" : ""),
@@ -92,27 +92,31 @@ std::pair<std::string, std::string> Verdict::summary() const {
     return {worst.port, fmt::format(" {}{}{}", what, names_counter ? ": " + worst.counter : "", rest)};
 }
 
+std::string Verdict::summary() const {
+    const auto [subject, rest] = summary_parts();
+    return subject + rest;
+}
+
 Figures Verdict::figures() const {
     std::vector<Figures> objects;
     objects.reserve(findings.size());
     for (const Finding& finding : findings)
         objects.push_back(finding.figures());
-    const auto [subject, rest] = summary();
+
     return {{"verdict", std::string(to_string(severity))},
-            {"summary", subject + rest},
+            {"summary", summary()},
             {"checked", std::uint64_t{checked}},
             {"active", std::uint64_t{active}},
-            {"covered_seconds", covered ? std::chrono::duration<double>(*covered).count() : Figure::Value()},
+            {"covered_seconds", covered ? in_seconds(*covered) : Figure::Value()},
             {"findings", std::move(objects)}};
 }
 
 Finding finding_at(const PortHistory& end, Kind kind, Severity severity, std::string message,
                    std::string counter) {
-    const PortId* peer = end.peer();
     return {kind,
             severity,
             port_label(end.latest()),
-            peer ? port_label(*peer) : "",
+            peer_label(end.known->port),
             std::move(counter),
             std::move(message)};
 }

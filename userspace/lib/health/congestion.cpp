@@ -21,7 +21,7 @@ constexpr double kWaitingUntilStuck = 0.02;
 /// The shortest tick that is published. An unknown one is taken to be no longer, which understates its wait.
 constexpr double kShortestTickBytes = 8;
 /// A switch is searched for this many causes at most, which bounds the work where all of a fabric waits.
-constexpr size_t kMostSources = 8;
+constexpr size_t kMaxSources = 8;
 
 double share_of(const Link& link, std::optional<double> bytes_per_second) {
     return link.data_rate ? bytes_per_second.value_or(0) * 8 / static_cast<double>(*link.data_rate) : 0;
@@ -121,7 +121,7 @@ private:
         for (size_t next = 0; next < outputs.size(); ++next) {
             const size_t output = outputs[next], at = node(output);
             if (!left.contains(at) && !held_inputs_[at].empty() && at != root &&
-                searches[at]++ >= kMostSources) {
+                searches[at]++ >= kMaxSources) {
                 tree.cut_short = true;
                 continue;
             }
@@ -225,7 +225,7 @@ private:
         std::map<size_t, std::set<size_t>> roots_of;
         std::vector<std::pair<size_t, size_t>> queue;
         const auto reach = [&](size_t output, size_t root) {
-            if (roots_of[output].size() < kMostSources && roots_of[output].insert(root).second &&
+            if (roots_of[output].size() < kMaxSources && roots_of[output].insert(root).second &&
                 leads_to_switch(output))
                 queue.emplace_back(output, root);
         };

@@ -31,8 +31,8 @@ const Event* KnownPort::last(Event::Kind kind, Time after) const {
     return nullptr;
 }
 
-void KnownPort::thin_events(size_t most) {
-    if (events.size() <= most)
+void KnownPort::thin_events(size_t maximum) {
+    if (events.size() <= maximum)
         return;
     std::map<std::tuple<Event::Kind, Event::Weight, std::string>, std::vector<Event>> by_series;
     for (Event& event : events)
@@ -46,7 +46,7 @@ void KnownPort::thin_events(size_t most) {
                 rises[first + 1].time - rises[first].time + rises[first].span;
             return span / (seen - rises[first + 1].time + std::chrono::minutes(1));
         };
-        while (series.size() > most) {
+        while (series.size() > maximum) {
             size_t dropped = 0;
             if (series[0].kind == Event::Kind::errors) {
                 for (size_t first = 1; first + 1 < series.size(); ++first)

@@ -4,24 +4,13 @@
 namespace ibpma::health {
 
 Histories::Histories(const Memory& memory, const Sight& sight) {
-    std::vector<Graph::End> ends;
-    ends.reserve(sight.ports.size());
-    for (const auto& [index, now] : sight.ports) {
-        const PortHistory& port = ports.emplace_back(PortHistory{&memory.ports[index], now});
-        ends.push_back({&port.known->port, port.peer()});
-    }
-    graph = Graph(ends);
+    ports.reserve(sight.ports.size());
+    for (const auto& [index, now] : sight.ports)
+        ports.push_back({&memory.ports[index], now});
+    graph = Graph(ports_of(ports, [](const PortHistory& each) { return &each.known->port; }));
     for (size_t index = 0; index < ports.size(); ++index)
         if (const auto far = graph.peer(index); far && graph.peer(*far) == index)
             ports[index].far = &ports[*far];
-}
-
-Graph graph_of(const std::vector<KnownPort>& ports) {
-    std::vector<Graph::End> ends;
-    ends.reserve(ports.size());
-    for (const KnownPort& known : ports)
-        ends.push_back({&known.port, known.port.peer ? &*known.port.peer : nullptr});
-    return Graph(ends);
 }
 
 } // namespace ibpma::health

@@ -35,6 +35,4 @@ struct Histories {
     Graph graph;                    // Of `ports`, with each cable as it last was.
 };
 
-Graph graph_of(const std::vector<KnownPort>& ports);
-
 } // namespace ibpma::health

@@ -158,8 +158,8 @@ bool is_called(const PortId& port, const NamePattern& pattern) {
                            host_of(node),
                            node.adapter->bus_address,
                            node.name + ":" + std::to_string(port.number),
-                           port.guid ? guid_text(*port.guid) : "",
-                           node.guid ? guid_text(*node.guid) : ""};
+                           guid_text(port.guid),
+                           guid_text(node.guid)};
     // A table shortens the name before a GUID.
     const std::string by_guid = fmt::format("{}@{}", short_name(node.name), guid_text(node.guid.value_or(0)));
     return std::ranges::any_of(

@@ -36,7 +36,7 @@ public:
         note_pause();
         for (Complaint& complaint : cable_complaints(now_))
             add_daily(Event::Kind::signal, std::move(complaint));
-        if (std::string message = pcie_complaint(now_, known_); !message.empty())
+        if (std::string message = pcie_complaint(now_, &known_); !message.empty())
             add_daily(Event::Kind::slow, {"pcie", std::move(message)});
         if (history_ != *known_.link)
             known_.link = std::move(history_);
@@ -123,9 +123,8 @@ private:
         // What follows a clear that was seen is all new.
         const bool cleared = start && std::exchange(signal.since_clear, false);
         std::vector<Complaint> complaints = signal_complaints(signal, days_before(history_, time_));
-        const bool is_short = signal.seconds
-                                  ? signal.seconds_up < std::chrono::duration<double>(kSignalWindow).count()
-                                  : start && sample->time - start->time < kSignalWindow;
+        const bool is_short = signal.seconds ? signal.seconds_up < in_seconds(kSignalWindow)
+                                             : start && sample->time - start->time < kSignalWindow;
         if (start && !cleared && is_short && complaints.empty())
             return;
         for (Complaint& complaint : complaints)

@@ -13,7 +13,7 @@ namespace {
 /// Healthy links have been seen up to here, so a rise below it says nothing.
 constexpr double kHealthyRawBer = 1e-7;
 constexpr double kTellingRise = 100;
-constexpr double kMostPause = 0.1;
+constexpr double kMaxPause = 0.1;
 
 /// Poor signal integrity in its several forms, too high a BER, and an overheated module.
 constexpr std::array kBadAdvice{15U, 17U, 42U, 48U, 49U, 52U, 70U, 1030U};
@@ -33,8 +33,7 @@ void judge_level(std::vector<Complaint>& found, std::string gauge, const std::st
 
 std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const Day> earlier) {
     std::vector<Complaint> found;
-    const double stretch =
-        std::max(std::chrono::duration<double>(kSignalWindow).count() / signal.seconds_up, 1.0);
+    const double stretch = std::max(in_seconds(kSignalWindow) / signal.seconds_up, 1.0);
     if (!signal.seconds || (signal.since_clear && stretch > 1))
         return found;
     const std::string over =
@@ -47,14 +46,14 @@ std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const D
             found.push_back({std::string(counter), fmt::format("{} BER {} {}, where the limit is {}", what,
                                                                ratio_text(*ratio), over, ratio_text(limit))});
     };
-    judge(kSymbolErrors, "symbol", signal.symbol, kMostResidualBer);
-    judge(kEffectiveErrors, "effective", signal.effective, kMostResidualBer);
+    judge(kSymbolErrors, "symbol", signal.symbol, kMaxResidualBer);
+    judge(kEffectiveErrors, "effective", signal.effective, kMaxResidualBer);
     const size_t before_raw = found.size();
     if (const auto worst = std::ranges::max_element(signal.lanes, {}, &Ratio::value);
         worst != signal.lanes.end())
-        judge(kRawErrors, fmt::format("lane {}'s raw", worst - signal.lanes.begin()), *worst, kMostRawBer);
+        judge(kRawErrors, fmt::format("lane {}'s raw", worst - signal.lanes.begin()), *worst, kMaxRawBer);
     else
-        judge(kRawErrors, "raw", signal.raw, kMostRawBer);
+        judge(kRawErrors, "raw", signal.raw, kMaxRawBer);
 
     if (found.size() != before_raw || stretch > 1 || earlier.empty() || !signal.raw ||
         signal.raw->value() <= kHealthyRawBer)
@@ -97,7 +96,7 @@ std::vector<Complaint> pause_complaints(const Pause& pause) {
         found.push_back({std::string(kPauseStorms),
                          counted(*pause.storms, "pause storm") + ": this host stopped taking packets"});
     for (const bool received : {true, false})
-        if (const auto& paused = pause.shares[received ? 0 : 1]; paused && paused->share > kMostPause)
+        if (const auto& paused = pause.shares[received ? 0 : 1]; paused && paused->share > kMaxPause)
             found.push_back(
                 {received ? "pause_rx_us" : "pause_tx_us",
                  fmt::format("{} for {:.0f}% of {}{}, so {} is slow",
@@ -108,9 +107,13 @@ std::vector<Complaint> pause_complaints(const Pause& pause) {
     return found;
 }
 
-std::string pcie_complaint(const PortRecord& port) {
+std::string pcie_complaint(const PortRecord& port, const KnownPort* known,
+                           std::optional<std::uint64_t> rate) {
     const std::optional<PcieLink>& link = port.physical->pcie;
-    if (!link || !link->degraded())
+    const std::optional<PcieLink> accepted = known ? known->port.physical->pcie : std::nullopt;
+    if (!link || !link->degraded() ||
+        (accepted && link->bits_per_second() >= accepted->bits_per_second() &&
+         !pcie_starves(port, rate.value_or(port.link.data_rate.value_or(0)))))
         return {};
     return fmt::format("PCIe {}{}, where both ends offer {}; {} {:.0f} Gb/s",
                        pcie_text(link->lanes, link->gt_per_second),
@@ -124,12 +127,6 @@ bool pcie_starves(const PortRecord& port, std::uint64_t rate) {
     const std::optional<PcieLink>& link = port.physical->pcie;
     return link && link->degraded() && !link->one_of_several &&
            link->bits_per_second() < static_cast<double>(rate);
-}
-
-std::string pcie_complaint(const PortRecord& port, const KnownPort& known) {
-    const std::optional<PcieLink>&now = port.physical->pcie, &accepted = known.port.physical->pcie;
-    const bool is_accepted = now && accepted && now->bits_per_second() >= accepted->bits_per_second();
-    return is_accepted && !pcie_starves(port, port.link.data_rate.value_or(0)) ? "" : pcie_complaint(port);
 }
 
 std::span<const Day> days_before(const LinkHistory& history, Time time) {

@@ -10,8 +10,8 @@ namespace ibpma::health {
 
 /// Fewer bits than this say too little about a ratio of 1e-12.
 inline constexpr std::chrono::minutes kSignalWindow{5};
-inline constexpr double kMostRawBer = 1e-5;
-inline constexpr double kMostResidualBer = 1e-12; // After FEC.
+inline constexpr double kMaxRawBer = 1e-5;
+inline constexpr double kMaxResidualBer = 1e-12; // After FEC.
 
 struct Complaint {
     std::string counter; // Or gauge; it may be empty.
@@ -24,11 +24,11 @@ std::vector<Complaint> signal_complaints(const Signal& signal, std::span<const D
 /// What holds at this moment: firmware's advice, and the module's temperature and light.
 std::vector<Complaint> cable_complaints(const PortRecord& port);
 std::vector<Complaint> pause_complaints(const Pause& pause);
-/// Empty unless the PCIe link is degraded.
-std::string pcie_complaint(const PortRecord& port);
-/// The same, but nothing for a link that has been accepted and can carry its port.
-std::string pcie_complaint(const PortRecord& port, const KnownPort& known);
-/// Whether that keeps the port from carrying this rate.
+/// Empty unless the PCIe link is degraded. It is empty also if `known` has accepted the link, and that can
+/// carry this rate, which is by default the port's own.
+std::string pcie_complaint(const PortRecord& port, const KnownPort* known,
+                           std::optional<std::uint64_t> rate = {});
+/// Whether a degraded link keeps the port from carrying this rate.
 bool pcie_starves(const PortRecord& port, std::uint64_t rate);
 
 /// The days before the one that `time` is in.

@@ -26,7 +26,7 @@ namespace {
 constexpr std::chrono::days kLongestStep{400};
 
 /// Firmware, a boot loader and the driver may each take the link down.
-constexpr std::uint64_t kMostDownsOfARestart = 8;
+constexpr std::uint64_t kMaxDownsOfARestart = 8;
 constexpr std::chrono::minutes kLongestRestart{10};
 
 /// Takes from a reading who the port is. A reading that failed knows less than the memory does.
@@ -69,14 +69,6 @@ void raise_expectation(PortRecord& expected, const PortRecord& now) {
         expected.host.edit().members = std::move(members);
 }
 
-PortPointers identities_of(const std::vector<KnownPort>& ports) {
-    PortPointers identities;
-    identities.reserve(ports.size());
-    for (const KnownPort& known : ports)
-        identities.push_back(&known.port);
-    return identities;
-}
-
 void forgive(KnownPort& known) {
     for (Event& event : known.events)
         event.weight = Event::Weight::forgiven;
@@ -100,7 +92,7 @@ public:
         for (const PortRecord& port : now_.ports)
             if (port.remote() == now_.scope.fabric && !port.plane_of() && port.number != kAllPorts)
                 present.push_back(&port);
-        const std::vector<Pair> pairs = successors(identities_of(ports_), present, others_);
+        const std::vector<Pair> pairs = successors(memory_.expected(), present, others_);
         if (!present.empty())
             others_ = now_.scope.others;
 
@@ -342,7 +334,7 @@ private:
             if (event.counter == kLinkDowned && event.weight == Event::Weight::at_start &&
                 event.time > cleared->since - kLongestRestart)
                 excused += event.count;
-        return excused != 0 && excused + new_downs(far) <= kMostDownsOfARestart;
+        return excused != 0 && excused + new_downs(far) <= kMaxDownsOfARestart;
     }
 
     /// Switches drop what is sent to a lost node, our own queries too, and that is no cable's fault.
@@ -368,7 +360,7 @@ private:
                 Node& node = known.port.node.edit();
                 node = {name->second, {}, node.guid, node.is_switch, {}, node.own_name()};
             }
-        const Graph graph = graph_of(ports_);
+        const Graph graph(memory_.expected());
         for (size_t index = 0; index < ports_.size(); ++index) {
             KnownPort& near = ports_[index];
             const auto far_index = graph.peer(index);
@@ -389,7 +381,7 @@ private:
             const std::uint64_t far_downs = new_downs(far);
             const bool restarted =
                 !near.port.node->is_switch && far_downs != 0 &&
-                (cleared_.contains(index) ? far_downs <= kMostDownsOfARestart &&
+                (cleared_.contains(index) ? far_downs <= kMaxDownsOfARestart &&
                                                 !(cleared_.contains(*far_index) && new_downs(near) != 0)
                                           : is_still_restarting(near, far));
             if (replaced_.contains(index) || restarted) {
@@ -413,10 +405,10 @@ private:
     void bound_events() {
         const auto eventful =
             std::ranges::count_if(ports_, [](const KnownPort& known) { return !known.events.empty(); });
-        const size_t most = std::clamp<size_t>(250'000 / (eventful + 1), 16, 256);
+        const size_t maximum = std::clamp<size_t>(250'000 / (eventful + 1), 16, 256);
         for (KnownPort& known : ports_)
             if (!known.events.empty() && known.events.back().time >= sight_.time)
-                known.thin_events(most);
+                known.thin_events(maximum);
     }
 
     const Memory& memory_;
@@ -440,7 +432,7 @@ Sight Memory::advance(const Record& now, const Policy& policy) {
 }
 
 void Memory::expect(const Record& roster) {
-    for (const Pair& pair : successors(identities_of(ports), ports_of(roster))) {
+    for (const Pair& pair : successors(expected(), ports_of(roster.ports))) {
         const bool is_new = !pair.before || pair.change == Change::replaced;
         KnownPort& known = is_new ? ports.emplace_back() : ports[pair.before_index];
         if (is_new) {
@@ -453,7 +445,7 @@ void Memory::expect(const Record& roster) {
 }
 
 void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
-    const Graph graph = graph_of(ports);
+    const Graph graph(expected());
     std::vector<const PortRecord*> readings(ports.size());
     for (const auto& [index, port] : sight.ports)
         readings[index] = port;

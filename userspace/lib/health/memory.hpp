@@ -100,6 +100,7 @@ struct KnownPort {
     std::optional<unsigned> state{};
     std::optional<std::uint64_t> rate{};
     std::optional<std::uint64_t> losses{}; // As in ModuleCounts.
+    std::uint64_t errors = 0;              // Of all kinds, since its first reading. A reset takes none away.
     bool absent = false;                   // A later reading lacked it.
     bool settled = false;                  // It has been active since its device started.
     Baselines counters{};
@@ -112,7 +113,7 @@ struct KnownPort {
     /// The newest event of this kind that is later than `after` and not forgiven.
     const Event* last(Event::Kind kind, Time after) const;
     /// Bounds the number of events of each kind. Rises are added together, and other events dropped.
-    void thin_events(size_t most);
+    void thin_events(size_t maximum);
 };
 
 /// Where the known ports are in one reading, which must outlive this object.
@@ -133,6 +134,8 @@ struct Memory {
     /// Forgets the past of the ports, nodes or hosts with these names, or of "all", and of their cables' far
     /// ends. Throws Error (invalid_argument) for a name that fits nothing.
     void accept(const std::vector<std::string>& names, const Sight& sight);
+
+    PortPointers expected() const { return ports_of(ports, &KnownPort::port); }
 
     std::vector<KnownPort> ports;
     std::vector<std::string> others; // As in the last reading's Scope.

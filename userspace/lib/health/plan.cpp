@@ -35,34 +35,34 @@ std::vector<std::string> without_domains(const std::string& name) {
     return shorter;
 }
 
-Place shared(Place place) {
-    place.is_shared = true;
-    place.why_not = "this is not the name of one node alone; see --node-name-map";
-    return place;
+LocatedEnd shared(LocatedEnd located) {
+    located.is_shared = true;
+    located.why_not = "this is not the name of one node alone; see --node-name-map";
+    return located;
 }
 
-Place bad(Place place, const PlannedEnd& end, std::string_view why) {
-    place.is_bad = true;
-    place.why_not = fmt::format("'{}' on '{}' {}", end.port, end.node, why);
-    return place;
+LocatedEnd bad(LocatedEnd located, const PlannedEnd& end, std::string_view why) {
+    located.is_bad = true;
+    located.why_not = fmt::format("'{}' on '{}' {}", end.port, end.node, why);
+    return located;
 }
 
 } // namespace
 
-bool PlanIndex::Box::is_adapter(std::string_view name) const {
+bool PlanIndex::NodePorts::is_adapter(std::string_view name) const {
     return tidied(past_first_word(node->name)) == name || tidied(past_first_word(node->description)) == name;
 }
 
 PlanIndex::PlanIndex(PortPointers ports) : ports_(std::move(ports)) {
-    const auto note = [](Boxes& boxes, const Box& box) {
-        if (boxes.empty() || boxes.back() != &box)
-            boxes.push_back(&box);
+    const auto note = [](Nodes& nodes, const NodePorts& each) {
+        if (nodes.empty() || nodes.back() != &each)
+            nodes.push_back(&each);
     };
     for (size_t index = 0; index < ports_.size(); ++index) {
         if (!ports_[index])
             continue;
         const Node& node = *ports_[index]->node;
-        const auto [entry, is_new] = boxes_.try_emplace(node.guid.value_or(0), Box{&node, {}});
+        const auto [entry, is_new] = nodes_.try_emplace(node.guid.value_or(0), NodePorts{&node, {}});
         entry->second.ports.push_back(index);
         for (const std::string* name : {&node.name, &node.description}) {
             if (!is_new || is_factory_name(*name))
@@ -77,111 +77,115 @@ PlanIndex::PlanIndex(PortPointers ports) : ports_(std::move(ports)) {
 }
 
 /// Either side may leave out a domain, but two domains must agree.
-PlanIndex::Boxes PlanIndex::called(const std::string& name) const {
-    Boxes boxes;
-    const auto add = [&boxes](const auto& index, const std::string& key) {
+PlanIndex::Nodes PlanIndex::called(const std::string& name) const {
+    Nodes nodes;
+    const auto add = [&nodes](const auto& index, const std::string& key) {
         if (const auto found = index.find(key); found != index.end())
-            boxes.insert(boxes.end(), found->second.begin(), found->second.end());
+            nodes.insert(nodes.end(), found->second.begin(), found->second.end());
     };
     add(by_short_name_, name);
     add(by_shorter_name_, name);
     for (const std::string& shorter : without_domains(name))
         add(by_short_name_, shorter);
-    std::ranges::sort(boxes, {}, [](const Box* box) { return box->ports.front(); });
-    boxes.erase(std::unique(boxes.begin(), boxes.end()), boxes.end());
-    return boxes;
+    std::ranges::sort(nodes, {}, [](const NodePorts* each) { return each->ports.front(); });
+    nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
+    return nodes;
 }
 
-Place PlanIndex::locate(const PlannedEnd& end, bool counts_adapters) const {
+LocatedEnd PlanIndex::locate(const PlannedEnd& end, bool counts_adapters) const {
     const std::string name = tidied(end.node);
     const auto number = plain_port(tidied(end.port));
-    Place place{number                                     ? fmt::format("{}/{}", end.node, *number)
-                : tidied(end.port).starts_with(name + " ") ? end.port
-                                                           : end.node + " " + end.port};
+    LocatedEnd located{number                                     ? fmt::format("{}/{}", end.node, *number)
+                       : tidied(end.port).starts_with(name + " ") ? end.port
+                                                                  : end.node + " " + end.port};
     if (is_factory_name(name))
-        return shared(std::move(place));
+        return shared(std::move(located));
 
     const auto named = by_name_.find(name);
-    Boxes exact = named == by_name_.end() ? Boxes() : named->second;
+    Nodes exact = named == by_name_.end() ? Nodes() : named->second;
     if (const std::string_view adapter = past_first_word(name); exact.empty() && !adapter.empty()) {
         exact = called(name.substr(0, name.find(' ')));
-        std::erase_if(exact, [&](const Box* box) { return !box->is_adapter(adapter); });
+        std::erase_if(exact, [&](const NodePorts* each) { return !each->is_adapter(adapter); });
     }
-    const Boxes alike = name.find(' ') == name.npos ? called(name) : exact;
-    const Boxes& best = exact.empty() ? alike : exact;
-    const auto switches = std::ranges::count(best, true, [](const Box* box) { return box->node->is_switch; });
+    const Nodes same_host = name.find(' ') == name.npos ? called(name) : exact;
+    const Nodes& best = exact.empty() ? same_host : exact;
+    const auto switches =
+        std::ranges::count(best, true, [](const NodePorts* each) { return each->node->is_switch; });
     if (best.empty()) {
-        place.why_not = "no node on the fabric has this name";
-        return place;
+        located.why_not = "no node on the fabric has this name";
+        return located;
     }
     if (switches == 0)
-        return on_host(exact, alike, end, counts_adapters, std::move(place));
-    return switches == std::ssize(best) ? on_switch(best, end, std::move(place)) : shared(std::move(place));
+        return on_host(exact, same_host, end, counts_adapters, std::move(located));
+    return switches == std::ssize(best) ? on_switch(best, end, std::move(located))
+                                        : shared(std::move(located));
 }
 
-Place PlanIndex::on_switch(Boxes boxes, const PlannedEnd& end, Place place) const {
+LocatedEnd PlanIndex::on_switch(Nodes nodes, const PlannedEnd& end, LocatedEnd located) const {
     const std::string label = tidied(end.port);
     const SwitchPort port = without_chip(label);
-    std::erase_if(boxes,
-                  [&](const Box* box) { return !lower_case(box->node->own_name()).ends_with(port.chip); });
-    if (boxes.empty()) {
-        place.why_not = fmt::format("it has no chip for '{}' on the fabric", end.port);
-        return place;
+    std::erase_if(nodes, [&](const NodePorts* each) {
+        return !lower_case(each->node->own_name()).ends_with(port.chip);
+    });
+    if (nodes.empty()) {
+        located.why_not = fmt::format("it has no chip for '{}' on the fabric", end.port);
+        return located;
     }
-    if (boxes.size() > 1)
-        return shared(std::move(place));
+    if (nodes.size() > 1)
+        return shared(std::move(located));
     unsigned count = 0;
-    for (const size_t index : boxes[0]->ports)
+    for (const size_t index : nodes[0]->ports)
         count = std::max(count, ports_[index]->number);
-    const PortNumber found = switch_port_number(port.label, lower_case(boxes[0]->node->own_name()), count);
+    const PortNumber found = switch_port_number(port.label, lower_case(nodes[0]->node->own_name()), count);
     if (!found.number)
-        return bad(std::move(place), end, found.why_not);
+        return bad(std::move(located), end, found.why_not);
     if (*found.number == 0 || *found.number > count)
-        return bad(std::move(place), end, fmt::format("is none of its {}", counted(count, "port")));
-    return at_port(*boxes[0], *found.number, std::move(place));
+        return bad(std::move(located), end, fmt::format("is none of its {}", counted(count, "port")));
+    return at_port(*nodes[0], *found.number, std::move(located));
 }
 
-Place PlanIndex::on_host(const Boxes& exact, Boxes boxes, const PlannedEnd& end, bool counts,
-                         Place place) const {
+LocatedEnd PlanIndex::on_host(const Nodes& exact, Nodes nodes, const PlannedEnd& end, bool counts,
+                              LocatedEnd located) const {
     std::string label = tidied(end.port);
     if (const std::string_view rest = past_first_word(label);
         !rest.empty() && host_name(label) == host_name(end.node))
         label = std::string(rest);
-    std::erase_if(boxes, [](const Box* box) { return box->node->is_switch; });
+    std::erase_if(nodes, [](const NodePorts* each) { return each->node->is_switch; });
     AdapterPort port = adapter_port(label);
-    if (port.adapter.empty() && !exact.empty() && (!counts || exact.size() == boxes.size()))
-        return exact.size() == 1 ? at_port(*exact[0], port.number.value_or(1), std::move(place))
-                                 : shared(std::move(place));
+    if (port.adapter.empty() && !exact.empty() && (!counts || exact.size() == nodes.size()))
+        return exact.size() == 1 ? at_port(*exact[0], port.number.value_or(1), std::move(located))
+                                 : shared(std::move(located));
     if (port.adapter.empty() && counts && port.number > 0U) {
         port = {fmt::format("mlx5_{}", *port.number - 1), 1};
-        place.label = end.node + " " + port.adapter;
-        for (const Box* box : boxes)
-            place.counted_among.insert(place.counted_among.end(), box->ports.begin(), box->ports.end());
+        located.label = end.node + " " + port.adapter;
+        for (const NodePorts* each : nodes)
+            located.counted_among.insert(located.counted_among.end(), each->ports.begin(), each->ports.end());
     }
-    if (port.adapter.empty() && boxes.size() > 1)
-        return bad(std::move(place), end,
-                   fmt::format("does not say which of its {} is meant", counted(boxes.size(), "adapter")));
+    if (port.adapter.empty() && nodes.size() > 1)
+        return bad(std::move(located), end,
+                   fmt::format("does not say which of its {} is meant", counted(nodes.size(), "adapter")));
 
-    std::erase_if(boxes,
-                  [&](const Box* box) { return !port.adapter.empty() && !box->is_adapter(port.adapter); });
-    if (boxes.empty()) {
-        place.why_not = fmt::format("it has no adapter '{}' on the fabric", port.adapter);
-        return place;
+    std::erase_if(nodes, [&](const NodePorts* each) {
+        return !port.adapter.empty() && !each->is_adapter(port.adapter);
+    });
+    if (nodes.empty()) {
+        located.why_not = fmt::format("it has no adapter '{}' on the fabric", port.adapter);
+        return located;
     }
-    return boxes.size() == 1 ? at_port(*boxes[0], port.number.value_or(1), std::move(place))
-                             : shared(std::move(place));
+    return nodes.size() == 1 ? at_port(*nodes[0], port.number.value_or(1), std::move(located))
+                             : shared(std::move(located));
 }
 
-Place PlanIndex::at_port(const Box& box, std::uint64_t number, Place place) const {
+LocatedEnd PlanIndex::at_port(const NodePorts& each, std::uint64_t number, LocatedEnd located) const {
     const auto found =
-        std::ranges::find_if(box.ports, [&](size_t index) { return ports_[index]->number == number; });
-    if (found == box.ports.end()) {
-        place.why_not = fmt::format("its port {} is not on the fabric", number);
-        return place;
+        std::ranges::find_if(each.ports, [&](size_t index) { return ports_[index]->number == number; });
+    if (found == each.ports.end()) {
+        located.why_not = fmt::format("its port {} is not on the fabric", number);
+        return located;
     }
-    place.port = *found;
-    place.label = port_label(*ports_[*found]);
-    return place;
+    located.port = *found;
+    located.label = port_label(*ports_[*found]);
+    return located;
 }
 
 std::optional<PlannedEnd> PlanIndex::spell(size_t port) const {

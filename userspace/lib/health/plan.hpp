@@ -33,7 +33,7 @@ struct Plan {
 };
 
 /// Where a planned end is.
-struct Place {
+struct LocatedEnd {
     std::string label;
     std::optional<size_t> port{};
     std::string why_not{};
@@ -49,29 +49,30 @@ public:
     /// A port is an index into these, some of which may be null. They must outlive this object.
     explicit PlanIndex(PortPointers ports);
 
-    Place locate(const PlannedEnd& end, bool counts_adapters = false) const;
+    LocatedEnd locate(const PlannedEnd& end, bool counts_adapters = false) const;
     /// The shortest spelling that means this port alone, if it has one.
     std::optional<PlannedEnd> spell(size_t port) const;
 
 private:
-    struct Box {
+    struct NodePorts {
         const Node* node;
         std::vector<size_t> ports;
 
         bool is_adapter(std::string_view name) const;
     };
-    using Boxes = std::vector<const Box*>;
+    using Nodes = std::vector<const NodePorts*>;
 
-    Boxes called(const std::string& name) const;
-    Place on_switch(Boxes boxes, const PlannedEnd& end, Place place) const;
-    Place on_host(const Boxes& exact, Boxes boxes, const PlannedEnd& end, bool counts, Place place) const;
-    Place at_port(const Box& box, std::uint64_t number, Place place) const;
+    Nodes called(const std::string& name) const;
+    LocatedEnd on_switch(Nodes nodes, const PlannedEnd& end, LocatedEnd located) const;
+    LocatedEnd on_host(const Nodes& exact, Nodes nodes, const PlannedEnd& end, bool counts,
+                       LocatedEnd located) const;
+    LocatedEnd at_port(const NodePorts& each, std::uint64_t number, LocatedEnd located) const;
 
     PortPointers ports_;
-    std::unordered_map<std::uint64_t, Box> boxes_; // By node GUID.
-    std::unordered_map<std::string, Boxes> by_name_;
-    std::unordered_map<std::string, Boxes> by_short_name_;
-    std::unordered_map<std::string, Boxes> by_shorter_name_; // With less of its domain.
+    std::unordered_map<std::uint64_t, NodePorts> nodes_; // By node GUID.
+    std::unordered_map<std::string, Nodes> by_name_;
+    std::unordered_map<std::string, Nodes> by_short_name_;
+    std::unordered_map<std::string, Nodes> by_shorter_name_; // With less of its domain.
 };
 
 } // namespace ibpma::health

@@ -129,8 +129,8 @@ void Policy::check_limits(const Record& now, std::string_view option) const {
         };
         if (kind_of(limit.counter).name.empty() && !now.ports.empty() && now.scope.counters.empty() &&
             std::ranges::none_of(now.ports, may_have))
-            throw Error(std::errc::invalid_argument, std::string(option) + ": no port has '" + limit.counter +
-                                                         "'; 'ibpma show --all' lists what there is");
+            refuse(std::string(option) + ": no port has '" + limit.counter +
+                   "'; 'ibpma show --all' lists what there is");
     }
 }
 

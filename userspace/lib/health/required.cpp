@@ -34,24 +34,24 @@ struct Candidate {
 };
 
 Candidate candidate_at(const PortHistory& near) {
-    Candidate made{&near, near.known->port.link_layer()};
+    Candidate candidate{&near, near.known->port.link_layer()};
     for (const PortHistory* end : {&near, near.far}) {
         if (!end)
             continue;
-        made.rate = std::max(made.rate, end->active() ? end->now->link.rate : std::nullopt);
-        made.best_rate = std::max(made.best_rate, end->best() ? end->best()->rate : std::nullopt);
-        made.was_up = made.was_up || end->known->was_up();
-        made.active = made.active || end->active();
-        made.lost = made.lost || !end->now || end->inactive();
+        candidate.rate = std::max(candidate.rate, end->active() ? end->now->link.rate : std::nullopt);
+        candidate.best_rate = std::max(candidate.best_rate, end->best() ? end->best()->rate : std::nullopt);
+        candidate.was_up = candidate.was_up || end->known->was_up();
+        candidate.active = candidate.active || end->active();
+        candidate.lost = candidate.lost || !end->now || end->inactive();
     }
-    made.unread = !made.lost && !made.rate;
-    return made;
+    candidate.unread = !candidate.lost && !candidate.rate;
+    return candidate;
 }
 
-class Chooser {
+class DemandFinder {
 public:
-    Chooser(const Histories& histories, const Scope& scope, const std::vector<Fault>& faults,
-            const Policy& policy)
+    DemandFinder(const Histories& histories, const Scope& scope, const std::vector<Fault>& faults,
+                 const Policy& policy)
         : histories_(histories),
           scope_(scope),
           faults_(faults),
@@ -277,7 +277,7 @@ private:
 
 Demands demands_on(const Histories& histories, const Scope& scope, const std::vector<Fault>& faults,
                    const Policy& policy) {
-    return Chooser(histories, scope, faults, policy).choose();
+    return DemandFinder(histories, scope, faults, policy).choose();
 }
 
 } // namespace ibpma::health

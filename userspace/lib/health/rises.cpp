@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "model/rise.hpp"
+
 namespace ibpma::health {
 namespace {
 
@@ -26,20 +28,12 @@ std::optional<std::uint64_t> hardware_value(const Baseline& value) {
     return value.narrow;
 }
 
-struct Rise {
-    std::uint64_t count = 0;
-    bool gap = false; // More may have been counted than is known.
-    bool fell = false;
-};
-
-Rise rise_between(const Baseline& before, const Baseline& after) {
-    const auto within_series = [](std::uint64_t from, std::uint64_t to, bool gap) {
-        return to < from ? Rise{to, true, true} : Rise{to - from, gap};
-    };
+/// A verdict also compares the values of two sources, since errors must not hide in a change between them.
+Rise rise_across_sources(const Baseline& before, const Baseline& after) {
     if (same_series(before, after))
-        return within_series(before.number, after.number, before.saturated || after.saturated);
+        return rise_between(before.number, after.number, before.saturated || after.saturated);
     if (const auto from = hardware_value(before), to = hardware_value(after); from && to)
-        return within_series(*from, *to, false);
+        return rise_between(*from, *to);
     // The module's total starts at the hardware's value, and is never below it. A MAD may give a wider
     // counter, and another netdev has counted for itself.
     const std::uint64_t from = hardware_value(before).value_or(before.number);
@@ -138,8 +132,9 @@ private:
             const auto to = member.counters.find(counter);
             if (!from || to == member.counters.end())
                 continue;
-            rise.count += to->second - std::min(from->number, to->second);
-            rise.gap = rise.gap || to->second < from->number;
+            // Another interface may have taken the name, with counts of its own.
+            const Rise own = rise_between(from->number, to->second);
+            rise = {rise.count + (own.fell ? 0 : own.count), rise.gap || own.gap};
         }
         // A member that has been renamed is known only as part of the sum.
         return {std::max(rise.count, of_sum.gap ? 0 : of_sum.count), rise.gap, of_sum.fell};
@@ -154,11 +149,9 @@ private:
     /// Returns false if the new value is not to be trusted.
     bool compare(const Baseline& before, Baseline& after, const Value& value) {
         const CounterKind& kind = value.id.kind();
-        Rise rise = rise_between(before, after);
+        Rise rise = rise_across_sources(before, after);
         // Two runs that overlap may have read a counter in the other order.
-        const Time cache =
-            is_cached(after.source) ? 2 * now_.host->lifespan.value_or(std::chrono::milliseconds()) : Time();
-        if (rise.fell && time_.begin - cache < time_.end - before.lag)
+        if (rise.fell && time_.begin - now_.cache_time(after.source) < time_.end - before.lag)
             return false;
         if (after.source == Source::netdev && now_.host->members.size() > 1)
             rise = rise_of_members(kind.name, rise);
@@ -181,6 +174,7 @@ private:
             rise.fell && kind.standard && kind.group != Group::wait && !value.cleared && !value.wraps;
         pma_was_reset_ = pma_was_reset_ || reset;
         counted_.was_cleared = counted_.was_cleared || (reset && kind.group == Group::traffic);
+        known_.errors += kind.group == Group::error ? rise.count : 0;
         if (is_trouble(kind.group) || after.limited)
             add_event(before, rise.count, rise.gap, !known_.settled);
         // After a fall, or once it is stuck, a count is a lower bound. That is enough to show waiting.
@@ -192,6 +186,7 @@ private:
     void add_event(const Baseline& before, std::uint64_t count, bool at_least, bool at_start) {
         if (count == 0 || (at_start && now_.node->adapter->is_virtual))
             return;
+
         known_.events.push_back({Event::Kind::errors, time_.end, now_.moment->time,
                                  at_start ? std::string(kAtStart) : "",
                                  at_start ? Event::Weight::at_start : Event::Weight::full, before.id->name,
@@ -201,7 +196,7 @@ private:
     void add_load(const CounterKind& kind, const Rise& rise, Time span) {
         if (known_.rate != now_.link.rate || span <= 2 * (time_.end - time_.begin))
             return;
-        const double rate = static_cast<double>(rise.count) / std::chrono::duration<double>(span).count();
+        const double rate = static_cast<double>(rise.count) / in_seconds(span);
         Load& load = counted_.load;
         if (kind.group == Group::traffic) {
             load.bytes_per_second = rate * now_.word_size();

@@ -41,11 +41,11 @@ struct FabricCase {
 };
 
 // Each gives at most one finding for the link.
-#define IBPMA_DECLARE_RULE(name) std::optional<Finding> name##_rule(const LinkCase& link);
+#define IBPMA_DECLARE_RULE(name, advice) std::optional<Finding> name##_rule(const LinkCase& link);
 IBPMA_RULES(IBPMA_DECLARE_RULE)
 
 // Each gives its findings, the worst first.
-#define IBPMA_DECLARE_FABRIC_RULE(name) std::vector<Finding> name##_rule(const FabricCase& fabric);
+#define IBPMA_DECLARE_FABRIC_RULE(name, advice) std::vector<Finding> name##_rule(const FabricCase& fabric);
 IBPMA_FABRIC_RULES(IBPMA_DECLARE_FABRIC_RULE)
 
 /// The event's text, with its age at that time unless it has only just happened.

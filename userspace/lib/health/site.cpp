@@ -37,10 +37,4 @@ bool SiteMatcher::fits_best(bool of_fabric, const Moment& last) {
     return fit > std::exchange(best_, std::max(best_, fit));
 }
 
-bool SiteMatcher::fits_best(const Memory& memory) {
-    for (const KnownPort& known : memory.ports)
-        see(known.port.guid);
-    return fits_best(memory.of_fabric, memory.last.value());
-}
-
 } // namespace ibpma::health

@@ -17,8 +17,6 @@ public:
     void see(std::optional<std::uint64_t> port_guid);
     /// Ends that memory, whose last reading had this moment. Returns whether it is the best fit so far.
     bool fits_best(bool of_fabric, const Moment& last);
-    /// Both of those, for a memory that has its ports.
-    bool fits_best(const Memory& memory);
 
 private:
     const Record& now_;

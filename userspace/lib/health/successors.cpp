@@ -38,11 +38,7 @@ bool inherits_name(const PortRecord& before, const PortRecord& after,
 
 /// Pairs the ports of each new node with those of a node that has gone from one of the same cables.
 void pair_by_cable(const PortPointers& known, std::vector<Pair>& pairs) {
-    std::vector<Graph::End> ends;
-    ends.reserve(known.size());
-    for (const PortRecord* port : known)
-        ends.push_back({port, port->peer ? &*port->peer : nullptr});
-    const Graph graph(ends);
+    const Graph graph(known);
     std::set<size_t> taken;
     for (const Pair& pair : pairs)
         if (pair.before)

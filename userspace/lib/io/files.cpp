@@ -102,7 +102,7 @@ void write_all(int fd, std::string_view text) {
 Replacement::Replacement(std::string path) : path_(std::move(path)) {
     remove_leftovers(path_);
     // Another writer may take the file for a leftover until it is locked.
-    for (struct stat made{}; made.st_nlink == 0; check_call(fstat(fd(), &made) == 0)) {
+    for (struct stat status{}; status.st_nlink == 0; check_call(fstat(fd(), &status) == 0)) {
         // A textfile collector reads only names that end in .prom, and this one does not.
         temporary_ = fmt::format("{}.ibpma-{:08x}.tmp", path_, std::random_device()());
         const mode_t mode = access(path_.c_str(), F_OK) == 0 ? 0600 : 0666;

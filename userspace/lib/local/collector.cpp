@@ -153,12 +153,10 @@ void Collector::note_departures() {
             }
         }
     }
-    PortPointers candidates;
-    for (const Departure& departure : departures_)
-        candidates.push_back(&departure.port);
+
     std::deque<Departure> gone;
     const Record present = blank_record(*list_);
-    for (const Pair& pair : match(candidates, ports_of(present))) {
+    for (const Pair& pair : match(ports_of(departures_, &Departure::port), ports_of(present.ports))) {
         if (pair.change != Change::gone)
             continue;
         const Node& node = *pair.before->node;
@@ -255,12 +253,7 @@ Record Collector::read(const ReadOptions& options) {
     record.stamp(std::move(moment));
     record.failed = failed(record);
 
-    // The kernel rounds a lifespan up to timer ticks, and then adds a tick.
-    Clock::duration cache_time{};
-    for (const PortRecord& port : record.ports)
-        if (port.host->lifespan && std::ranges::any_of(port.blocks, is_cached, &Block::source))
-            cache_time = std::max<Clock::duration>(cache_time, 2 * *port.host->lifespan);
-    cache_end_ = Clock::now() + std::min<Clock::duration>(cache_time, 1s);
+    cache_end_ = Clock::now() + std::min<Clock::duration>(record.cache_time(), 1s);
     return record;
 }
 

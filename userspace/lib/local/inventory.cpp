@@ -16,15 +16,13 @@ namespace {
 std::string checked_root(const std::string& typed) {
     std::error_code error;
     const std::filesystem::path root = std::filesystem::absolute(typed, error);
-    const auto refuse = [&](const std::string& reason) {
-        throw Error(std::errc::invalid_argument, "sysfs root '" + typed + "': " + reason);
-    };
+    const auto reject = [&](const std::string& reason) { refuse("sysfs root '" + typed + "': " + reason); };
     if (!std::filesystem::is_directory(root, error))
-        refuse(error ? error.message() : "Not a directory");
+        reject(error ? error.message() : "Not a directory");
     const std::string tail = (root / "").lexically_normal();
     if ((tail.ends_with("/class/") || tail.ends_with("/class/infiniband/")) &&
         !std::filesystem::exists(root / "class", error))
-        refuse("give the folder that holds class/");
+        reject("give the folder that holds class/");
     return root;
 }
 
@@ -116,9 +114,9 @@ Settings::Settings(const Options& options, Extras extras)
       timeout(options.timeout),
       netlink(this->extras.netlink ? this->extras.netlink : netlink::running_kernel()) {
     if (route != options.route && options.route != Route::automatic)
-        throw Error(std::errc::invalid_argument, "a sysfs root can be read only by the sysfs source");
+        refuse("a sysfs root can be read only by the sysfs source");
     if (timeout <= std::chrono::milliseconds(0) || timeout > std::chrono::hours(24))
-        throw Error(std::errc::invalid_argument, "the timeout must be from 1 ms to 24 h");
+        refuse("the timeout must be from 1 ms to 24 h");
 }
 
 bool Settings::allows(Source source) const {

@@ -17,6 +17,10 @@ namespace ibpma {
 
 using Clock = std::chrono::steady_clock;
 
+constexpr double in_seconds(std::chrono::duration<double> time) {
+    return time.count();
+}
+
 /// When a read took place. Both members are 0 if that is unknown.
 struct Span {
     std::chrono::microseconds middle{}; // On Clock.
@@ -92,6 +96,9 @@ constexpr bool is_of_cable(Source source) {
 constexpr bool is_cached(Source source) {
     return source == Source::module_sysfs || source == Source::driver_sysfs;
 }
+
+/// The kernel rounds a lifespan up to timer ticks and then adds a tick, so its cache may last this many.
+inline constexpr unsigned kCacheLifespans = 2;
 
 /// How long the module keeps a link's counters.
 inline constexpr std::chrono::milliseconds kRegisterCache{1000};

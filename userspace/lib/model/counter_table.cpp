@@ -312,7 +312,7 @@ void CounterTable::add_link_rows() {
             {.name = std::move(name), .origin = Origin::link, .metric = metric, .help = help, .lane = lane});
     };
     gauge(std::string(kCelsius), kCelsius, "The temperature of the module at this end");
-    for (unsigned lane = 0; lane < kMostLanes; ++lane) {
+    for (unsigned lane = 0; lane < kMaxPhysicalLanes; ++lane) {
         link(events, of_lane(kRawErrors, lane));
         gauge(of_lane(kRxLight, lane), kRxLight, "The light that a lane receives; -40 is none",
               {"lane", lane});
@@ -356,7 +356,7 @@ CounterFilter::CounterFilter(const std::vector<std::string>& words) {
     for (const std::string& typed : words) {
         const std::string word = is_pattern(typed) ? lower_case(trim(typed)) : fold_name(trim(typed));
         if (word.empty())
-            throw Error(std::errc::invalid_argument, "a counter's name is empty");
+            refuse("a counter's name is empty");
         patterns_.push_back(word);
         for (const CounterKind& kind : counter_kinds())
             if (kind.standard &&

@@ -6,11 +6,11 @@
 namespace ibpma {
 namespace {
 
-std::vector<Graph::End> ends_of(const std::vector<PortRecord>& ports) {
+std::vector<Graph::End> ends_of(const PortPointers& ports) {
     std::vector<Graph::End> ends;
     ends.reserve(ports.size());
-    for (const PortRecord& port : ports)
-        ends.push_back({&port, port.peer ? &*port.peer : nullptr});
+    for (const PortRecord* port : ports)
+        ends.push_back({port, port->peer ? &*port->peer : nullptr});
     return ends;
 }
 
@@ -33,7 +33,7 @@ Graph::Graph(const std::vector<End>& ends) {
         peers_.push_back(end.peer ? find(*end.peer) : std::nullopt);
 }
 
-Graph::Graph(const std::vector<PortRecord>& ports) : Graph(ends_of(ports)) {}
+Graph::Graph(const PortPointers& ports) : Graph(ends_of(ports)) {}
 
 std::optional<size_t> Graph::find(const PortId& port) const {
     const auto found = std::ranges::lower_bound(addresses_, Address{port.guid.value_or(0), port.number, 0});

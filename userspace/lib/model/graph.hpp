@@ -18,7 +18,8 @@ public:
     Graph() = default;
     /// A port's index is that of its end. The graph keeps no pointer.
     explicit Graph(const std::vector<End>& ends);
-    explicit Graph(const std::vector<PortRecord>& ports);
+    explicit Graph(const PortPointers& ports);
+    explicit Graph(const std::vector<PortRecord>& ports) : Graph(ports_of(ports)) {}
 
     std::optional<size_t> find(const PortId& port) const;
     /// The port that this one's cable leads to, if the graph has it.

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <set>
 
+#include "model/rise.hpp"
+
 namespace ibpma {
 namespace {
-
-using Seconds = std::chrono::duration<double>;
 
 /// Whether the source gives the PMA's own value, which any program may clear.
 bool from_hardware(Source source) {
@@ -64,9 +64,12 @@ std::optional<std::uint64_t> Step::increase() const {
 }
 
 Count Step::rise() const {
-    if ((why && *why < NoRate::lost_counts) || before->number > after->number)
-        return {.at_least = true, .stuck = after->saturated};
-    return {after->number - before->number, !increase()};
+    if (const bool in_part = why && *why < NoRate::lost_counts; proves_rise || !in_part) {
+        const Rise rise = rise_between(before->number, after->number, in_part);
+        if (!rise.gap || (proves_rise && rise.count != 0))
+            return {rise.count, !increase(), after->saturated};
+    }
+    return {.at_least = true, .stuck = after->saturated};
 }
 
 std::optional<double> Step::per_second() const {
@@ -120,20 +123,25 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
     step.before = same_epoch ? earlier : nullptr;
     if (replaced_)
         return NoRate::replaced;
+    const Clock::duration length =
+        same_epoch ? time_between(*before_, old_block->taken, *after_, block.taken) : Clock::duration();
+    step.seconds = in_seconds(length);
+    const auto lifespan = same_epoch && !cache_of(*after_, block.source) ? cache_of(*before_, block.source)
+                                                                         : cache_of(*after_, block.source);
+    const auto within_cache = [&](unsigned lifespans) { return lifespan && length < lifespans * *lifespan; };
+    const bool stale = value.stale || (earlier && earlier->stale);
+    // Two reads that overlap may have taken the counter in either order.
+    step.proves_rise = same_epoch && !stale && !within_cache(kCacheLifespans) && !is_sum(block.source) &&
+                       length > (old_block->taken.length + block.taken.length) / 2 &&
+                       value.id->group != Group::traffic && value.id->group != Group::other;
+
     if (value.saturated || (earlier && earlier->saturated))
         return NoRate::saturated;
-    if (value.stale || (earlier && earlier->stale))
+    if (stale)
         return NoRate::stale;
     if (!same_epoch)
         return !earlier ? NoRate::first_reading : same_source ? NoRate::new_epoch : NoRate::changed_source;
-
-    const Clock::duration length = time_between(*before_, old_block->taken, *after_, block.taken);
-    step.seconds = Seconds(length).count();
-    const auto lifespan =
-        cache_of(*after_, block.source) ? cache_of(*after_, block.source) : cache_of(*before_, block.source);
-    const auto within_cache = [&](unsigned lifespans) { return lifespan && length < lifespans * *lifespan; };
-    // The lifespan is doubled because the kernel rounds it up to timer ticks and then adds a tick.
-    if (within_cache(2))
+    if (within_cache(kCacheLifespans))
         return NoRate::cached;
 
     const ModuleCounts &old_module = before_->host->module, &module = after_->host->module;
@@ -170,11 +178,17 @@ std::optional<double> Interval::sure_seconds(const Span& from, const Span& to) c
     if (length <= Clock::duration::zero() ||
         (from.known() && to.known() && std::chrono::abs(to.length - from.length) > length / 2))
         return std::nullopt;
-    return Seconds(length).count();
+    return in_seconds(length);
 }
 
 std::optional<double> Interval::seconds() const {
     return before_ ? sure_seconds(before_->taken, after_->taken) : std::nullopt;
+}
+
+/// A sum falls whenever one of its terms does, and the others keep their old counts.
+bool Interval::is_sum(Source source) const {
+    return after_->number == kAllPorts ||
+           (is_of_cable(source) && !(before_->host->members.empty() && after_->host->members.empty()));
 }
 
 /// Whether there was time, or traffic, enough to take a counter through the whole of its range.

@@ -36,6 +36,9 @@ struct Step {
     std::optional<NoRate> why{};   // Every result follows this one decision.
     /// The module may have cleared it meanwhile. That loses a moment's counts, too few to spoil a rate.
     bool spans_clear = false;
+    /// It counts trouble, and both values are fresh and its own. So even a fall or a stuck value proves some
+    /// of its rise.
+    bool proves_rise = false;
 
     std::optional<std::uint64_t> increase() const;
     /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.
@@ -82,6 +85,7 @@ private:
     std::optional<NoRate> decide(Step& step, const Value* earlier, bool was_reset) const;
     std::optional<double> sure_seconds(const Span& from, const Span& to) const;
     bool could_go_round(const CounterKind& kind, double seconds) const;
+    bool is_sum(Source source) const;
     std::optional<double> share_of_link(std::optional<double> bytes_per_second) const;
 
     const PortRecord* before_;

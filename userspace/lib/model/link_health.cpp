@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "model/rise.hpp"
 #include "model/words.hpp"
 
 namespace ibpma {
@@ -26,12 +27,12 @@ struct Rises {
         if (to == after.counts.end() || !before)
             return to == after.counts.end() ? std::nullopt : std::optional(to->second);
         const auto from = before->counts.find(name);
-        return from == before->counts.end() || from->second > to->second
-                   ? std::nullopt
-                   : std::optional(to->second - from->second);
+        const Rise rise =
+            from == before->counts.end() ? Rise{.gap = true} : rise_between(from->second, to->second);
+        return rise.gap ? std::nullopt : std::optional(rise.count);
     }
 
-    double seconds() const { return std::chrono::duration<double>(after.time - before->time).count(); }
+    double seconds() const { return in_seconds(after.time - before->time); }
     bool is_one_series() const { return before->source == after.source && before->epoch == after.epoch; }
 };
 

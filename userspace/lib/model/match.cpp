@@ -115,14 +115,6 @@ Change change_between(const PortRecord& before, const PortRecord& after) {
                : Change::same;
 }
 
-PortPointers ports_of(const Record& record) {
-    PortPointers ports;
-    ports.reserve(record.ports.size());
-    for (const PortRecord& port : record.ports)
-        ports.push_back(&port);
-    return ports;
-}
-
 std::vector<Pair> match(const PortPointers& before, const PortPointers& after) {
     using Port = const PortRecord&;
     using Text = std::string_view;
@@ -151,7 +143,7 @@ std::vector<Pair> match(const PortPointers& before, const PortPointers& after) {
 }
 
 std::vector<Pair> match(const Record& before, const Record& after) {
-    return match(ports_of(before), ports_of(after));
+    return match(ports_of(before.ports), ports_of(after.ports));
 }
 
 } // namespace ibpma

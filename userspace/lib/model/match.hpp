@@ -23,10 +23,6 @@ struct Pair {
     size_t before_index;
 };
 
-using PortPointers = std::vector<const PortRecord*>;
-
-PortPointers ports_of(const Record& record);
-
 /// Gives a pair for each port of `after`, in its order, and then one for each port that has gone. The
 /// readings may be days apart. Ports pair by GUID or bus address, and only then by name.
 std::vector<Pair> match(const PortPointers& before, const PortPointers& after);

@@ -41,18 +41,12 @@ void rank(Report& report, RankBy key) {
 }
 
 std::vector<Cable> cables(const Report& report) {
-    std::vector<Graph::End> ends;
-    ends.reserve(report.rows.size());
-    for (const Report::Row& row : report.rows)
-        ends.push_back({row.port, row.port->peer ? &*row.port->peer : nullptr});
-    const Graph graph(ends);
+    const Graph graph(ports_of(report.rows, &Report::Row::port));
 
     std::vector<Cable> all;
-    std::vector<bool> is_far_end(ends.size());
-    for (size_t index = 0; index < ends.size(); ++index) {
-        const PortRecord& port = *report.rows[index].port;
-        if (is_far_end[index] ||
-            (port.link.down() && !port.peer && total(port, Group::error).value.value_or(0) == 0))
+    std::vector<bool> is_far_end(report.rows.size());
+    for (size_t index = 0; index < report.rows.size(); ++index) {
+        if (is_far_end[index] || is_unused(*report.rows[index].port))
             continue;
         const auto far = graph.peer(index);
         all.push_back({&report.rows[index], far ? &report.rows[*far] : nullptr});

@@ -53,6 +53,11 @@ const std::string& PortRecord::link_layer() const {
     return remote() ? of_fabric : host->link_layer;
 }
 
+std::chrono::milliseconds PortRecord::cache_time(Source source) const {
+    return is_cached(source) && host->lifespan ? kCacheLifespans * *host->lifespan
+                                               : std::chrono::milliseconds();
+}
+
 Block& PortRecord::block(Source source) {
     const auto found = std::ranges::lower_bound(blocks, source, {}, &Block::source);
     return found != blocks.end() && found->source == source ? *found : *blocks.insert(found, {source});
@@ -103,7 +108,8 @@ std::optional<double> PortRecord::level(std::string_view gauge) const {
 
 std::vector<double> PortRecord::lane_levels(std::string_view gauge) const {
     std::vector<double> levels;
-    while (const auto next = level(of_lane(gauge, levels.size())))
+    while (const auto next =
+               levels.size() < kMaxPhysicalLanes ? level(of_lane(gauge, levels.size())) : std::nullopt)
         levels.push_back(*next);
     return levels;
 }
@@ -166,6 +172,21 @@ void Record::keep_only(const CounterFilter& filter) {
             port.keep_only([&](const CounterKind& kind) { return filter.wants(kind.name); });
 }
 
+std::chrono::milliseconds Record::cache_time() const {
+    std::chrono::milliseconds longest{};
+    for (const PortRecord& port : ports)
+        for (const Block& block : port.blocks)
+            longest = std::max(longest, port.cache_time(block.source));
+    return longest;
+}
+
+Record failed_reading(Scope scope, std::string what, const Error& error) {
+    return {.moment = Moment::now(),
+            .scope = std::move(scope),
+            .faults = {{Cause::unread, std::move(what), error.what()}},
+            .failed = true};
+}
+
 std::optional<Source> best_source(const PortRecord& port) {
     for (const Block& block : port.blocks)
         if (!block.values.empty())
@@ -186,6 +207,14 @@ std::string node_label(const PortId& port) {
 
 std::string port_label(const PortId& port) {
     return node_label(port) + "/" + (port.number == kAllPorts ? "sum" : std::to_string(port.number));
+}
+
+std::string peer_label(const PortRecord& port) {
+    return port.peer ? port_label(*port.peer) : "";
+}
+
+bool is_unused(const PortRecord& port) {
+    return port.link.down() && !port.peer && total(port, Group::error).value.value_or(0) == 0;
 }
 
 std::vector<std::string_view> marked_counters(const PortRecord& port, bool Value::*flag) {

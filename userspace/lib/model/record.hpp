@@ -158,6 +158,9 @@ struct PortRecord : PortId {
     /// The bytes in one word of the PMA's data counters.
     unsigned word_size() const { return host->omni_path ? 8 : 4; }
 
+    /// How long sysfs may go on giving this source's old values.
+    std::chrono::milliseconds cache_time(Source source) const;
+
     /// The source's block, which is added if there is none.
     Block& block(Source source);
     /// Takes over the blocks that are not empty, and the faults. A port with no time gets the first's.
@@ -232,7 +235,28 @@ struct Record {
     /// Gives the record and each of its ports this moment.
     void stamp(const Shared<Moment>& at);
     void keep_only(const CounterFilter& filter);
+    /// The longest of the ports'.
+    std::chrono::milliseconds cache_time() const;
 };
+
+/// The record of a reading that could not be made at all.
+Record failed_reading(Scope scope, std::string what, const Error& error);
+
+using PortPointers = std::vector<const PortRecord*>;
+
+/// The port that each of the items is or holds.
+template <class Items, class PortOf = std::identity>
+PortPointers ports_of(const Items& items, PortOf port_of = {}) {
+    PortPointers ports;
+    ports.reserve(items.size());
+    for (const auto& item : items) {
+        if constexpr (std::is_convertible_v<decltype(std::invoke(port_of, item)), const PortRecord&>)
+            ports.push_back(&std::invoke(port_of, item));
+        else
+            ports.push_back(std::to_address(std::invoke(port_of, item)));
+    }
+    return ports;
+}
 
 /// What a caller can say about one read. A source ignores the members that mean nothing to it.
 struct ReadOptions {
@@ -261,6 +285,11 @@ std::optional<Source> best_source(const PortRecord& port);
 std::string node_label(const PortId& port);
 /// "mlx5_0/1" or "leaf3/25".
 std::string port_label(const PortId& port);
+/// That of the far end; empty if it is unknown.
+std::string peer_label(const PortRecord& port);
+
+/// Whether the port is down and shows no sign of ever having had a cable.
+bool is_unused(const PortRecord& port);
 
 std::vector<std::string_view> marked_counters(const PortRecord& port, bool Value::*flag);
 

@@ -260,7 +260,8 @@ private:
         const char* what = gauge == kRxLight ? "received light" : "sent light";
         const Image map = read(Register::lanes, what);
         const unsigned lanes = !map ? 0 : link_.up() ? physical_.lanes.value_or(0) : map.u8(3);
-        if (map && ((map.u8(0) & 0x10) != 0 || lanes == 0 || lanes > std::min(map.u8(3), kMostLanes))) {
+        if (map &&
+            ((map.u8(0) & 0x10) != 0 || lanes == 0 || lanes > std::min(map.u8(3), kMaxPhysicalLanes))) {
             leave_out(what, kUnknownLanes);
             return {};
         }
@@ -275,7 +276,7 @@ private:
         for (size_t lane = 0; lane < lanes; ++lane) {
             const bool own_map = gauge == kRxLight && (map.u8(0) & 0x80) != 0;
             const size_t in_module = map.u8(4 * lane + (own_map ? 4 : 5)) & 0xf;
-            levels.push_back(in_module < kMostLanes ? dbm(first + 2 * in_module) : HUGE_VAL);
+            levels.push_back(in_module < kMaxPhysicalLanes ? dbm(first + 2 * in_module) : HUGE_VAL);
         }
         // A link that is up has light on every lane, and no module makes 100 mW.
         const auto is_sound = [&](double level) {
@@ -317,7 +318,7 @@ private:
             return false;
         }
         std::uint64_t raw = 0;
-        for (size_t lane = 0; lane < kMostLanes; ++lane)
+        for (size_t lane = 0; lane < kMaxPhysicalLanes; ++lane)
             raw += group.u64(0x28 + 8 * lane);
         const bool has_lanes = has(IBPMA_FEATURE_LANE_ERRORS);
         seconds_ = static_cast<double>(group.u64(0x08)) / 1e3;

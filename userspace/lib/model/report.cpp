@@ -40,7 +40,7 @@ Figure::Value known_text(std::string_view text) {
 }
 
 Figure::Value known_guid(std::optional<std::uint64_t> guid) {
-    return guid ? guid_text(*guid) : Figure::Value();
+    return known_text(guid_text(guid));
 }
 
 Figure::Value if_set(bool flag) {
@@ -107,6 +107,10 @@ Report::Report(const Record& record) : record(&record) {
 Report::Report(const Record& before, const Record& after) : record(&after), with_rates(true) {
     for (Interval& interval : intervals(before, after))
         rows.push_back({&interval.port(), std::move(interval)});
+}
+
+void Report::keep_rows(const std::vector<bool>& chosen) {
+    std::erase_if(rows, [&](const Row& row) { return !chosen[row.port - record->ports.data()]; });
 }
 
 void Report::keep_only(const CounterFilter& filter) {

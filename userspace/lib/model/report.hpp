@@ -76,6 +76,8 @@ struct Report {
     explicit Report(const Record& record);
     Report(const Record& before, const Record& after);
 
+    /// Leaves out the rows of the other ports. There is a flag for each port of the record.
+    void keep_rows(const std::vector<bool>& chosen);
     /// Leaves the other counters out from now on, without changing the records.
     void keep_only(const CounterFilter& filter);
 

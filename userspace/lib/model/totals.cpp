@@ -6,10 +6,10 @@
 
 namespace ibpma {
 
-std::uint64_t PortTotals::new_count(Group group) const {
-    std::uint64_t count = 0;
+Count PortTotals::new_count(Group group) const {
+    Count count{0};
     for (const CounterSum& sum : sums_)
-        count += sum.total.id->group == group ? sum.total.number : 0;
+        count += sum.total.id->group == group ? sum.so_far() : Count();
     return count;
 }
 
@@ -110,7 +110,7 @@ void PortTotals::add_result(JobTotals& job) const {
     report_traffic_overflow(totals);
 
     Bandwidths &mean = job.means.emplace_back(), &peak = job.peaks.emplace_back(peak_);
-    const double seconds = std::chrono::duration<double>(elapsed(*first_, *newest_)).count();
+    const double seconds = in_seconds(elapsed(*first_, *newest_));
     for (size_t way = 0; way < kDirections.size(); ++way) {
         if (const auto bytes = total(totals, kDirections[way]).real().exact())
             mean[way] = *bytes / seconds;
@@ -133,13 +133,10 @@ void Totals::add(Record record) {
         faults_.try_emplace(fault.what, fault);
     failed_ = failed_ || record.failed;
     began_ = began_.value_or(record.moment);
-    PortPointers known;
-    known.reserve(ports_.size());
-    for (const PortTotals& port : ports_)
-        known.push_back(port.newest_.get());
+    const PortPointers known = ports_of(ports_, &PortTotals::newest_);
 
     std::vector<PortTotals> ports;
-    for (const Pair& pair : match(known, ports_of(record))) {
+    for (const Pair& pair : match(known, ports_of(record.ports))) {
         const auto reading =
             pair.after ? std::make_shared<const PortRecord>(std::move(record.ports[ports.size()])) : nullptr;
         PortTotals& port =

@@ -37,6 +37,8 @@ public:
         std::string_view why_inexact{};
         bool any = false;
         bool cleared = false;
+
+        Count so_far() const { return {total.number, !why_inexact.empty()}; }
     };
 
     explicit PortTotals(const Reading& first) : first_(first), latest_(nullptr, *first) {}
@@ -47,7 +49,7 @@ public:
     const std::deque<std::optional<double>>& bandwidths(size_t way) const { return bandwidths_[way]; }
     const std::vector<CounterSum>& sums() const { return sums_; }
     /// How far the group's counters have risen since the first reading.
-    std::uint64_t new_count(Group group) const;
+    Count new_count(Group group) const;
     /// Whether one of them rose in the last few seconds.
     bool recent(Group group) const;
 

@@ -7,7 +7,7 @@
 namespace ibpma {
 
 void OtherUsers::add(const Users& users, bool command_runs) {
-    constexpr std::ptrdiff_t most_for_a_device = 256;
+    constexpr std::ptrdiff_t max_for_a_device = 256;
     if (doubt_.empty() && !users.faults.empty())
         doubt_ = users.faults.front().text();
     const std::set<std::string> had_unseen = std::exchange(with_unseen_, {});
@@ -21,7 +21,7 @@ void OtherUsers::add(const Users& users, bool command_runs) {
             own_.insert(user.pid.value_or(0));
         else if ((user.pid ? !own_.contains(*user.pid) : !command_runs || had_unseen.contains(user.device)) &&
                  std::ranges::none_of(others_, is_same) &&
-                 std::ranges::count(others_, user.device, &User::device) < most_for_a_device)
+                 std::ranges::count(others_, user.device, &User::device) < max_for_a_device)
             others_.push_back(user);
     }
 }

@@ -29,21 +29,23 @@ constexpr std::array kTimeUnits{
 
 } // namespace
 
+void refuse(const std::string& why) {
+    throw Error(std::errc::invalid_argument, why);
+}
+
 void refuse_value(std::string_view option, std::string_view text, std::string_view reason) {
-    throw Error(std::errc::invalid_argument,
-                fmt::format("{}{}'{}' {}", option, option.empty() ? "" : ": ", text, reason));
+    refuse(fmt::format("{}{}'{}' {}", option, option.empty() ? "" : ": ", text, reason));
 }
 
 std::function<bool(const std::string&)> exclusion(const std::string& expression) try {
     if (expression.empty())
         return [](const std::string& /*name*/) { return false; };
     if (expression.size() > 1024)
-        throw Error(std::errc::invalid_argument, "the exclude expression is longer than 1024 characters");
+        refuse("the exclude expression is longer than 1024 characters");
     return [compiled = std::regex(expression, std::regex::ECMAScript | std::regex::icase)](
                const std::string& name) { return std::regex_search(name, compiled); };
 } catch (const std::regex_error& error) {
-    throw Error(std::errc::invalid_argument,
-                "exclude '" + expression + "' is not a regular expression: " + error.what());
+    refuse("exclude '" + expression + "' is not a regular expression: " + error.what());
 }
 
 std::string_view trim(std::string_view text) {
@@ -82,6 +84,13 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
     if (text.starts_with("0x") || text.starts_with("0X"))
         return parse_digits(text.substr(2), 16);
     return parse_digits(text);
+}
+
+std::optional<double> parse_real(std::string_view text) {
+    double value = 0;
+    text = trim(text);
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;
 }
 
 std::chrono::nanoseconds parse_duration(std::string_view flag, std::string_view text,
@@ -140,8 +149,8 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
     return parts;
 }
 
-std::string guid_text(std::uint64_t guid) {
-    return fmt::format(FMT_COMPILE("0x{:016x}"), guid);
+std::string guid_text(std::optional<std::uint64_t> guid) {
+    return guid ? fmt::format(FMT_COMPILE("0x{:016x}"), *guid) : "";
 }
 
 std::string utc_text(std::chrono::system_clock::time_point time) {
@@ -152,6 +161,11 @@ std::string utc_text(std::chrono::system_clock::time_point time) {
     return fmt::format("{}-{:02}-{:02}T{:02}:{:02}:{:02}.{:03}Z", parts.tm_year + 1900, parts.tm_mon + 1,
                        parts.tm_mday, parts.tm_hour, parts.tm_min, parts.tm_sec,
                        (time - seconds) / std::chrono::milliseconds(1));
+}
+
+std::string time_of_day(std::chrono::system_clock::time_point time, bool with_milliseconds) {
+    const std::string stamp = utc_text(time);
+    return stamp.substr(stamp.find('T') + 1, with_milliseconds ? 12 : 8);
 }
 
 std::string human(double amount, std::string_view unit) {
@@ -186,6 +200,11 @@ std::string duration_text(std::chrono::nanoseconds duration) {
 
 std::string counted(std::uint64_t count, std::string_view noun) {
     return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string join_known(std::vector<std::string> parts, std::string_view separator) {
+    std::erase(parts, "");
+    return join(parts, separator);
 }
 
 std::string join_some(std::vector<std::string> words, size_t maximum, std::string_view separator) {

@@ -12,8 +12,11 @@ Checker::Site& Checker::site_of(const Record& now) {
     std::erase_if(sites_, [](const Site& site) { return site.memory.ports.empty(); });
     health::SiteMatcher matcher(now);
     Site* best = nullptr;
-    for (Site& site : sites_)
-        best = matcher.fits_best(site.memory) ? &site : best;
+    for (Site& site : sites_) {
+        for (const health::KnownPort& known : site.memory.ports)
+            matcher.see(known.port.guid);
+        best = matcher.fits_best(site.memory.of_fabric, site.memory.last.value()) ? &site : best;
+    }
     return best ? *best : sites_.emplace_back();
 }
 

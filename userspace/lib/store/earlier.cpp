@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "store/earlier.hpp"
 
-#include <ibpma/error.hpp>
-
 #include <algorithm>
 
 #include "model/link_health.hpp"
@@ -13,13 +11,11 @@ namespace ibpma::store {
 
 void keep_comparable(Record& earlier, const Record& now) {
     if (earlier.is_totals)
-        throw Error(std::errc::invalid_argument,
-                    "it holds the totals of a job, from 'ibpma stat', and not a reading");
+        refuse("it holds the totals of a job, from 'ibpma stat', and not a reading");
     const auto other_kind = [&](const PortRecord& port) { return port.remote() != now.scope.fabric; };
     if (std::erase_if(earlier.ports, other_kind) > 0 && earlier.ports.empty())
-        throw Error(std::errc::invalid_argument, now.scope.fabric
-                                                     ? "it has a host's own ports, and not a fabric's"
-                                                     : "it has a fabric's ports, and not a host's own");
+        refuse(now.scope.fabric ? "it has a host's own ports, and not a fabric's"
+                                : "it has a fabric's ports, and not a host's own");
     earlier.scope.fabric = now.scope.fabric;
 }
 

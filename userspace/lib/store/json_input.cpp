@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "store/json_input.hpp"
 
+#include "model/words.hpp"
+
 #include <fmt/format.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
-
-#include <ibpma/error.hpp>
 
 namespace ibpma::store {
 
@@ -54,10 +54,6 @@ public:
 
     bool began() const { return open_.size() > 1; }
 
-    [[noreturn]] static void reject(const std::string& cause) {
-        throw Error(std::errc::invalid_argument, cause);
-    }
-
 private:
     struct Open {
         const std::vector<Slot>* members; // Null inside what is passed over.
@@ -100,7 +96,7 @@ private:
         for (const Open& level : open_)
             if (!level.key.empty())
                 keys.push_back(std::string_view(level.key).substr(0, 80));
-        reject(keys.empty()       ? fmt::format("it is not {}", slot.expected)
+        refuse(keys.empty()       ? fmt::format("it is not {}", slot.expected)
                : keys.size() == 1 ? fmt::format("its '{}' is not {}", keys[0], slot.expected)
                                   : fmt::format("the '{}' of {} is not {}", keys.back(),
                                                 keys[keys.size() - 2], slot.expected));
@@ -115,7 +111,7 @@ private:
     bool open(Type type) {
         constexpr size_t max_depth = 1000;
         if (open_.size() > max_depth)
-            reject(fmt::format("it is nested over {} deep", max_depth));
+            refuse(fmt::format("it is nested over {} deep", max_depth));
         const Slot* slot = slot_for(type);
         open_.push_back({slot ? &slot->members : nullptr, slot});
         return true;
@@ -136,15 +132,14 @@ void JsonInput::read(const std::vector<Slot>& slots) {
         rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag | rapidjson::kParseNanAndInfFlag>(
             reader, reader);
     if (result.Code() == rapidjson::kParseErrorDocumentEmpty)
-        Reader::reject("it is empty");
+        refuse("it is empty");
     if (result.Code() == rapidjson::kParseErrorDocumentRootNotSingular)
-        Reader::reject(
-            "it goes on after its first JSON value; if it holds several, keep one, as with 'tail -n 1'");
+        refuse("it goes on after its first JSON value; if it holds several, keep one, as with 'tail -n 1'");
     if (result.IsError() && !reader.began())
-        Reader::reject(fmt::format("it is not {}", slots.front().expected));
+        refuse(fmt::format("it is not {}", slots.front().expected));
     if (result.IsError())
-        Reader::reject(fmt::format("it is {}, at byte {}", reader.Peek() == '\0' ? "cut short" : "not JSON",
-                                   result.Offset()));
+        refuse(fmt::format("it is {}, at byte {}", reader.Peek() == '\0' ? "cut short" : "not JSON",
+                           result.Offset()));
 }
 
 } // namespace ibpma::store

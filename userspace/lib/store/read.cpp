@@ -17,7 +17,7 @@ namespace {
 template <class... Parts>
 void require(bool holds, fmt::format_string<Parts...> otherwise, Parts&&... parts) {
     if (!holds)
-        throw Error(std::errc::invalid_argument, fmt::format(otherwise, std::forward<Parts>(parts)...));
+        refuse(fmt::format(otherwise, std::forward<Parts>(parts)...));
 }
 
 std::optional<WallClock::time_point> parse_utc(Text text) {
@@ -119,13 +119,15 @@ private:
         std::vector<std::uint64_t> series;
 
         std::array<std::optional<std::uint64_t>, 2> bytes;
+        std::optional<std::string> later_source;
+        Block from_later_source;
         bool has_counters = false;
         bool gone = false;
     };
 
     /// The parts of whatever object in the port is being read.
     struct Part {
-        std::optional<Source> source;
+        std::optional<std::string> source;
         std::optional<std::uint64_t> number;
         std::optional<double> level;
         std::array<bool, 6> flags{};
@@ -141,11 +143,15 @@ private:
         Routes routes;
     };
 
-    Slot source_slot() { return parsed("source", Type::text, "a source", part_.source, source_named); }
+    Slot source_slot() { return text("source", part_.source); }
 
+    /// What came from a later release's source counts as unread, since the rules for its values are unknown.
     Block& block_of(const Part& part, Text what) {
         require(part.source.has_value(), "{:.80} has no 'source'", what);
-        return draft_.port.block(*part.source);
+        if (const auto source = source_named(*part.source))
+            return draft_.port.block(*source);
+        draft_.later_source = part.source->substr(0, 80);
+        return draft_.from_later_source;
     }
 
     Slot faults_slot(Text key, std::vector<Fault>& faults) {
@@ -382,6 +388,14 @@ private:
             if (const auto summed = parse_digits(word))
                 port.summed_ports.push_back(static_cast<unsigned>(*summed));
 
+        if (draft.later_source) {
+            std::vector<CounterId>& unread = port.block(Source::counters).unread;
+            std::ranges::move(draft.from_later_source.unread, std::back_inserter(unread));
+            std::ranges::transform(draft.from_later_source.values, std::back_inserter(unread), &Value::id);
+            std::erase_if(port.blocks, std::mem_fn(&Block::empty));
+            port.faults.push_back(
+                {Cause::unread, *draft.later_source, "this release does not know the source"});
+        }
         std::stable_partition(port.faults.begin(), port.faults.end(),
                               [](const Fault& fault) { return fault.cause != Cause::unsupported; });
         if (const auto& series = draft.series; !series.empty())

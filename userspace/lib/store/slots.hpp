@@ -3,7 +3,7 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
+
 #include <span>
 
 #include "model/words.hpp"
@@ -84,12 +84,6 @@ template <class Item>
 Slot names(Text key, std::vector<Item>& target) {
     return list(key, {kAny, Type::text, "a list of names",
                       [&target](Text name) { return target.emplace_back(name), true; }});
-}
-
-inline std::optional<double> parse_real(Text digits) {
-    double real = 0;
-    return std::from_chars(digits.begin(), digits.end(), real).ec == std::errc() ? std::optional(real)
-                                                                                 : std::nullopt;
 }
 
 Slot real(Text key, auto& target) {

@@ -144,10 +144,18 @@ void State::save(const health::Memory& memory) {
     file.commit();
 }
 
+State::State(std::string path) : path_(std::move(path)) {
+    open({}, 1min);
+    database_.run("BEGIN");
+}
+
+health::Memory State::read(const std::string& path, const Record& now) {
+    const State state(path);
+    return has_tables(state.database_) ? load_memory(state.database_, now) : health::Memory();
+}
+
 std::vector<health::Memory> State::read_all(const std::string& path) {
-    State state(path);
-    state.open({}, 1min);
-    state.database_.run("BEGIN");
+    const State state(path);
     if (!has_tables(state.database_))
         return {};
     std::vector<health::Memory> memories = load_sites(state.database_);

@@ -23,9 +23,12 @@ public:
 
     /// Every memory in a file, which is neither made nor changed.
     static std::vector<health::Memory> read_all(const std::string& path);
+    /// Only the one that load() would give.
+    static health::Memory read(const std::string& path, const Record& now);
 
 private:
-    explicit State(std::string path) : path_(std::move(path)) {}
+    /// Opens a file only to read it.
+    explicit State(std::string path);
     void open(const health::Policy& policy, std::chrono::milliseconds patience);
     bool lock_lines(Clock::time_point deadline);
 

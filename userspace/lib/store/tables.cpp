@@ -20,7 +20,7 @@ using health::KnownPort;
 using health::Memory;
 
 constexpr std::int64_t kApplicationId = 0x4942504d; // "IBPM"
-constexpr std::int64_t kStateVersion = 1;
+constexpr std::int64_t kStateVersion = 2;
 
 constexpr const char* kTables = R"(
 CREATE TABLE sites (id INTEGER PRIMARY KEY, fabric INTEGER, host TEXT, boot_id TEXT, time_ns INTEGER,
@@ -28,7 +28,8 @@ CREATE TABLE sites (id INTEGER PRIMARY KEY, fabric INTEGER, host TEXT, boot_id T
 CREATE TABLE ports (id INTEGER PRIMARY KEY, site INTEGER, guid INTEGER, expected TEXT);
 CREATE INDEX ports_by_site ON ports (site, guid);
 CREATE TABLE readings (port INTEGER PRIMARY KEY, boot_id TEXT, time_ns INTEGER, clock_us INTEGER,
-    interval_us INTEGER, state INTEGER, rate INTEGER, losses INTEGER, absent INTEGER, settled INTEGER);
+    interval_us INTEGER, state INTEGER, rate INTEGER, losses INTEGER, absent INTEGER, settled INTEGER,
+    errors INTEGER);
 CREATE TABLE counters (port INTEGER, run INTEGER, names TEXT, numbers TEXT, source TEXT, epoch INTEGER,
     narrow INTEGER, marks INTEGER, lag_us INTEGER, since_us INTEGER, PRIMARY KEY (port, run)) WITHOUT ROWID;
 CREATE TABLE events (id INTEGER PRIMARY KEY, port INTEGER, kind TEXT, clock_us INTEGER, time_ns INTEGER,
@@ -123,6 +124,7 @@ void load_readings(const Database& database, Memory& memory) {
                  known.losses = row.optional();
                  known.absent = row.number() != 0;
                  known.settled = row.number() != 0;
+                 known.errors = row.number();
                  ++rows;
              });
     require_sound(rows == memory.ports.size());
@@ -227,7 +229,7 @@ public:
         const Moment& moment = *known.port.moment;
         reading_
             .with(id, moment.boot_id, moment.time.time_since_epoch(), known.seen, known.interval, known.state,
-                  known.rate, known.losses, known.absent, known.settled)
+                  known.rate, known.losses, known.absent, known.settled, known.errors)
             .step();
         if (known.counters != loaded.counters)
             save_counters(id, known.counters, loaded.counters);
@@ -314,7 +316,7 @@ private:
     const Database& database_;
     std::int64_t site_;
     Statement port_ = database_.prepare("REPLACE INTO ports VALUES (?, ?, ?, ?)");
-    Statement reading_ = database_.prepare("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    Statement reading_ = database_.prepare("REPLACE INTO readings VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement counter_ = database_.prepare("REPLACE INTO counters VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
     Statement old_counters_ = database_.prepare("DELETE FROM counters WHERE port = ? AND run >= ?");
     Statement event_ =

@@ -90,11 +90,13 @@ std::optional<Finding> blind_at(const LinkCase& link, const PortHistory& end) {
     bool unknown = !phrases.empty();
 
     std::vector<std::string_view> stuck;
-    for (const std::string_view name : marked_counters(port, &Value::saturated)) {
-        const CounterKind& counter = port.find(name)->id.kind();
+    for (const Value* value : port.values()) {
+        if (!value->saturated)
+            continue;
+        const CounterKind& counter = value->id.kind();
         const bool limited = !link.policy.limits_on(counter).empty();
         if (is_relevant(counter, evidence) && (limited || counter.group == evidence))
-            stuck.insert(limited && !unknown ? stuck.begin() : stuck.end(), name);
+            stuck.insert(limited && !unknown ? stuck.begin() : stuck.end(), counter.name);
         unknown = unknown || (limited && is_relevant(counter, evidence));
     }
     if (!stuck.empty()) {
@@ -139,8 +141,7 @@ std::optional<Time> covered_time(const PortHistory& end, const Policy& policy) {
         if (!value || value->stale || value->saturated || baseline.restarted)
             continue;
         Time time = std::max(known.seen - baseline.lag - baseline.since, Time());
-        if (is_cached(baseline.source) &&
-            time < 2 * port.host->lifespan.value_or(std::chrono::milliseconds()))
+        if (time < port.cache_time(baseline.source))
             time = {};
         if (counter.group == evidence)
             of_evidence = std::max(of_evidence.value_or(time), time);

@@ -16,21 +16,15 @@ namespace {
 /// A planned cable, with its ends looked up.
 struct Row {
     const PlannedCable* cable;
-    std::array<Place, 2> ends;
+    std::array<LocatedEnd, 2> ends;
     bool is_dropped = false;
 };
-
-PortPointers present_ports(const Histories& histories) {
-    PortPointers ports;
-    std::ranges::transform(histories.ports, std::back_inserter(ports), &PortHistory::now);
-    return ports;
-}
 
 class PlanJudge {
 public:
     explicit PlanJudge(const FabricCase& fabric)
         : fabric_(fabric),
-          ports_(present_ports(fabric.whole)),
+          ports_(ports_of(fabric.whole.ports, &PortHistory::now)),
           far_(ports_.size()),
           planned_(ports_.size()),
           bad_rows_(fabric.policy.plan->bad_rows) {
@@ -68,12 +62,14 @@ private:
     };
 
     bool is_dark(std::optional<size_t> port) const { return port && ports_[*port]->link.down(); }
-    std::optional<size_t> far_of(const Place& end) const { return end.port ? far_[*end.port] : std::nullopt; }
+    std::optional<size_t> far_of(const LocatedEnd& end) const {
+        return end.port ? far_[*end.port] : std::nullopt;
+    }
     bool is_in_place(const Row& row) const {
         return row.ends[1].port && far_of(row.ends[0]) == row.ends[1].port;
     }
     /// Its link is up, and the far end is silent.
-    bool is_dead_end(const Place& end) const {
+    bool is_dead_end(const LocatedEnd& end) const {
         return end.port && ports_[*end.port]->link.up() && !far_of(end);
     }
     std::string label(size_t port) const { return port_label(*ports_[port]); }
@@ -88,7 +84,8 @@ private:
             Row row{&cable,
                     {index.locate(cable.ends[0], cable.counts_adapters),
                      index.locate(cable.ends[1], cable.counts_adapters)}};
-            if (const auto* bad = std::ranges::find(row.ends, true, &Place::is_bad); bad != row.ends.end())
+            if (const auto* bad = std::ranges::find(row.ends, true, &LocatedEnd::is_bad);
+                bad != row.ends.end())
                 bad_rows_.push_back({cable.line, bad->why_not});
             else
                 rows_.push_back(std::move(row));
@@ -99,18 +96,18 @@ private:
     void distrust_counting() {
         std::set<size_t> named;
         for (const Row& row : rows_)
-            for (const Place& end : row.ends)
+            for (const LocatedEnd& end : row.ends)
                 if (end.port && !end.counted_among.empty())
                     named.insert(*end.port);
         std::set<size_t> doubted; // Each host's first port.
         for (const Row& row : rows_)
-            for (const Place& end : row.ends)
+            for (const LocatedEnd& end : row.ends)
                 if (!end.port && std::ranges::any_of(end.counted_among,
                                                      [&](size_t port) { return !named.contains(port); }))
                     doubted.insert(end.counted_among.front());
         for (Row& row : rows_)
             for (size_t side = 0; side < 2 && !is_in_place(row); ++side)
-                if (Place& end = row.ends[side];
+                if (LocatedEnd& end = row.ends[side];
                     !end.counted_among.empty() && doubted.contains(end.counted_among.front()))
                     end = {.label = row.cable->ends[side].node + " port " + row.cable->ends[side].port,
                            .why_not =
@@ -122,11 +119,11 @@ private:
     void drop_repeats() {
         std::vector<Row*> at_port(ports_.size());
         std::unordered_map<std::string, Row*> at_label;
-        const auto is_one = [](const Place& a, const Place& b) {
+        const auto is_one = [](const LocatedEnd& a, const LocatedEnd& b) {
             return a.port || b.port ? a.port == b.port : lower_case(a.label) == lower_case(b.label);
         };
         for (Row& row : rows_) {
-            for (const Place& end : row.ends) {
+            for (const LocatedEnd& end : row.ends) {
                 if (end.is_shared || row.is_dropped)
                     continue;
                 Row*& first = end.port ? at_port[*end.port] : at_label[lower_case(end.label)];
@@ -146,7 +143,7 @@ private:
         }
         std::erase_if(rows_, std::mem_fn(&Row::is_dropped));
         for (const Row& row : rows_)
-            for (const Place& end : row.ends)
+            for (const LocatedEnd& end : row.ends)
                 if (end.port)
                     planned_[*end.port] = true;
     }
@@ -181,12 +178,12 @@ private:
             fabric_.planned.all += is_wanted ? 1 : 0;
             fabric_.planned.in_place += is_wanted && is_in_place(row) ? 1 : 0;
             // A port that leads to a node which the plan does not know may lead to the right one.
-            const auto is_evidence = [&](const Place& end) {
+            const auto is_evidence = [&](const LocatedEnd& end) {
                 const auto far = far_of(end);
                 return is_dark(end.port) ||
                        (far && (planned_[*far] || (row.ends[0].port && row.ends[1].port)));
             };
-            const auto has_finding = [&](const Place& end) {
+            const auto has_finding = [&](const LocatedEnd& end) {
                 return is_dead_end(end) && fabric_.judged[end.port.value()];
             };
             if (is_in_place(row))
@@ -232,12 +229,12 @@ private:
                                 : fmt::format("move the cable from {} to {}", found.from, found.to);
         } else {
             // A cache may still list an end that has gone, so one that is seen to be dark leads.
-            const auto rank = [&](const Place& end) {
+            const auto rank = [&](const LocatedEnd& end) {
                 return std::tuple(is_dark(end.port), end.port.has_value(),
                                   end.port && ports_[*end.port]->node->is_switch);
             };
             const size_t first = rank(row.ends[1]) > rank(row.ends[0]) ? 1 : 0;
-            const Place &near = row.ends[first], &far = row.ends[1 - first];
+            const LocatedEnd &near = row.ends[first], &far = row.ends[1 - first];
             found.port = found.from = near.label;
             found.peer = found.to = far.label;
             found.action = "connect";
@@ -254,7 +251,7 @@ private:
         for (const size_t port : remedy.unplugged)
             found.message +=
                 fmt::format("; first take the cable to {} out of {}", label(far_[port].value()), label(port));
-        for (const Place& end : row.ends)
+        for (const LocatedEnd& end : row.ends)
             if (is_dead_end(end))
                 found.message += "; first take the cable to a silent node out of " + end.label;
         found.message += fmt::format(" (line {})", row.cable->line);
@@ -276,7 +273,7 @@ private:
             ++nodes.try_emplace(node_key(*row, side), Unmatched{row, side}).first->second.cables;
         }
         for (const auto& [key, node] : nodes) {
-            const Place &lost = node.first->ends[node.side], &other = node.first->ends[1 - node.side];
+            const LocatedEnd &lost = node.first->ends[node.side], &other = node.first->ends[1 - node.side];
             const auto instead = far_of(other);
             findings_.push_back(
                 {.kind = Kind::blind,

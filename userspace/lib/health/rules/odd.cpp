@@ -28,10 +28,10 @@ std::string rail_of(const PortHistory& adapter) {
     return node.is_switch || words.size() != 2 || is_factory_name(name) ? "" : std::string(words[1]);
 }
 
-/// HCA-4 and mlx5_3 cannot be converted, so only rails that are written alike are compared.
-std::string style_of(std::string rail) {
-    std::erase_if(rail, [](char letter) { return letter >= '0' && letter <= '9'; });
-    return rail;
+/// A name without its digits. HCA-4 and mlx5_3 cannot be converted, so only rails of one style are compared.
+std::string style_of(std::string name) {
+    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return name;
 }
 
 class ShortHosts {
@@ -121,6 +121,44 @@ private:
     std::map<Leaf, size_t> unnamed_;
 };
 
+/// An adapter that does not answer has no name. It may be any host's, unless the host has as many adapters as
+/// the best of the others that are named like it.
+void doubt_hosts(const FabricCase& fabric, std::vector<Finding>& findings) {
+    std::vector<std::string> dead_ends;
+    std::map<std::string, size_t> adapters; // By host.
+    for (const PortHistory& port : fabric.whole.ports) {
+        if (port.now && port.now->link.up() && !port.peer() && !fabric.judges(port))
+            dead_ends.push_back(port_label(*port.now));
+        if (port.known->was_up())
+            ++adapters[host_of(*port.known->port.node)];
+    }
+    if (dead_ends.empty())
+        return;
+    std::map<std::string, std::multiset<size_t, std::greater<>>> counts_by_style;
+    for (const auto& [host, count] : adapters)
+        counts_by_style[style_of(host)].insert(count);
+    std::set<std::string> told;
+    for (const Finding& found : findings)
+        told.insert(found.port);
+    // A plan says where the adapters of its own hosts are.
+    for (const PlannedCable& cable : fabric.policy.plan->cables)
+        told.insert({host_name(cable.ends[0].node), host_name(cable.ends[1].node)});
+    for (const auto& [host, ports] : ports_by_host(fabric.policy.hosts, fabric.whole)) {
+        const auto own = adapters.find(host);
+        if (own == adapters.end() || told.contains(host))
+            continue;
+        const auto& counts = counts_by_style[style_of(host)];
+        if (counts.size() == 1 || own->second < *counts.begin() || *std::next(counts.begin()) < own->second)
+            findings.push_back(
+                {.kind = Kind::odd,
+                 .severity = Severity::warn,
+                 .port = host,
+                 .message = fmt::format(
+                     "has {} on the fabric, and may have another at {}, whose far end does not answer",
+                     counted(own->second, "adapter"), join_some(dead_ends, 3))});
+    }
+}
+
 /// The rail that at least three of the adapters are on, and three quarters of them.
 std::optional<std::pair<std::string, size_t>> common_rail(const Adapters& adapters) {
     std::map<std::string, size_t> counts;
@@ -168,7 +206,7 @@ private:
     }
 
     /// Its place among its host's rails, and how many those are.
-    std::pair<std::ptrdiff_t, size_t> place_of(const PortHistory& adapter) const {
+    std::pair<std::ptrdiff_t, size_t> rail_position(const PortHistory& adapter) const {
         std::set<std::string, decltype(&natural_less)> rails(natural_less);
         for (const PortHistory* each : all_of_host(adapter))
             rails.insert(rail_of(*each));
@@ -179,7 +217,7 @@ private:
     bool is_astray(const PortHistory& adapter, const PortHistory& usual) const {
         const Adapters& own = all_of_host(adapter);
         const bool among_rails = all_of_host(usual).size() > 1;
-        if (among_rails && (own.size() == 1 || place_of(adapter) == place_of(usual)))
+        if (among_rails && (own.size() == 1 || rail_position(adapter) == rail_position(usual)))
             return false;
         const auto is_elsewhere = [&](const PortHistory* other) {
             return leaf_of(*other) != leaf_of(adapter);
@@ -197,8 +235,10 @@ private:
 
 std::vector<Finding> odd_rule(const FabricCase& fabric) {
     std::vector<Finding> findings;
-    if (!fabric.policy.hosts.empty())
+    if (!fabric.policy.hosts.empty()) {
         ShortHosts(fabric).add_findings(fabric, findings);
+        doubt_hosts(fabric, findings);
+    }
     Strays(fabric).add_findings(fabric, findings);
     return findings;
 }

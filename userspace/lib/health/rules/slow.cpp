@@ -61,14 +61,12 @@ std::optional<Finding> slow_link(const LinkCase& link) {
 std::optional<Finding> slow_rule(const LinkCase& link) {
     const PortRecord& port = *link.end.now;
     std::optional<Finding> finding = slow_link(link);
-    std::string pcie = pcie_complaint(port);
+    const std::uint64_t own = port.link.data_rate.value_or(port.link.rate.value_or(0));
+    const std::uint64_t needed = std::min(own, link.demand.rate.value_or(own));
+    std::string pcie = pcie_complaint(port, link.end.known, needed);
     if (pcie.empty())
         return finding;
-    const std::uint64_t own = port.link.data_rate.value_or(port.link.rate.value_or(0));
-    const bool starves = pcie_starves(port, std::min(own, link.demand.rate.value_or(own)));
-    const std::optional<PcieLink>& accepted = link.end.known->port.physical->pcie;
-    if (!starves && accepted && port.physical->pcie.value().bits_per_second() >= accepted->bits_per_second())
-        return finding;
+    const bool starves = pcie_starves(port, needed);
     const Severity severity = starves ? Severity::fail : Severity::warn;
     pcie += starves ? " of the port's " + rate_text(own) : "";
     return finding_at(link.end, Kind::slow, finding ? std::max(finding->severity, severity) : severity,

@@ -54,9 +54,10 @@ std::vector<Finding> subnet_rule(const FabricCase& fabric) {
     // Each of the nodes has a fault that names the others.
     std::set<std::pair<bool, std::uint64_t>> told;
     for (const Fault& fault : fabric.faults) {
-        const Subject& about = fault.subject;
+        const Subject& subject = fault.subject;
         if (fault.cause == Cause::duplicate &&
-            told.emplace(about.lid.has_value(), about.lid ? *about.lid : about.node_guid.value_or(0)).second)
+            told.emplace(subject.lid.has_value(), subject.lid ? *subject.lid : subject.node_guid.value_or(0))
+                .second)
             findings.push_back({Kind::subnet, Severity::fail, fault.what, {}, {}, fault.message});
     }
     if (auto finding = managers_finding(fabric.record))

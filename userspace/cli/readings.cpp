@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-#include "earlier.hpp"
+#include "readings.hpp"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <thread>
+
 #include "console.hpp"
+#include "progress.hpp"
 #include "store/earlier.hpp"
 #include "store/json.hpp"
 
@@ -15,14 +18,13 @@ Flag since_flag(std::string& path) {
     return file_flag("--since", "Compare with what --json printed earlier; - is standard input", path);
 }
 
-void Since::refuse(const Error& error) const {
-    throw Error(std::errc::invalid_argument,
-                fmt::format("--since {}: {}", path_ == "-" ? "(standard input)" : path_, error.what()));
+void Since::reject(const Error& error) const {
+    refuse(fmt::format("--since {}: {}", path_ == "-" ? "(standard input)" : path_, error.what()));
 }
 
 Since::Since(std::string path) : path_(std::move(path)) {
     try {
-        io::UniqueFd file = path_ == "-" ? io::UniqueFd(dup(STDIN_FILENO)) : io::open_file(path_, O_RDONLY);
+        io::UniqueFd file = open_input(path_);
         const io::Input input = io::file_input(file.get(), store::kLargestJsonMib);
         if (struct stat status{}; fstat(file.get(), &status) == 0 && status.st_size > 4 << 20) {
             stored_ = std::async(std::launch::async | std::launch::deferred,
@@ -34,7 +36,7 @@ Since::Since(std::string path) : path_(std::move(path)) {
         parsed.set_value(store::parse_record(input));
         stored_ = parsed.get_future();
     } catch (const Error& error) {
-        refuse(error);
+        reject(error);
     }
 }
 
@@ -45,7 +47,7 @@ Record Since::whole(const Record& now) try {
         tell(fmt::format("--since {}: {}", path_, note));
     return earlier;
 } catch (const Error& error) {
-    refuse(error);
+    reject(error);
 }
 
 Record Since::compared_with(const Record& now) {
@@ -58,9 +60,35 @@ std::optional<Since> open_since(const std::string& path) {
     return path.empty() ? std::nullopt : std::optional<Since>(path);
 }
 
-void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since) {
-    if (interval.count() != 0 && !since.empty())
-        throw Error(std::errc::invalid_argument, "give -i or --since, not both");
+std::vector<Flag> Readings::flags(std::string interval_help) {
+    return {interval_flag(std::move(interval_help), interval), since_flag(since_path)};
+}
+
+void Readings::take(const std::function<Record()>& read) {
+    using namespace std::chrono_literals;
+    if (interval.count() != 0 && !since_path.empty())
+        refuse("give -i or --since, not both");
+    std::optional<Since> since = open_since(since_path);
+    now = read();
+    if (since)
+        before = since->compared_with(now);
+    if (interval.count() == 0 || std::ranges::all_of(now.ports, &PortRecord::unreadable))
+        return;
+
+    if (now.scope.fabric) {
+        // A sweep is long, so the time runs from its start.
+        show_progress("Waiting for the second reading");
+        std::this_thread::sleep_until(Clock::time_point(now.moment->monotonic) + interval);
+        end_progress();
+    } else {
+        const bool cached = std::ranges::any_of(
+            now.ports, [](const PortRecord& port) { return port.find(kPhyMilliseconds); });
+        std::this_thread::sleep_for(
+            std::max<Clock::duration>(interval, cached ? kRegisterCache + 20ms : 0ms));
+    }
+    before = std::exchange(now, read());
+    if (now.scope.fabric)
+        inherit_faults(before, now);
 }
 
 } // namespace ibpma::cli

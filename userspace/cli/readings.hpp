@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// The flag --since.
+// One reading, or two for rates: by -i or by --since.
 #pragma once
 
 #include <future>
@@ -22,7 +22,7 @@ public:
     Record compared_with(const Record& now);
 
 private:
-    [[noreturn]] void refuse(const Error& error) const;
+    [[noreturn]] void reject(const Error& error) const;
 
     std::string path_;
     std::future<Record> stored_;
@@ -31,7 +31,20 @@ private:
 /// Gives nothing for an empty path.
 std::optional<Since> open_since(const std::string& path);
 
-/// Throws Error (invalid_argument) if both -i and --since were given.
-void check_one_earlier_reading(std::chrono::nanoseconds interval, const std::string& since);
+struct Readings {
+    /// Declares -i and --since.
+    std::vector<Flag> flags(std::string interval_help);
+    bool with_rates() const { return interval.count() != 0 || !since_path.empty(); }
+
+    /// Reads once or twice. Throws Error (invalid_argument) first if both flags were given.
+    void take(const std::function<Record()>& read);
+    /// It points into this object.
+    Report report() const { return with_rates() ? Report(before, now) : Report(now); }
+
+    std::chrono::nanoseconds interval{};
+    std::string since_path;
+    Record before;
+    Record now;
+};
 
 } // namespace ibpma::cli
