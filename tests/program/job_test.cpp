@@ -64,6 +64,25 @@ TEST_F(Wrapping, TheJobInheritsBlockedAndIgnoredSignals) {
     EXPECT_EQ(output_of(start + command("stat -- " + probe)), output_of(start + probe));
 }
 
+TEST_F(Wrapping, ALinkIsFollowedEvenIfItLeadsNowhereOrToAClosedStream) {
+    const std::string link = tree.root() + "/link";
+    const auto through_link_to = [&](const std::string& target, const std::string& words) {
+        std::filesystem::remove(link);
+        std::filesystem::create_symlink(target, link);
+        const int status = run(command(words)).status;
+        EXPECT_TRUE(std::filesystem::is_symlink(link)) << target;
+        return status;
+    };
+    EXPECT_EQ(through_link_to("new.prom", "metrics -o " + link), 0);
+    EXPECT_THAT(read_file(tree.root() + "/new.prom"), StartsWith("# HELP"));
+    EXPECT_EQ(through_link_to("link", "metrics -o " + link), 1);
+    EXPECT_EQ(through_link_to("/proc/self/fd/1", "metrics -o " + link + " >&-"), 2);
+    EXPECT_EQ(through_link_to("/proc/self/fd/77", "metrics -o " + link), 1);
+    EXPECT_THAT(run(command("watch -n 1 -i 10ms --json >&-")).err, HasSubstr("cannot write the output"));
+    EXPECT_THAT(run(command("stat --trace - -- true >&-")).err, HasSubstr("cannot write the output"));
+    EXPECT_EQ(run(command("stat -- sh -c 'test ! -e /proc/$$/fd/1' >&-")).status, 0);
+}
+
 TEST_F(Wrapping, AStreamIsWrittenToAndNeverReplaced) {
     const std::string log = tree.root() + "/job.log";
     for (const std::string& target :

@@ -17,7 +17,7 @@ TEST(Baselines, GiveBackWhatTheyWereGiven) {
         while (list.size() < trial % 20)
             list.push_back({CounterId("counter" + std::to_string(list.size())),
                             seldom() ? Source::mad : Source::counters, maybe(), random(), maybe(), seldom(),
-                            seldom(), seldom(), health::Time(seldom()), health::Time(seldom())});
+                            seldom(), seldom(), seldom(), health::Time(seldom()), health::Time(seldom())});
         const health::Baselines packed(list);
         ASSERT_EQ(packed.list(), list);
         for (const health::Baseline& baseline : list)

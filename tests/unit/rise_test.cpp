@@ -4,7 +4,9 @@
 
 #include "model/totals.hpp"
 #include "output/metrics.hpp"
+#include "output/tables.hpp"
 #include "staged_fabric.hpp"
+#include "store/state.hpp"
 
 namespace ibpma::test {
 namespace {
@@ -22,7 +24,7 @@ protected:
     const Record& next(std::string_view name, std::uint64_t number) {
         last = now;
         now = moved(now, now.moment->time + 1s, 1s);
-        counter("leaf/1", name) = {CounterId(name), number, number == all_ones(kind_of(name).width)};
+        counter("leaf/1", name) = {CounterId(name), number, number == 65535};
         return now;
     }
 
@@ -54,6 +56,8 @@ TEST_F(Rises, ErrorsThatFellOrStuckGiveALowerBound) {
     EXPECT_EQ(rise("symbol_error"), "300");
     next("symbol_error", 5);
     EXPECT_EQ(rise("symbol_error"), ">=5");
+    EXPECT_THAT(cli::RateTable(cli::RateTable::Rows::counters, false)(Report(last, now)),
+                testing::ContainsRegex("leaf/1 +symbol_error +>=5 +- +reset"));
     next("symbol_error", 65535);
     EXPECT_EQ(rise("symbol_error"), ">=65530");
     next("symbol_error", 65535);
@@ -64,16 +68,40 @@ TEST_F(Rises, ErrorsThatFellOrStuckGiveALowerBound) {
     EXPECT_EQ(rise("symbol_error"), "-");
 }
 
-TEST_F(Rises, AFallProvesNothingOfTrafficOrOfWhatMayBeAGauge) {
+TEST_F(Rises, AFallProvesNothingOfTrafficOrOfADriversStatistic) {
     port().blocks[0].values.push_back({CounterId("active_qps")});
-    for (const char* name : {"port_xmit_data", "active_qps"}) {
-        next(name, 1000);
-        next(name, 999);
+    port().block(Source::driver_netlink) = {Source::driver_netlink,
+                                            port().taken,
+                                            {},
+                                            {{CounterId("rx_roce_discards")}, {CounterId("link_downed")}}};
+
+    for (const char* name : {"port_xmit_data", "active_qps", "rx_roce_discards", "link_downed"}) {
+        health::Memory memory;
+        memory.advance(next(name, 200), policy);
+        memory.advance(next(name, 199), policy);
         EXPECT_EQ(rise(name), "-") << name;
+        EXPECT_EQ(memory.ports[0].events.size(), 0U) << name;
     }
 }
 
-TEST_F(Rises, NorOfASumOrOfValuesThatMayBeOutOfOrder) {
+TEST_F(Rises, FirmwareThatFailsAndAnswersZeroHasCountedNothing) {
+    port().block(Source::ethtool) = {
+        Source::ethtool, port().taken, {}, {{CounterId(kPhysicalDowns)}, {CounterId(kCarrierDowns)}}};
+    Totals job;
+    job.add(next(kPhysicalDowns, 7));
+    job.add(next(kPhysicalDowns, 0));
+    EXPECT_EQ(rise(kPhysicalDowns), "-");
+    job.add(next(kPhysicalDowns, 7));
+    EXPECT_EQ(rise(kPhysicalDowns), "-");
+    job.add(next(kPhysicalDowns, 0));
+    next(kPhysicalDowns, 8);
+    counter("leaf/1", kCarrierDowns).number = 1;
+    job.add(now);
+    EXPECT_EQ(rise(kPhysicalDowns), "8") << "two readings cannot tell more";
+    EXPECT_EQ(*job.result().record.ports[0].find(kPhysicalDowns), (Value{CounterId(kPhysicalDowns), 1}));
+}
+
+TEST_F(Rises, AFallProvesNothingOfASumOrOfValuesThatMayBeOutOfOrder) {
     const auto after_fall = [&](const std::function<void(PortRecord&)>& change) {
         next("symbol_error", 300);
         next("symbol_error", 299);
@@ -94,7 +122,7 @@ TEST_F(Rises, NorOfASumOrOfValuesThatMayBeOutOfOrder) {
               }),
               "-");
     EXPECT_EQ(after_fall([](PortRecord& port) {
-                  port.blocks[0].source = Source::driver_sysfs;
+                  port.blocks[0].source = Source::module_sysfs;
                   port.host.edit().lifespan = 600ms;
               }),
               "-");
@@ -137,6 +165,40 @@ TEST_F(Rises, AStateKeepsItAcrossRunsAndItIsAbsentWhileTheStateFails) {
     std::filesystem::remove(state);
     std::filesystem::rename(state + ".aside", state);
     EXPECT_EQ(exported(next("symbol_error", 109)), "9");
+}
+
+TEST_F(Rises, ACounterThatWasLackingWhenItsPortWasAcceptedGoesOnFromItsLastValue) {
+    checker = store::Checker(folder.path() / "state");
+    exported(next("port_rcv_errors", 0));
+    EXPECT_EQ(exported(next("port_rcv_errors", 20)), "20");
+    for (const std::vector<std::string>& accepted : {std::vector<std::string>{"all"}, {}}) {
+        Record lacking = next("port_rcv_errors", 20);
+        lacking.ports[0].blocks[0].values.pop_back();
+        const health::Verdict verdict =
+            checker.judge(std::array<const Record*, 1>{&lacking}, policy, accepted);
+        EXPECT_TRUE(!accepted.empty() || verdict.findings.empty());
+    }
+    EXPECT_EQ(exported(next("port_rcv_errors", 50)), "50");
+}
+
+TEST_F(Rises, ANewNodesTotalStartsAtZero) {
+    exported(next("symbol_error", 0));
+    EXPECT_EQ(exported(next("symbol_error", 20)), "20");
+    port().guid = port().node.edit().guid = 99;
+    at("gpu1 mlx5_0/1").peer = port();
+    EXPECT_EQ(exported(next("symbol_error", 3)), "0");
+}
+
+TEST_F(Rises, AStateFromBeforeThereWereTotalsIsReadAndUpgraded) {
+    const std::string state = folder.path() / "state";
+    checker = store::Checker(state);
+    exported(next("symbol_error", 0));
+    exported(next("symbol_error", 20));
+    store::Database(state, 1s).run("ALTER TABLE readings DROP errors; PRAGMA user_version = 1");
+    EXPECT_EQ(store::State::read(state, now).ports.at(0).events.size(), 1U);
+    EXPECT_EQ(exported(next("symbol_error", 25)), "5");
+    EXPECT_EQ(exported(next("symbol_error", 26)), "6");
+    EXPECT_EQ(store::State::read(state, now).ports.at(0).events.size(), 3U);
 }
 
 TEST_F(Rises, AJobTheHistoryAndTheExporterAgreeAndNeverPassTheTruth) {

@@ -42,27 +42,22 @@ TEST_F(Rails, AHostThatLacksOneIsOddOnlyWithinAJob) {
             "warn odd gpu3: has 2 adapters on the fabric, where 3 of 4 hosts have 3; it lacks mlx5_1"));
 }
 
-TEST_F(Rails, AnAdapterThatDoesNotAnswerMayBeThatOfAHostWhichLacksOne) {
+TEST_F(Rails, WhatDoesNotAnswerMayBeTheJobsUnlessAPlanHasItsHosts) {
     build_with({});
-    connect("leaf0/9", "store1 mlx5_0/1");
-    connect("leaf0/10", "login1 mlx5_0/1");
-    connect("leaf0/11", "login2 mlx5_0/1");
-    const auto of_job = [&](const std::vector<std::string>& hosts) {
-        policy.hosts = hosts;
-        return lines();
-    };
-    EXPECT_THAT(of_job({"store1"}), IsEmpty());
-    at("leaf1/3").peer = none;
-    std::erase_if(now.ports, [](const PortRecord& port) { return port.node->name == "gpu3 mlx5_1"; });
-    EXPECT_THAT(of_job({"gpu3"}), ElementsAre("warn odd gpu3: has 2 adapters on the fabric, and may have "
-                                              "another at leaf1/3, whose far end does not answer"));
-    EXPECT_THAT(of_job({"gpu1", "gpu2"}), IsEmpty());
-    EXPECT_THAT(of_job({"login1"}), IsEmpty()) << "another host of its kind has no more";
-    EXPECT_THAT(of_job({"store1"}),
-                ElementsAre(HasSubstr("odd store1: has 1 adapter on the fabric, and may")));
-    EXPECT_THAT(of_job(job), ElementsAre(HasSubstr("odd gpu3: has 2 adapters on the fabric, where")));
-    policy.plan = health::Plan{{{{{{"leaf0", "9"}, {"store1", "mlx5_0"}}}}}};
-    EXPECT_THAT(of_job({"store1"}), IsEmpty());
+    policy.hosts = {"gpu1", "gpu2"};
+    EXPECT_THAT(lines(), IsEmpty());
+    at("spine/2").peer = none;
+    std::erase_if(now.ports, [](const PortRecord& port) {
+        return port.node->name == "leaf1" || port.node->name.ends_with("mlx5_1");
+    });
+    const char* doubt =
+        "warn blind : adapters of these hosts may be lacking, since nothing answers beyond spine/2";
+    EXPECT_THAT(lines(), ElementsAre(doubt));
+    health::Plan& plan = policy.plan.edit();
+    plan.cables.push_back({{{{"leaf0", "1"}, {"gpu1", "mlx5_0"}}}});
+    EXPECT_THAT(lines(), ElementsAre(doubt));
+    plan.cables.push_back({{{{"leaf0", "2"}, {"GPU2", "mlx5_0"}}}});
+    EXPECT_THAT(lines(), IsEmpty());
 }
 
 TEST_F(Rails, AHostWithOneMoreMakesNoOtherOdd) {

@@ -39,6 +39,12 @@ bool names_descriptor(const fs::path& path) {
 
 } // namespace
 
+void reserve_standard_streams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+        if (fcntl(stream, F_GETFD) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+}
+
 void print(std::string_view text) {
     end_progress();
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
@@ -117,7 +123,11 @@ OutputFile::OutputFile(const std::string& path) : typed_(path.empty() ? "-" : pa
         stream_ >= 0 || (fs::exists(status) && (!fs::is_regular_file(status) || names_descriptor(path)));
     if (in_place_)
         return;
-    path_ = fs::weakly_canonical(fs::absolute(path, error), error);
+    // A link that leads nowhere yet is followed too, and never replaced.
+    path_ = fs::absolute(path, error);
+    for (std::error_code absent; status.type() == fs::file_type::not_found && fs::is_symlink(path_, absent);)
+        path_ = path_.parent_path() / fs::read_symlink(path_);
+    path_ = fs::weakly_canonical(path_, error);
     if (error || access(path_.parent_path().c_str(), W_OK | X_OK) != 0)
         throw std::system_error(error ? error.value() : errno, std::generic_category(),
                                 "cannot write '" + path + "'");
@@ -129,7 +139,8 @@ void OutputFile::replace_with(const std::function<void(int fd)>& fill) const try
     else
         fill(stream_ >= 0 ? stream_ : io::open_file(typed_, O_WRONLY | O_APPEND).get());
 } catch (const Error& error) {
-    throw std::runtime_error("cannot write '" + typed_ + "': " + error.what());
+    throw std::runtime_error("cannot write " + (typed_ == "-" ? "the output" : "'" + typed_ + "'") + ": " +
+                             error.what());
 }
 
 void OutputFile::replace_with(std::string_view text) const {

@@ -16,6 +16,10 @@ namespace ibpma::cli {
 
 enum ExitStatus : int { kSuccess = 0, kFailure = 1, kUsage = 2, kUnknown = 3 };
 
+/// Keeps a file that is opened later from taking the number of a closed stream, and so getting its text. Such
+/// a stream still fails, and is still closed for a job.
+void reserve_standard_streams();
+
 /// Writes to standard output at once. Throws std::system_error if it cannot.
 void print(std::string_view text);
 

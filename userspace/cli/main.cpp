@@ -239,5 +239,6 @@ std::function<int()> parse(std::vector<std::string> words) {
 } // namespace ibpma::cli
 
 int main(int argc, char** argv) {
+    ibpma::cli::reserve_standard_streams();
     return ibpma::cli::report_failure([&] { return ibpma::cli::parse({argv + 1, argv + argc})(); });
 }

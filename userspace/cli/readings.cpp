@@ -64,10 +64,14 @@ std::vector<Flag> Readings::flags(std::string interval_help) {
     return {interval_flag(std::move(interval_help), interval), since_flag(since_path)};
 }
 
-void Readings::take(const std::function<Record()>& read) {
-    using namespace std::chrono_literals;
+void Readings::check() const {
     if (interval.count() != 0 && !since_path.empty())
         refuse("give -i or --since, not both");
+}
+
+void Readings::take(const std::function<Record()>& read) {
+    using namespace std::chrono_literals;
+    check();
     std::optional<Since> since = open_since(since_path);
     now = read();
     if (since)

@@ -36,7 +36,9 @@ struct Readings {
     std::vector<Flag> flags(std::string interval_help);
     bool with_rates() const { return interval.count() != 0 || !since_path.empty(); }
 
-    /// Reads once or twice. Throws Error (invalid_argument) first if both flags were given.
+    /// Throws Error (invalid_argument) if both flags were given.
+    void check() const;
+    /// Checks that, and reads once or twice. There is no second reading of ports that all gave nothing.
     void take(const std::function<Record()>& read);
     /// It points into this object.
     Report report() const { return with_rates() ? Report(before, now) : Report(now); }

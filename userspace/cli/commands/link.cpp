@@ -3,13 +3,12 @@
 
 #include "console.hpp"
 #include "health/hosts.hpp"
-#include "readings.hpp"
-
 #include "model/graph.hpp"
 #include "output/link.hpp"
 #include "output/short_names.hpp"
 #include "output/tables.hpp"
 #include "process.hpp"
+#include "readings.hpp"
 #include "store/state.hpp"
 
 namespace ibpma::cli {
@@ -60,6 +59,7 @@ struct LinkCommand {
     std::optional<size_t> top;
 
     void check() {
+        readings.check();
         if (request.whole_fabric)
             named = std::exchange(request.options.ports, {});
         request.check_fabric_flags();

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,7 +7,6 @@
 #include "console.hpp"
 #include "examination.hpp"
 #include "readings.hpp"
-
 #include "report/page.hpp"
 #include "store/json.hpp"
 #include "store/state.hpp"

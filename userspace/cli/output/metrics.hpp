@@ -5,7 +5,6 @@
 #include <string>
 
 #include "health/check.hpp"
-
 #include "output/exposition.hpp"
 
 namespace ibpma::cli {

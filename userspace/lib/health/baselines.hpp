@@ -18,6 +18,7 @@ struct Baseline {
     bool saturated = false;
     bool restarted = false; // Its device has started again since.
     bool limited = false;   // Some run has had a limit on it, so every run records its rises.
+    bool excused = false;   // It was lacking when its port was accepted.
     Time lag{};             // How long before the port's last reading it was read.
     Time since{};           // No count has gone unseen from then on.
 

@@ -229,10 +229,12 @@ private:
         take_identity(known.port, now);
         raise_expectation(known.port, now);
         note_link(known, now, restarted);
-        if (change == Change::replaced)
+        if (change == Change::replaced) {
             known.link = {};
-        else if (restarted && known.link)
+            known.errors = 0;
+        } else if (restarted && known.link) {
             restart_link(known, now, sight_.time);
+        }
         if (now.physical && !now.node->adapter->is_virtual)
             note_link_health(known, now, sight_.time);
         if (const auto& was = known.port.peer; now.peer && (now.link.up() || (!was && known.was_up()))) {
@@ -483,8 +485,8 @@ void Memory::accept(const std::vector<std::string>& names, const Sight& sight) {
         std::vector<Baseline> baselines = known.counters.list();
         for (Baseline& baseline : baselines) {
             baseline.since = known.seen;
-            baseline.restarted =
-                baseline.restarted || (now && now->has_values() && !now->find(baseline.id->name));
+            baseline.excused =
+                baseline.excused || (now && now->has_values() && !now->find(baseline.id->name));
         }
         known.counters = Baselines(baselines);
         accept_link(known, now, sight.time);

@@ -176,10 +176,10 @@ LocatedEnd PlanIndex::on_host(const Nodes& exact, Nodes nodes, const PlannedEnd&
                              : shared(std::move(located));
 }
 
-LocatedEnd PlanIndex::at_port(const NodePorts& each, std::uint64_t number, LocatedEnd located) const {
+LocatedEnd PlanIndex::at_port(const NodePorts& node, std::uint64_t number, LocatedEnd located) const {
     const auto found =
-        std::ranges::find_if(each.ports, [&](size_t index) { return ports_[index]->number == number; });
-    if (found == each.ports.end()) {
+        std::ranges::find_if(node.ports, [&](size_t index) { return ports_[index]->number == number; });
+    if (found == node.ports.end()) {
         located.why_not = fmt::format("its port {} is not on the fabric", number);
         return located;
     }

@@ -66,7 +66,7 @@ private:
     LocatedEnd on_switch(Nodes nodes, const PlannedEnd& end, LocatedEnd located) const;
     LocatedEnd on_host(const Nodes& exact, Nodes nodes, const PlannedEnd& end, bool counts,
                        LocatedEnd located) const;
-    LocatedEnd at_port(const NodePorts& each, std::uint64_t number, LocatedEnd located) const;
+    LocatedEnd at_port(const NodePorts& node, std::uint64_t number, LocatedEnd located) const;
 
     PortPointers ports_;
     std::unordered_map<std::uint64_t, NodePorts> nodes_; // By node GUID.

@@ -30,10 +30,13 @@ std::optional<std::uint64_t> hardware_value(const Baseline& value) {
 
 /// A verdict also compares the values of two sources, since errors must not hide in a change between them.
 Rise rise_across_sources(const Baseline& before, const Baseline& after) {
-    if (same_series(before, after))
-        return rise_between(before.number, after.number, before.saturated || after.saturated);
+    const bool from_zero = falls_only_to_zero(after.id.kind(), after.source);
+    if (same_series(before, after)) {
+        const Rise rise = rise_between(before.number, after.number, from_zero);
+        return {rise.count, rise.gap || before.saturated || after.saturated, rise.fell};
+    }
     if (const auto from = hardware_value(before), to = hardware_value(after); from && to)
-        return rise_between(*from, *to);
+        return rise_between(*from, *to, from_zero);
     // The module's total starts at the hardware's value, and is never below it. A MAD may give a wider
     // counter, and another netdev has counted for itself.
     const std::uint64_t from = hardware_value(before).value_or(before.number);
@@ -90,8 +93,13 @@ private:
             return;
         counted_.load.stuck = counted_.load.stuck || (value.saturated && kind.name == kXmitWait);
 
-        Baseline after{value.id,        block.source, block.epoch, value.number, {},
-                       value.saturated, false,        limited,     {},           time_.end};
+        Baseline after{.id = value.id,
+                       .source = block.source,
+                       .epoch = block.epoch,
+                       .number = value.number,
+                       .saturated = value.saturated,
+                       .limited = limited,
+                       .since = time_.end};
         if (const auto narrow = now_.host->narrow.find(kind.name); narrow != now_.host->narrow.end())
             after.narrow = narrow->second;
         if (is_new) {
@@ -134,7 +142,7 @@ private:
                 continue;
             // Another interface may have taken the name, with counts of its own.
             const Rise own = rise_between(from->number, to->second);
-            rise = {rise.count + (own.fell ? 0 : own.count), rise.gap || own.gap};
+            rise = {rise.count + own.count, rise.gap || own.gap};
         }
         // A member that has been renamed is known only as part of the sum.
         return {std::max(rise.count, of_sum.gap ? 0 : of_sum.count), rise.gap, of_sum.fell};
@@ -150,19 +158,19 @@ private:
     bool compare(const Baseline& before, Baseline& after, const Value& value) {
         const CounterKind& kind = value.id.kind();
         Rise rise = rise_across_sources(before, after);
+
         // Two runs that overlap may have read a counter in the other order.
         if (rise.fell && time_.begin - now_.cache_time(after.source) < time_.end - before.lag)
             return false;
         if (after.source == Source::netdev && now_.host->members.size() > 1)
             rise = rise_of_members(kind.name, rise);
+        if (rise.fell && may_be_false_zero(kind, after.number))
+            return false;
         if (kind.name == kPhysicalDowns) {
-            // mlx5 answers 0 when its firmware fails.
-            if (rise.fell && after.number == 0)
-                return false;
             const Value* carrier = now_.find(kCarrierDowns);
             const auto old_carrier = std::ranges::find_if(
                 baselines_, [](const Baseline& each) { return each.id->name == kCarrierDowns; });
-            if (before.number == 0 && carrier && old_carrier != baselines_.end() &&
+            if (may_be_false_zero(kind, before.number) && carrier && old_carrier != baselines_.end() &&
                 carrier->number == old_carrier->number)
                 rise.count = 0;
             has_physical_downs_ = !rise.gap && before.lag == time_.end - known_.seen;

@@ -9,10 +9,9 @@
 #include <cstring>
 #include <map>
 
+#include "io/files.hpp"
 #include "mad/exchange.hpp"
 #include "mad/partitions.hpp"
-
-#include "io/files.hpp"
 
 namespace ibpma::mad {
 namespace {

@@ -131,7 +131,7 @@ inline constexpr std::string_view kCelsius = "cable_celsius";
 inline constexpr std::string_view kRxLight = "cable_rx_dbm";
 inline constexpr std::string_view kTxLight = "cable_tx_dbm";
 
-inline constexpr unsigned kMaxPhysicalLanes = 8; // Physical ones.
+inline constexpr unsigned kMaxPhysicalLanes = 8;
 inline constexpr unsigned kPriorities = 8;
 
 inline std::string of_lane(std::string_view name, size_t lane) {

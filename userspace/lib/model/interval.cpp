@@ -64,9 +64,9 @@ std::optional<std::uint64_t> Step::increase() const {
 }
 
 Count Step::rise() const {
-    if (const bool in_part = why && *why < NoRate::lost_counts; proves_rise || !in_part) {
-        const Rise rise = rise_between(before->number, after->number, in_part);
-        if (!rise.gap || (proves_rise && rise.count != 0))
+    if (proves_rise || !why || *why >= NoRate::lost_counts) {
+        const Rise rise = rise_between(before->number, after->number, proves_rise);
+        if (rise.count != 0 || (!rise.fell && why != NoRate::saturated))
             return {rise.count, !increase(), after->saturated};
     }
     return {.at_least = true, .stuck = after->saturated};
@@ -129,11 +129,11 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
     const auto lifespan = same_epoch && !cache_of(*after_, block.source) ? cache_of(*before_, block.source)
                                                                          : cache_of(*after_, block.source);
     const auto within_cache = [&](unsigned lifespans) { return lifespan && length < lifespans * *lifespan; };
-    const bool stale = value.stale || (earlier && earlier->stale);
+    const bool stale = value.stale || (earlier && (earlier->stale || has_false_zero(*earlier, value)));
     // Two reads that overlap may have taken the counter in either order.
     step.proves_rise = same_epoch && !stale && !within_cache(kCacheLifespans) && !is_sum(block.source) &&
                        length > (old_block->taken.length + block.taken.length) / 2 &&
-                       value.id->group != Group::traffic && value.id->group != Group::other;
+                       falls_only_to_zero(value.id.kind(), block.source);
 
     if (value.saturated || (earlier && earlier->saturated))
         return NoRate::saturated;
@@ -183,6 +183,15 @@ std::optional<double> Interval::sure_seconds(const Span& from, const Span& to) c
 
 std::optional<double> Interval::seconds() const {
     return before_ ? sure_seconds(before_->taken, after_->taken) : std::nullopt;
+}
+
+/// A rise from a doubtful 0 is believed only if the interface has lost its carrier too.
+bool Interval::has_false_zero(const Value& earlier, const Value& value) const {
+    if (earlier.number == value.number ||
+        !may_be_false_zero(value.id.kind(), std::min(earlier.number, value.number)))
+        return false;
+    const Value *from = before_->find(kCarrierDowns), *to = after_->find(kCarrierDowns);
+    return value.number == 0 || (from && to && from->number == to->number);
 }
 
 /// A sum falls whenever one of its terms does, and the others keep their old counts.

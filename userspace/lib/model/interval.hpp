@@ -33,11 +33,11 @@ struct Step {
     const Value* after = nullptr;
     const Value* before = nullptr; // Null unless it is of the same source and epoch.
     double seconds = 0;            // Between the two reads of its source.
-    std::optional<NoRate> why{};   // Every result follows this one decision.
+    std::optional<NoRate> why{};   // Why it has no rate.
     /// The module may have cleared it meanwhile. That loses a moment's counts, too few to spoil a rate.
     bool spans_clear = false;
-    /// It counts trouble, and both values are fresh and its own. So even a fall or a stuck value proves some
-    /// of its rise.
+    /// Both values are fresh and in order, and the counter falls only to 0. So even a reset or a stuck value
+    /// leaves a lower bound.
     bool proves_rise = false;
 
     std::optional<std::uint64_t> increase() const;
@@ -86,6 +86,7 @@ private:
     std::optional<double> sure_seconds(const Span& from, const Span& to) const;
     bool could_go_round(const CounterKind& kind, double seconds) const;
     bool is_sum(Source source) const;
+    bool has_false_zero(const Value& earlier, const Value& value) const;
     std::optional<double> share_of_link(std::optional<double> bytes_per_second) const;
 
     const PortRecord* before_;

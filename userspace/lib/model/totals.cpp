@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "model/rise.hpp"
+
 namespace ibpma {
 
 Count PortTotals::new_count(Group group) const {
@@ -69,7 +71,9 @@ void PortTotals::add_step(CounterSum& sum, const Step& step) {
         sum.total.number = total.value_or(UINT64_MAX);
         if (!total)
             sum.why_inexact = "beyond 64 bits";
-    } else if (step.after->stale || step.why == NoRate::cached) {
+    } else if (step.after->stale || step.why == NoRate::cached ||
+               (sum.last && step.why == NoRate::stale &&
+                may_be_false_zero(sum.total.id.kind(), step.after->number))) {
         if (!sum.last)
             sum.why_inexact = "stale";
         return;

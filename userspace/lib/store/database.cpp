@@ -68,6 +68,10 @@ bool Statement::step() {
     return result == SQLITE_ROW;
 }
 
+bool Statement::has_more() const {
+    return next_ < sqlite3_data_count(statement_.get());
+}
+
 std::int64_t Statement::number() {
     return sqlite3_column_int64(statement_.get(), next_++);
 }

@@ -33,6 +33,8 @@ public:
     /// Moves to the next row, and returns false after the last.
     bool step();
 
+    /// Whether the row has another column.
+    bool has_more() const;
     // Each of these takes the row's next column.
     std::int64_t number();
     std::optional<std::uint64_t> optional();

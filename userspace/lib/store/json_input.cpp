@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
 #include "store/json_input.hpp"
 
-#include "model/words.hpp"
-
 #include <fmt/format.h>
 #include <rapidjson/reader.h>
 
 #include <algorithm>
+
+#include "model/words.hpp"
 
 namespace ibpma::store {
 

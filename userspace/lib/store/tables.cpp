@@ -124,7 +124,7 @@ void load_readings(const Database& database, Memory& memory) {
                  known.losses = row.optional();
                  known.absent = row.number() != 0;
                  known.settled = row.number() != 0;
-                 known.errors = row.number();
+                 known.errors = row.has_more() ? row.number() : 0;
                  ++rows;
              });
     require_sound(rows == memory.ports.size());
@@ -159,6 +159,7 @@ void load_counters(const Database& database, Memory& memory) {
                  first.saturated = (marks & 1) != 0;
                  first.restarted = (marks & 2) != 0;
                  first.limited = (marks & 4) != 0;
+                 first.excused = (marks & 8) != 0;
                  first.lag = next_time(row);
                  first.since = next_time(row);
                  known.counters.add_run(std::move(first), numbers);
@@ -270,7 +271,8 @@ private:
             }
             counter_
                 .with(port, run++, names, numbers, to_string(first.source), first.epoch, first.narrow,
-                      (first.saturated ? 1 : 0) | (first.restarted ? 2 : 0) | (first.limited ? 4 : 0),
+                      (first.saturated ? 1 : 0) | (first.restarted ? 2 : 0) | (first.limited ? 4 : 0) |
+                          (first.excused ? 8 : 0),
                       first.lag, first.since)
                 .step();
         }
@@ -336,9 +338,10 @@ bool has_tables(const Database& database) {
         return false;
     if (application != kApplicationId)
         throw Error(std::errc::io_error, "it is another program's database");
-    if (version != kStateVersion)
-        throw Error(std::errc::io_error,
-                    fmt::format("it has version {}, and this release knows only {}", version, kStateVersion));
+    if (version < 1 || version > kStateVersion)
+        throw Error(
+            std::errc::io_error,
+            fmt::format("it has version {}, and this release knows only up to {}", version, kStateVersion));
     return true;
 }
 
@@ -393,6 +396,8 @@ void load_ports(const Database& database, Memory& memory) {
 void save_memory(const Database& database, const Memory& memory, const Memory& loaded) {
     if (memory.id == 0 && memory.ports.empty())
         return;
+    if (database.prepare("SELECT 1 FROM pragma_user_version WHERE user_version = 1").step())
+        database.run("ALTER TABLE readings ADD errors INTEGER DEFAULT 0; PRAGMA user_version = 2");
     const Moment& last = memory.last.value();
     database.prepare("REPLACE INTO sites VALUES (?, ?, ?, ?, ?, ?, ?, ?)")
         .with(stored_id(memory.id), memory.of_fabric, last.host, last.boot_id, last.time.time_since_epoch(),

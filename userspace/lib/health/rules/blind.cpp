@@ -44,7 +44,8 @@ std::vector<std::string_view> unusable(const LinkCase& link, const PortHistory& 
             note(id.kind());
     }
     for (const Baseline& baseline : end.known->counters.list())
-        if (baseline.lag != Time() && !baseline.restarted && !port.find(baseline.id->name))
+        if (baseline.lag != Time() && !baseline.restarted && !baseline.excused &&
+            !port.find(baseline.id->name))
             note(baseline.id.kind());
     return names;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only OR BSD-2-Clause
-// With no plan to go by: a host that has fewer adapters than the others, and an adapter on the wrong leaf.
+// With no plan to go by: a host that has or may have too few adapters, and an adapter on the wrong leaf.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -28,10 +28,10 @@ std::string rail_of(const PortHistory& adapter) {
     return node.is_switch || words.size() != 2 || is_factory_name(name) ? "" : std::string(words[1]);
 }
 
-/// A name without its digits. HCA-4 and mlx5_3 cannot be converted, so only rails of one style are compared.
-std::string style_of(std::string name) {
-    std::erase_if(name, [](char letter) { return letter >= '0' && letter <= '9'; });
-    return name;
+/// HCA-4 and mlx5_3 cannot be converted, so only rails that are written alike are compared.
+std::string style_of(std::string rail) {
+    std::erase_if(rail, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return rail;
 }
 
 class ShortHosts {
@@ -121,42 +121,25 @@ private:
     std::map<Leaf, size_t> unnamed_;
 };
 
-/// An adapter that does not answer has no name. It may be any host's, unless the host has as many adapters as
-/// the best of the others that are named like it.
-void doubt_hosts(const FabricCase& fabric, std::vector<Finding>& findings) {
+/// What does not answer has no name. It may be an adapter of the chosen hosts, or a whole rail's switch.
+std::optional<Finding> doubt_of_hosts(const FabricCase& fabric) {
     std::vector<std::string> dead_ends;
-    std::map<std::string, size_t> adapters; // By host.
-    for (const PortHistory& port : fabric.whole.ports) {
+    for (const PortHistory& port : fabric.whole.ports)
         if (port.now && port.now->link.up() && !port.peer() && !fabric.judges(port))
             dead_ends.push_back(port_label(*port.now));
-        if (port.known->was_up())
-            ++adapters[host_of(*port.known->port.node)];
-    }
     if (dead_ends.empty())
-        return;
-    std::map<std::string, std::multiset<size_t, std::greater<>>> counts_by_style;
-    for (const auto& [host, count] : adapters)
-        counts_by_style[style_of(host)].insert(count);
-    std::set<std::string> told;
-    for (const Finding& found : findings)
-        told.insert(found.port);
+        return std::nullopt;
     // A plan says where the adapters of its own hosts are.
+    PortsByHost unplanned = ports_by_host(fabric.policy.hosts, fabric.whole);
     for (const PlannedCable& cable : fabric.policy.plan->cables)
-        told.insert({host_name(cable.ends[0].node), host_name(cable.ends[1].node)});
-    for (const auto& [host, ports] : ports_by_host(fabric.policy.hosts, fabric.whole)) {
-        const auto own = adapters.find(host);
-        if (own == adapters.end() || told.contains(host))
-            continue;
-        const auto& counts = counts_by_style[style_of(host)];
-        if (counts.size() == 1 || own->second < *counts.begin() || *std::next(counts.begin()) < own->second)
-            findings.push_back(
-                {.kind = Kind::odd,
-                 .severity = Severity::warn,
-                 .port = host,
-                 .message = fmt::format(
-                     "has {} on the fabric, and may have another at {}, whose far end does not answer",
-                     counted(own->second, "adapter"), join_some(dead_ends, 3))});
-    }
+        for (const PlannedEnd& end : cable.ends)
+            unplanned.erase(host_name(end.node));
+    if (unplanned.empty())
+        return std::nullopt;
+    return Finding{.kind = Kind::blind,
+                   .severity = Severity::warn,
+                   .message = "adapters of these hosts may be lacking, since nothing answers beyond " +
+                              join_some(dead_ends, 3)};
 }
 
 /// The rail that at least three of the adapters are on, and three quarters of them.
@@ -237,7 +220,8 @@ std::vector<Finding> odd_rule(const FabricCase& fabric) {
     std::vector<Finding> findings;
     if (!fabric.policy.hosts.empty()) {
         ShortHosts(fabric).add_findings(fabric, findings);
-        doubt_hosts(fabric, findings);
+        if (auto doubt = doubt_of_hosts(fabric))
+            findings.push_back(std::move(*doubt));
     }
     Strays(fabric).add_findings(fabric, findings);
     return findings;
