@@ -1002,7 +1002,7 @@ TEST_F(HostVerdict, AMemberOfABondThatStartsAgainHidesNoErrorOfAnother) {
     };
     count(9000, 0);
     begin();
-    count(0, 2000);
+    count(500, 2000);
     run();
     EXPECT_THAT(
         run(),
