@@ -29,6 +29,30 @@ TEST_F(Sweep, RanksLinksAndNamesBothEnds) {
                     testing::StartsWith("2 of 32 links, by total wait"), "", "Asked from ibsim0/1."));
 }
 
+TEST_F(Sweep, AHoleOfTheFirstSweepIsOneInTheRatesAndIsToldOnce) {
+    constexpr unsigned port_counters = 0x12;
+    fabric.silence("leaf3", port_counters);
+    const std::string out = fabric.folder() / "out";
+    Process sweep("script -qefc \"" +
+                  fabric.command(IBPMA_PROGRAM " fabric -i 3s --timeout 100ms --json >" + out) +
+                  "\" /dev/null");
+    ASSERT_TRUE(eventually([&] { return sweep.out().find("Waiting for the second") != std::string::npos; }));
+    fabric.revive("leaf3");
+    EXPECT_EQ(sweep.wait().status, 1);
+    const json errors = json::parse(read_file(out))["errors"];
+    ASSERT_EQ(errors.size(), 1U);
+    EXPECT_THAT(errors[0]["message"].get<std::string>(), testing::EndsWith(" in the first sweep"));
+}
+
+TEST_F(Sweep, AnIntervalAndAnEarlierReadingAreRefusedTogether) {
+    for (const std::string words : {"fabric", "query leaf3", "link --fabric", "link no_such_device"}) {
+        const Outcome outcome = fabric.ibpma(words + " -i 1s --since before.json");
+        EXPECT_EQ(std::pair(outcome.status, outcome.err),
+                  std::pair(2, std::string("ibpma: give -i or --since, not both\n")))
+            << words;
+    }
+}
+
 TEST_F(Sweep, RatesRankWhatHappensNowAndAStuckCounterIsNotTakenForIdle) {
     fabric.set("leaf3", 5, {{"PortCounters.PortXmitWait", 3'000'000'000}});
     fabric.set("leaf2", 1, {{"PortCounters.PortXmitWait", 4294967295}});

@@ -154,6 +154,8 @@ TEST_F(LinkCommand, PcieFailsOnlyIfItCannotCarryThePort) {
     in_slot("8 32.0", "16 32.0", state + " --accept all");
     EXPECT_EQ(in_slot("8 32.0", "16 32.0", state), well);
     EXPECT_THAT(in_slot("4 32.0", "16 32.0", state + " --expect 100G").second, StartsWith("WARN"));
+    EXPECT_THAT(in_slot("4 32.0", "16 32.0", state + " --accept all").second, StartsWith("FAIL"));
+    EXPECT_EQ(in_slot("4 32.0", "16 32.0", state + " --expect 100G"), well);
 }
 
 TEST_F(LinkCommand, ASlowLinkAboveASwitchIsFoundAndIsInTheHistory) {

@@ -113,6 +113,7 @@ TEST_F(Rises, AFallProvesNothingOfASumOrOfValuesThatMayBeOutOfOrder) {
         return result;
     };
     EXPECT_EQ(after_fall([](PortRecord&) {}), ">=299");
+    EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].source = Source::netdev; }), ">=299");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.number = kAllPorts; }), "-");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].taken.length = 1s; }), "-");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].values[2].stale = true; }), "-");

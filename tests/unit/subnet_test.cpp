@@ -60,6 +60,14 @@ TEST_F(Rails, WhatDoesNotAnswerMayBeTheJobsUnlessAPlanHasItsHosts) {
     EXPECT_THAT(lines(), IsEmpty());
 }
 
+TEST_F(Rails, ADeadEndOfTheJobsOwnHasOneFinding) {
+    build_with({});
+    policy.hosts = job;
+    at("gpu1 mlx5_1/1").peer = at("leaf1/1").peer = none;
+    std::erase_if(now.ports, [](const PortRecord& port) { return port_label(port) == "leaf1/1"; });
+    EXPECT_THAT(lines(), ElementsAre(HasSubstr("unknown blind gpu1 mlx5_1/1: the link is up, but")));
+}
+
 TEST_F(Rails, AHostWithOneMoreMakesNoOtherOdd) {
     build_with({{{1, 2}, ""}, {{1, 3}, ""}, {{1, 4}, ""}});
     policy.hosts = job;
