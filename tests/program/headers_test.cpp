@@ -32,6 +32,12 @@ TEST(Headers, TheLibraryExportsWhatTheyDeclareAndNothingOfItsInside) {
         "IBPMA_1 ibpma::Check ibpma::Error ibpma::Fabric ibpma::Job ibpma::LinkHealth ibpma::Port "
         "ibpma::Rates ibpma::Reader "
         "ibpma::Snapshot ibpma::rates ibpma::sum ibpma::to_string\n");
+    const std::string functions =
+        R"( | awk '$4 $5 $6 == "FUNCGLOBALDEFAULT" && $7 != "UND" { print $8 }' | cut -d@ -f1 | sort -u)";
+    const std::string library = "readelf -sW $(dirname " IBPMA_PROGRAM ")/../lib/libibpma";
+    const std::string of_archive = output_of(library + ".a" + functions);
+    EXPECT_THAT(of_archive, HasSubstr("_ZNKR5ibpma8Snapshot6errorsEv"));
+    EXPECT_EQ(output_of(library + ".so.1" + functions), of_archive);
 }
 
 TEST(Startup, OnlyServeLoadsTheHttpLibrary) {
