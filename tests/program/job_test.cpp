@@ -75,6 +75,8 @@ TEST_F(Wrapping, ALinkIsFollowedEvenIfItLeadsNowhereOrToAClosedStream) {
     };
     EXPECT_EQ(through_link_to("new.prom", "metrics -o " + link), 0);
     EXPECT_THAT(read_file(tree.root() + "/new.prom"), StartsWith("# HELP"));
+    EXPECT_EQ(through_link_to("no_folder/../link", "metrics -o " + link), 1);
+    EXPECT_EQ(through_link_to("new.prom", "metrics -o " + tree.root() + "/no_folder/../link"), 1);
     EXPECT_EQ(through_link_to("link", "metrics -o " + link), 1);
     EXPECT_EQ(through_link_to("/proc/self/fd/1", "metrics -o " + link + " >&-"), 2);
     EXPECT_EQ(through_link_to("/proc/self/fd/77", "metrics -o " + link), 1);

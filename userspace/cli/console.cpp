@@ -123,11 +123,15 @@ OutputFile::OutputFile(const std::string& path) : typed_(path.empty() ? "-" : pa
         stream_ >= 0 || (fs::exists(status) && (!fs::is_regular_file(status) || names_descriptor(path)));
     if (in_place_)
         return;
-    // A link that leads nowhere yet is followed too, and never replaced.
-    path_ = fs::absolute(path, error);
+    // A link that leads nowhere yet is followed too, and never replaced. stat() has shown that the kernel
+    // would.
+    path_ = fs::absolute(path);
     for (std::error_code absent; status.type() == fs::file_type::not_found && fs::is_symlink(path_, absent);)
         path_ = path_.parent_path() / fs::read_symlink(path_);
-    path_ = fs::weakly_canonical(path_, error);
+    if (fs::exists(status))
+        path_ = fs::canonical(path_, error);
+    else if (status.type() == fs::file_type::not_found)
+        path_ = fs::canonical(path_.parent_path(), error) / path_.filename();
     if (error || access(path_.parent_path().c_str(), W_OK | X_OK) != 0)
         throw std::system_error(error ? error.value() : errno, std::generic_category(),
                                 "cannot write '" + path + "'");
