@@ -42,21 +42,35 @@ TEST_F(Rails, AHostThatLacksOneIsOddOnlyWithinAJob) {
             "warn odd gpu3: has 2 adapters on the fabric, where 3 of 4 hosts have 3; it lacks mlx5_1"));
 }
 
-TEST_F(Rails, WhatDoesNotAnswerMayBeTheJobsUnlessAPlanHasItsHosts) {
+TEST_F(Rails, WhatDoesNotAnswerMayBeTheJobsUnlessItIsKnownToBeAnothers) {
     build_with({});
-    policy.hosts = {"gpu1", "gpu2"};
-    EXPECT_THAT(lines(), IsEmpty());
-    at("spine/2").peer = none;
-    std::erase_if(now.ports, [](const PortRecord& port) {
-        return port.node->name == "leaf1" || port.node->name.ends_with("mlx5_1");
-    });
+    policy.hosts = {"gpu1"};
+    const TempDir folder;
+    const auto with_state = [&](const std::vector<std::string>& accepted = {}) {
+        store::Checker checker(folder.path() / "state");
+        now = moved(now, now.moment->time + 2s, 2s);
+        const Record earlier = before();
+        return checker.judge(std::array<const Record*, 2>{&earlier, &now}, policy, accepted).summary();
+    };
+    const auto silence = [&](const char* port, const std::string& beyond) {
+        std::ranges::find(now.ports, port, port_label)->peer = none;
+        std::erase_if(now.ports, [&](const PortRecord& each) { return each.node->name == beyond; });
+    };
+    EXPECT_THAT(with_state(), HasSubstr("no errors"));
+    silence("leaf2/4", "gpu4 mlx5_2");
     const char* doubt =
-        "warn blind : adapters of these hosts may be lacking, since nothing answers beyond spine/2";
+        "warn blind leaf2/4: nothing answers beyond leaf2/4, where these hosts may have adapters; run: sudo "
+        "ibpma fabric";
     EXPECT_THAT(lines(), ElementsAre(doubt));
-    health::Plan& plan = policy.plan.edit();
-    plan.cables.push_back({{{{"leaf0", "1"}, {"gpu1", "mlx5_0"}}}});
+    policy.plan = health::Plan{{{{{{"leaf0", "1"}, {"gpu1", "mlx5_0"}}}}}};
     EXPECT_THAT(lines(), ElementsAre(doubt));
-    plan.cables.push_back({{{{"leaf0", "2"}, {"GPU2", "mlx5_0"}}}});
+    policy.plan = {};
+    EXPECT_THAT(with_state(), HasSubstr("no errors"));
+    with_state({"all"});
+    EXPECT_EQ(with_state(), "leaf2/4 cannot be judged");
+    now.scope.exclude = "gpu4";
+    EXPECT_THAT(with_state(), HasSubstr("no errors"));
+    now.scope.exclude = "leaf2";
     EXPECT_THAT(lines(), IsEmpty());
 }
 

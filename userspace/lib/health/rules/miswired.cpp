@@ -325,6 +325,9 @@ private:
             // An adapter's old port may have another cable now, and is then to be connected again.
             if (found.kind == Kind::missing)
                 return to_connect.contains(found.peer);
+            // The plan's own findings say whose a dead end is.
+            if (found.kind == Kind::blind && found.severity == Severity::warn && found.peer.empty())
+                return !findings_.empty() && planned.contains(found.port);
             // A cache still lists the adapter that was unplugged, which does not answer.
             if (found.kind == Kind::blind)
                 return !found.port.empty() && to_connect.contains(found.peer) &&

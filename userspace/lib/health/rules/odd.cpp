@@ -123,23 +123,22 @@ private:
 
 /// What does not answer has no name. It may be an adapter of the chosen hosts, or a whole rail's switch.
 std::optional<Finding> doubt_of_hosts(const FabricCase& fabric) {
+    const auto excludes = exclusion(fabric.record.scope.exclude);
     std::vector<std::string> dead_ends;
-    for (const PortHistory& port : fabric.whole.ports)
-        if (port.now && port.now->link.up() && !port.peer() && !fabric.judges(port))
+    for (const PortHistory& port : fabric.whole.ports) {
+        // A far end that is still expected is known to be another host's, or is judged itself.
+        const bool is_known = port.far && port.far->known->was_up();
+        if (port.now && port.now->link.up() && !port.now->peer && !is_known && !fabric.judges(port) &&
+            !excludes(port.now->node->name) && !(port.peer() && excludes(port.peer()->node->name)))
             dead_ends.push_back(port_label(*port.now));
+    }
     if (dead_ends.empty())
-        return std::nullopt;
-    // A plan says where the adapters of its own hosts are.
-    PortsByHost unplanned = ports_by_host(fabric.policy.hosts, fabric.whole);
-    for (const PlannedCable& cable : fabric.policy.plan->cables)
-        for (const PlannedEnd& end : cable.ends)
-            unplanned.erase(host_name(end.node));
-    if (unplanned.empty())
         return std::nullopt;
     return Finding{.kind = Kind::blind,
                    .severity = Severity::warn,
-                   .message = "adapters of these hosts may be lacking, since nothing answers beyond " +
-                              join_some(dead_ends, 3)};
+                   .port = dead_ends.front(),
+                   .message = "nothing answers beyond " + join_some(dead_ends, 3) +
+                              ", where these hosts may have adapters; run: sudo ibpma fabric"};
 }
 
 /// The rail that at least three of the adapters are on, and three quarters of them.
