@@ -54,6 +54,8 @@ protected:
 TEST_F(Rises, ErrorsThatFellOrStuckGiveALowerBound) {
     next("symbol_error", 300);
     EXPECT_EQ(rise("symbol_error"), "300");
+    next("symbol_error", 299);
+    EXPECT_EQ(rise("symbol_error"), ">=299");
     next("symbol_error", 5);
     EXPECT_EQ(rise("symbol_error"), ">=5");
     EXPECT_THAT(cli::RateTable(cli::RateTable::Rows::counters, false)(Report(last, now)),
@@ -68,20 +70,38 @@ TEST_F(Rises, ErrorsThatFellOrStuckGiveALowerBound) {
     EXPECT_EQ(rise("symbol_error"), "-");
 }
 
-TEST_F(Rises, AFallProvesNothingOfTrafficOrOfADriversStatistic) {
+TEST_F(Rises, AFallProvesNothingOfTrafficOrOfWhatMayBeAGauge) {
     port().blocks[0].values.push_back({CounterId("active_qps")});
-    port().block(Source::driver_netlink) = {Source::driver_netlink,
-                                            port().taken,
-                                            {},
-                                            {{CounterId("rx_roce_discards")}, {CounterId("link_downed")}}};
-
-    for (const char* name : {"port_xmit_data", "active_qps", "rx_roce_discards", "link_downed"}) {
-        health::Memory memory;
-        memory.advance(next(name, 200), policy);
-        memory.advance(next(name, 199), policy);
+    for (const char* name : {"port_xmit_data", "active_qps"}) {
+        next(name, 200);
+        next(name, 9);
         EXPECT_EQ(rise(name), "-") << name;
-        EXPECT_EQ(memory.ports[0].events.size(), 0U) << name;
     }
+}
+
+TEST_F(Rises, ADriversCounterThatStepsBackIsWaitedForOnceAndOneThatWrapsCounts) {
+    const char* name = "packet_seq_err";
+    port().block(Source::driver_netlink) = {Source::driver_netlink, port().taken, {}, {{CounterId(name)}}};
+    Totals job;
+    health::Memory memory;
+    const auto counted_after = [&](std::uint64_t number) {
+        job.add(next(name, number));
+        memory.advance(now, policy);
+        std::uint64_t in_events = 0;
+        for (const health::Event& event : memory.ports[0].events)
+            in_events += event.count;
+        EXPECT_EQ(narrowed(job.ports()[0].new_count(Group::loss).value), in_events) << number;
+        return in_events;
+    };
+    EXPECT_EQ(counted_after(1600), 0U);
+    EXPECT_EQ(counted_after(1500), 0U);
+    EXPECT_EQ(rise(name), "-");
+    EXPECT_EQ(counted_after(1602), 2U);
+    EXPECT_EQ(counted_after(1550), 2U);
+    EXPECT_EQ(counted_after(1550), 2U);
+    EXPECT_EQ(counted_after(1553), 5U) << "it has stayed lower";
+    EXPECT_EQ(counted_after(1450), 1455U);
+    EXPECT_EQ(rise(name), ">=1450");
 }
 
 TEST_F(Rises, FirmwareThatFailsAndAnswersZeroHasCountedNothing) {
@@ -104,7 +124,7 @@ TEST_F(Rises, FirmwareThatFailsAndAnswersZeroHasCountedNothing) {
 TEST_F(Rises, AFallProvesNothingOfASumOrOfValuesThatMayBeOutOfOrder) {
     const auto after_fall = [&](const std::function<void(PortRecord&)>& change) {
         next("symbol_error", 300);
-        next("symbol_error", 299);
+        next("symbol_error", 9);
         const Record kept = now;
         change(last.ports[0]);
         change(port());
@@ -112,8 +132,8 @@ TEST_F(Rises, AFallProvesNothingOfASumOrOfValuesThatMayBeOutOfOrder) {
         now = kept;
         return result;
     };
-    EXPECT_EQ(after_fall([](PortRecord&) {}), ">=299");
-    EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].source = Source::netdev; }), ">=299");
+    EXPECT_EQ(after_fall([](PortRecord&) {}), ">=9");
+    EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].source = Source::netdev; }), ">=9");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.number = kAllPorts; }), "-");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].taken.length = 1s; }), "-");
     EXPECT_EQ(after_fall([](PortRecord& port) { port.blocks[0].values[2].stale = true; }), "-");

@@ -162,7 +162,6 @@ struct ReportCommand {
         const OutputFile file = exam.open_output(output, from);
         const store::StoredVerdict judged = from.empty() ? judge_live() : judge_stored();
         const Report report = exam.before ? Report(*exam.before, exam.now) : Report(exam.now);
-
         report::Case page{report, judged.verdict, judged.summary.value_or(judged.verdict.summary()),
                           past.last ? &past : nullptr};
         if (exam.before)

@@ -140,7 +140,6 @@ struct Serve {
     HttpLimits limits;
 
     bool lean = false;
-
     std::chrono::nanoseconds interval = 30s;
     std::chrono::nanoseconds rediscovery = 15min;
 
@@ -163,7 +162,6 @@ struct Serve {
         if (lean && (request.extras.lanes || !request.options.counters.empty()))
             refuse("--lean takes no --counters or --lanes");
         const fabric::Selection selection(request.options.counters, {.lanes = request.extras.lanes});
-
         fabric::Fabric fabric(request.connection, request.cache, selection.wanted, true);
         fabric.discover(stop_is_pending);
         if (stop_is_pending())

@@ -60,7 +60,6 @@ struct Top {
 
     int run_fabric() {
         check();
-
         fabric::Fabric fabric(request.connection, request.cache, Wanted());
         watch_fabric(fabric, policy, interval);
         return kSuccess;

@@ -177,6 +177,8 @@ void add_link_health(Exposition& out, const std::string& port_labels, const Port
     };
     for (const Block& block : port.blocks) {
         for (const auto& [id, level] : block.gauges) {
+            if (id->metric.empty())
+                continue;
             const Family family{id->metric, gauge, id->help};
             id->lane.kind.empty() ? add(family, level)
                                   : add(family, level, {{id->lane.kind, std::to_string(id->lane.number)}});
@@ -383,7 +385,6 @@ Exposition FabricMetrics::operator()(Record sweep, const health::Verdict& verdic
     add_verdict(out, kFabric, verdict);
     add_fabric_names(out, sweep);
     add_stuck_ports(out, sweep);
-
     for (size_t index = 0; index < sweep.ports.size(); ++index) {
         // The page takes over the memory of each port in turn.
         PortRecord port = std::move(sweep.ports[index]);

@@ -301,7 +301,6 @@ void RateTable::add_counters(const std::string& time, const Interval& interval) 
     for (const Step& step : interval.steps()) {
         if (rows_ == Rows::lanes && step.after->id->origin != Origin::lane)
             continue;
-
         table_->add({time, port_label(interval.port()), step.after->id->name, exact_cell(step.rise()),
                      cell(step.per_second()), std::string(step.why ? to_string(*step.why) : "")});
     }

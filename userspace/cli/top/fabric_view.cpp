@@ -57,7 +57,6 @@ void FabricView::press(Key key) {
 Screen render(FabricPicture& picture, FabricView& view, const Canvas& canvas) {
     rank(picture.report, view.order);
     const std::vector<Cable> links = cables(picture.report);
-
     Screen screen{
         canvas.line()
             .add("ibpma top", Style::selected)

@@ -64,7 +64,6 @@ Check::Result Check::judge(const std::vector<Snapshot>& snapshots) const {
     state_->policy.check_limits(*readings.back());
 
     const health::Verdict verdict = store::Checker(state_->path).judge(readings, state_->policy);
-
     Result result{
         std::string(to_string(verdict.severity)), {}, verdict.summary(), verdict.checked, verdict.active};
     if (verdict.covered)

@@ -102,7 +102,6 @@ Figures Verdict::figures() const {
     objects.reserve(findings.size());
     for (const Finding& finding : findings)
         objects.push_back(finding.figures());
-
     return {{"verdict", std::string(to_string(severity))},
             {"summary", summary()},
             {"checked", std::uint64_t{checked}},

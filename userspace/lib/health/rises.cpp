@@ -30,13 +30,13 @@ std::optional<std::uint64_t> hardware_value(const Baseline& value) {
 
 /// A verdict also compares the values of two sources, since errors must not hide in a change between them.
 Rise rise_across_sources(const Baseline& before, const Baseline& after) {
-    const bool from_zero = falls_only_to_zero(after.id.kind(), after.source);
     if (same_series(before, after)) {
-        const Rise rise = rise_between(before.number, after.number, from_zero);
-        return {rise.count, rise.gap || before.saturated || after.saturated, rise.fell};
+        Rise rise = rise_between(before.number, after.number, after.source);
+        rise.gap = rise.gap || before.saturated || after.saturated;
+        return rise;
     }
     if (const auto from = hardware_value(before), to = hardware_value(after); from && to)
-        return rise_between(*from, *to, from_zero);
+        return rise_between(*from, *to, after.source);
     // The module's total starts at the hardware's value, and is never below it. A MAD may give a wider
     // counter, and another netdev has counted for itself.
     const std::uint64_t from = hardware_value(before).value_or(before.number);
@@ -141,8 +141,8 @@ private:
             if (!from || to == member.counters.end())
                 continue;
             // Another interface may have taken the name, with counts of its own.
-            const Rise own = rise_between(from->number, to->second);
-            rise = {rise.count + own.count, rise.gap || own.gap};
+            const Rise own = rise_between(from->number, to->second, Source::netdev);
+            rise = {rise.count + (own.fell ? 0 : own.count), rise.gap || own.gap};
         }
         // A member that has been renamed is known only as part of the sum.
         return {std::max(rise.count, of_sum.gap ? 0 : of_sum.count), rise.gap, of_sum.fell};
@@ -158,13 +158,14 @@ private:
     bool compare(const Baseline& before, Baseline& after, const Value& value) {
         const CounterKind& kind = value.id.kind();
         Rise rise = rise_across_sources(before, after);
-
+        const bool follows_last_reading = before.lag == time_.end - known_.seen;
         // Two runs that overlap may have read a counter in the other order.
         if (rise.fell && time_.begin - now_.cache_time(after.source) < time_.end - before.lag)
             return false;
         if (after.source == Source::netdev && now_.host->members.size() > 1)
             rise = rise_of_members(kind.name, rise);
-        if (rise.fell && may_be_false_zero(kind, after.number))
+        if ((rise.stepped_back && follows_last_reading) ||
+            (rise.fell && may_be_false_zero(kind, after.number)))
             return false;
         if (kind.name == kPhysicalDowns) {
             const Value* carrier = now_.find(kCarrierDowns);
@@ -173,7 +174,7 @@ private:
             if (may_be_false_zero(kind, before.number) && carrier && old_carrier != baselines_.end() &&
                 carrier->number == old_carrier->number)
                 rise.count = 0;
-            has_physical_downs_ = !rise.gap && before.lag == time_.end - known_.seen;
+            has_physical_downs_ = !rise.gap && follows_last_reading;
         }
 
         rise.gap = rise.gap || (value.lossy && known_.losses != now_.host->module.losses);
@@ -194,7 +195,6 @@ private:
     void add_event(const Baseline& before, std::uint64_t count, bool at_least, bool at_start) {
         if (count == 0 || (at_start && now_.node->adapter->is_virtual))
             return;
-
         known_.events.push_back({Event::Kind::errors, time_.end, now_.moment->time,
                                  at_start ? std::string(kAtStart) : "",
                                  at_start ? Event::Weight::at_start : Event::Weight::full, before.id->name,

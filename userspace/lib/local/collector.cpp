@@ -153,7 +153,6 @@ void Collector::note_departures() {
             }
         }
     }
-
     std::deque<Departure> gone;
     const Record present = blank_record(*list_);
     for (const Pair& pair : match(ports_of(departures_, &Departure::port), ports_of(present.ports))) {

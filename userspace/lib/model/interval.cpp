@@ -19,6 +19,11 @@ bool wraps(const Value& value, Source source) {
     return from_driver(source) ? value.id->origin == Origin::driver && value.id->width == 32 : value.wraps;
 }
 
+/// A driver's other statistics may be gauges. A mistake about traffic would be as large as all ever sent.
+bool counts_events(const CounterKind& kind) {
+    return kind.group != Group::traffic && (kind.group != Group::other || kind.origin != Origin::driver);
+}
+
 /// How old a value from this source may be.
 std::optional<std::chrono::milliseconds> cache_of(const PortRecord& port, Source source) {
     if (source == Source::registers ? !port.remote() : source == Source::ethtool && port.physical->periodic)
@@ -65,11 +70,15 @@ std::optional<std::uint64_t> Step::increase() const {
 
 Count Step::rise() const {
     if (proves_rise || !why || *why >= NoRate::lost_counts) {
-        const Rise rise = rise_between(before->number, after->number, proves_rise);
-        if (rise.count != 0 || (!rise.fell && why != NoRate::saturated))
+        const Rise rise = rise_between(before->number, after->number, source);
+        if ((proves_rise && rise.count != 0) || (!rise.fell && why != NoRate::saturated))
             return {rise.count, !increase(), after->saturated};
     }
     return {.at_least = true, .stuck = after->saturated};
+}
+
+bool Step::stepped_back() const {
+    return before && rise_between(before->number, after->number, source).stepped_back;
 }
 
 std::optional<double> Step::per_second() const {
@@ -121,6 +130,7 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
     const bool same_epoch =
         same_source && (!old_block->epoch || !block.epoch || old_block->epoch == block.epoch);
     step.before = same_epoch ? earlier : nullptr;
+    step.source = block.source;
     if (replaced_)
         return NoRate::replaced;
     const Clock::duration length =
@@ -133,7 +143,7 @@ std::optional<NoRate> Interval::decide(Step& step, const Value* earlier, bool wa
     // Two reads that overlap may have taken the counter in either order.
     step.proves_rise = same_epoch && !stale && !within_cache(kCacheLifespans) && !is_sum(block.source) &&
                        length > (old_block->taken.length + block.taken.length) / 2 &&
-                       falls_only_to_zero(value.id.kind(), block.source);
+                       counts_events(value.id.kind());
 
     if (value.saturated || (earlier && earlier->saturated))
         return NoRate::saturated;

@@ -36,14 +36,16 @@ struct Step {
     std::optional<NoRate> why{};   // Why it has no rate.
     /// The module may have cleared it meanwhile. That loses a moment's counts, too few to spoil a rate.
     bool spans_clear = false;
-    /// Both values are fresh and in order, and the counter falls only to 0. So even a reset or a stuck value
+    /// Both values are fresh and in order, and of one counter of events. So even a reset or a stuck value
     /// leaves a lower bound.
     bool proves_rise = false;
+    Source source = Source::counters;
 
     std::optional<std::uint64_t> increase() const;
     /// The increase or, where only some of it was seen, a lower bound. It has no value if nothing is known.
     Count rise() const;
     std::optional<double> per_second() const;
+    bool stepped_back() const;
 };
 
 /// One port in two readings, which must outlive the Interval.

@@ -27,8 +27,8 @@ struct Rises {
         if (to == after.counts.end() || !before)
             return to == after.counts.end() ? std::nullopt : std::optional(to->second);
         const auto from = before->counts.find(name);
-        const Rise rise =
-            from == before->counts.end() ? Rise{.gap = true} : rise_between(from->second, to->second);
+        const Rise rise = from == before->counts.end() ? Rise{.gap = true}
+                                                       : rise_between(from->second, to->second, after.source);
         return rise.gap ? std::nullopt : std::optional(rise.count);
     }
 

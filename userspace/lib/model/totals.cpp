@@ -61,6 +61,8 @@ void PortTotals::add_peak(Clock::duration usual_interval) {
 }
 
 void PortTotals::add_step(CounterSum& sum, const Step& step) {
+    if (step.stepped_back() && sum.last == previous_)
+        return;
     if (const Count rise = step.rise(); rise.value) {
         sum.any = true;
         sum.cleared = sum.cleared || step.spans_clear;

@@ -403,8 +403,10 @@ private:
                                           series[2]};
         if (draft.series.size() != 4)
             upgrade_port(draft);
-        for (Block& block : port.blocks)
+        for (Block& block : port.blocks) {
             block.taken = {port.taken.middle + block.taken.middle, port.taken.length + block.taken.length};
+            block.values.shrink_to_fit();
+        }
         if (draft.has_physical)
             port.physical = std::move(draft.physical);
         if (!draft.device && !draft.adapter.firmware.empty())
