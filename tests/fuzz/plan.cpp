@@ -15,8 +15,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) try
     static const health::PlanIndex index({ports.data(), &ports[1], &ports[2], &ports[3]});
     for (const health::PlannedCable& cable : cli::parse_plan({data, data + size}).plan.cables)
         for (const health::PlannedEnd& end : cable.ends)
-            if (const health::Place place = index.locate(end, cable.counts_adapters);
-                place.port.has_value() != place.why_not.empty())
+            if (const health::LocatedEnd located = index.locate(end, cable.counts_adapters);
+                located.port.has_value() != located.why_not.empty())
                 std::abort();
     return 0;
 } catch (const ibpma::Error&) {

@@ -128,7 +128,7 @@ TEST_F(Rises, AFallProvesNothingOfASumOrOfValuesThatMayBeOutOfOrder) {
         const Record kept = now;
         change(last.ports[0]);
         change(port());
-        const std::string result = rise("symbol_error");
+        std::string result = rise("symbol_error");
         now = kept;
         return result;
     };

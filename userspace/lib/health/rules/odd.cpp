@@ -126,9 +126,8 @@ std::optional<Finding> doubt_of_hosts(const FabricCase& fabric) {
     const auto excludes = exclusion(fabric.record.scope.exclude);
     std::vector<std::string> dead_ends;
     for (const PortHistory& port : fabric.whole.ports) {
-        // A far end that is still expected is known to be another host's, or is judged itself.
-        const bool is_known = port.far && port.far->known->was_up();
-        if (port.now && port.now->link.up() && !port.now->peer && !is_known && !fabric.judges(port) &&
+        // A far end that the memory still has is known to be another host's, or is judged itself.
+        if (port.now && port.now->link.up() && !port.now->peer && !port.far && !fabric.judges(port) &&
             !excludes(port.now->node->name) && !(port.peer() && excludes(port.peer()->node->name)))
             dead_ends.push_back(port_label(*port.now));
     }
